@@ -1,0 +1,55 @@
+import { EspalierError, messageOf, StoppedError } from '../core/errors.ts';
+
+export const EXIT = { done: 0, targetNotMet: 1, badInput: 2, stopped: 3, bug: 70, interrupted: 130 } as const;
+
+/** Users' and models' text may hold escape sequences, which a terminal would obey. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+}
+
+/** Results go to stdout. */
+export function print(text: string): void {
+  process.stdout.write(`${printable(text)}\n`);
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+}
+
+/** Progress, warnings and errors go to stderr. */
+export function note(text: string): void {
+  process.stderr.write(`${process.stderr.isTTY ? '\r\u001b[K' : ''}${printable(text)}\n`);
+}
+
+/** One word of a command that is printed for the user to paste. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/**
+ * Runs a command's body and sets the exit code: the one that it returns, or the one that its error calls for.
+ * The first Ctrl-C or SIGTERM aborts `signal`; a second ends the process at once.
+ */
+export async function runCommand(body: (signal: AbortSignal) => Promise<number>): Promise<void> {
+  const interrupt = new AbortController();
+  const onSignal = () => (interrupt.signal.aborted ? process.exit(EXIT.interrupted) : interrupt.abort());
+  process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
+  try {
+    process.exitCode = await body(interrupt.signal);
+  } catch (error) {
+    if (interrupt.signal.aborted) {
+      note('Interrupted. What was paid for is stored; the same command resumes.');
+      process.exitCode = EXIT.interrupted;
+    } else if (error instanceof EspalierError) {
+      note(`${error instanceof StoppedError ? 'stopped' : 'error'}: ${error.message}`);
+      process.exitCode = error instanceof StoppedError ? EXIT.stopped : EXIT.badInput;
+    } else {
+      note(
+        `Espalier has a bug; please report this.\n${(error instanceof Error && error.stack) || messageOf(error)}`,
+      );
+      process.exitCode = EXIT.bug;
+    }
+  } finally {
+    process.off('SIGINT', onSignal).off('SIGTERM', onSignal);
+  }
+}

@@ -1,0 +1,101 @@
+import type { Json, JsonObject, MaybePromise } from '../core/json.ts';
+
+/** A whole row, answer key included. Only graders and trainers may hold one. */
+export type Instance = JsonObject;
+
+/** The fields of an instance that a protocol may see. */
+export type Fields = JsonObject;
+
+/** A model's reply, cleaned of reasoning blocks and code fences. */
+export interface Answer {
+  text: string;
+  /** The JSON object or array that `text` holds, or else `text`. */
+  value: Json;
+  /** Two answers are the same, for votes, when their keys are equal. */
+  key: string;
+}
+
+export interface Verdict {
+  passed: boolean;
+  code?: string;
+  message?: string;
+  /** Set on a failure of form (not JSON, not one of the labels) rather than of content. */
+  malformed?: boolean;
+  /** Which fields of a JSON answer match the key, where a rule compares them. */
+  fields?: Record<string, boolean>;
+}
+
+/** A rule that a model decides. It grades an answer that has passed every other rule. */
+export interface JudgeRule {
+  model: string;
+  /** What a good answer is, with the instance's fields filled in. */
+  criterion(instance: Instance): string;
+}
+
+export interface Slice {
+  name: string;
+  /** Whether it reads visible fields only, so that a protocol may route on it. */
+  runtime: boolean;
+}
+
+/** What a running protocol may know of a domain. Nothing here reads an answer key. */
+export interface DomainView {
+  name: string;
+  /** The instance fields that `taskTemplate` names or `visible` lists. */
+  visible: readonly string[];
+  /** The output cap, if the domain sets one. */
+  maxTokens: number | undefined;
+  /** The allowed answers, when a `one_of` rule lists them for the whole answer. */
+  labels: readonly string[] | undefined;
+  /** A JSON Schema for constrained output: `{ enum: labels }`, a schema rule's, or one made of field names. */
+  answerSchema: JsonObject | undefined;
+  /** Whether answers are JSON objects, so that a vote can be held per field. */
+  hasFields: boolean;
+  /** Whether any rule can run inside a protocol. */
+  hasChecks: boolean;
+  slices: readonly Slice[];
+  /** The filled-in `taskTemplate`. */
+  render(fields: Fields): string;
+  read(replyText: string): Answer;
+  /** The key by which one field's values are compared. */
+  keyOf(value: Json): string;
+  /** Runs the run-time rules; `message` is the critic's. Throws `VerifierError` if a rule breaks. */
+  check(answer: Answer, fields: Fields): MaybePromise<Verdict>;
+  /** Runs only the run-time rules of form. */
+  checkFormat(answer: Answer, fields: Fields): Verdict;
+  /** The first run-time slice that holds, or `other`. */
+  routeOf(fields: Fields): string;
+}
+
+/** A task in which each answer gives the next state. States are instances. */
+export interface Chain {
+  /** The first state of a chain made from `parameters`, such as `{ disks: 20 }`. */
+  start(parameters: JsonObject): Instance;
+  /** The state after `answer`, or `null` at the end. Throws `VerifierError` if the answer cannot be applied. */
+  next(state: Instance, answer: Answer): Instance | null;
+  /** The number of steps from `start`, if known. */
+  length(start: Instance): number | undefined;
+}
+
+export interface Domain extends DomainView {
+  description: string;
+  /** Covers all that decides a prompt or a verdict, and no rows, so that fresh rows keep a certificate valid. */
+  hash: string;
+  judges: readonly JudgeRule[];
+  chain: Chain | undefined;
+  /** Whether instances come from a generator, which can make as many as are asked for. */
+  generated: boolean;
+  /**
+   * The labelled instances: every row of a dataset, or `count` from a generator (the same ones each time).
+   * Rejects with `InputError`, naming the line, at a missing label or an input with two labels.
+   */
+  instances(count: number): Promise<Instance[]>;
+  /** Keeps the visible fields. Throws `InputError`, at `place`, if one is missing. */
+  fieldsOf(instance: Instance, place?: string): Fields;
+  /** Runs every rule but the judges; `message` is the critic's. Throws `VerifierError` if a rule breaks. */
+  grade(answer: Answer, instance: Instance): MaybePromise<Verdict>;
+  /** A right answer as a model should write it, if the instance holds one. */
+  solutionOf(instance: Instance): string | undefined;
+  /** The first slice that holds, or `other`. */
+  sliceOf(instance: Instance): string;
+}

@@ -1,0 +1,117 @@
+import type { JsonObject } from '../core/json.ts';
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** As the model wrote them: JSON text that may be invalid. */
+  arguments: string;
+}
+
+export interface Message {
+  role: 'system' | 'user' | 'assistant' | 'tool';
+  content: string;
+  /** On an assistant message that called tools. */
+  toolCalls?: ToolCall[];
+  /** On an assistant message: some services require it back in a tool loop. */
+  reasoning?: string;
+  /** On a tool message: the call that it answers. */
+  toolCallId?: string;
+}
+
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  /** JSON Schema of the arguments. */
+  parameters: JsonObject;
+}
+
+export interface ModelRequest {
+  messages: Message[];
+  /** The output cap, reasoning included. Every call has one, so that its worst cost is known. */
+  maxTokens: number;
+  temperature?: number;
+  /** Asks for output that fits this JSON Schema. `{ enum: [strings] }` asks for one of them as bare text. */
+  schema?: JsonObject;
+  /** Asks for the likeliest alternatives at each of the first output tokens. */
+  logprobs?: boolean;
+  tools?: ToolDefinition[];
+  toolChoice?: 'auto' | 'required';
+}
+
+/** What a call is for. It never changes what is sent to a service. */
+export interface CallContext {
+  signal?: AbortSignal;
+  /** The instance being answered. `key` identifies it; `fields` holds its visible fields only. */
+  instance?: { key: string; id?: string; fields: JsonObject };
+  /** How often this answer has made the same request before. Defaults to 0. */
+  draw?: number;
+}
+
+export interface Usage {
+  /** All input, cached tokens included. */
+  inputTokens: number;
+  /** All output, reasoning included. */
+  outputTokens: number;
+  cachedTokens?: number;
+  cacheWriteTokens?: number;
+  reasoningTokens?: number;
+}
+
+export interface TokenLogprobs {
+  token: string;
+  logprob: number;
+  top: { token: string; logprob: number }[];
+}
+
+/** Plain JSON, because it is stored and sent between machines as it is. */
+export interface Reply {
+  text: string;
+  /** `length` means that the output cap cut it off. */
+  finish: 'stop' | 'length' | 'tool_calls' | 'filtered';
+  /** `null` when the service reported none. */
+  usage: Usage | null;
+  /** What the service itself says that the call cost. */
+  usd?: number;
+  /** How long the call took when it was made. */
+  ms?: number;
+  reasoning?: string;
+  toolCalls?: ToolCall[];
+  logprobs?: TokenLogprobs[];
+  /** One sentence for each setting that the service refused or ignored. */
+  warnings?: string[];
+}
+
+/**
+ * The model contract. A failed call rejects with `ProviderError`; a bad key or model name with `InputError`;
+ * a spent quota or budget with `StoppedError`; an abort with the signal's reason.
+ */
+export type Model = (request: ModelRequest, context?: CallContext) => Promise<Reply>;
+
+/** Dollars per million tokens. */
+export interface Price {
+  input: number;
+  output: number;
+}
+
+/** A model under the name by which protocols know it, with what the search and the budget need to know. */
+export interface NamedModel {
+  name: string;
+  call: Model;
+  /** Dollars for one reply, or `null` if unknown. Absent when the model has no known price. */
+  priceOf?: (reply: Pick<Reply, 'usage' | 'usd'>) => number | null;
+  /** Where its replies come from, for labelling figures. Defaults to `live`. */
+  source?: 'live' | 'recorded' | 'simulated';
+  /** What its stored draws are filed under, when the name alone does not fix its behaviour. */
+  identity?: string;
+  /** The output cap of an action that sets none. */
+  defaultMaxTokens?: number;
+  /** Set when it answers with no hidden reasoning, so that a short answer needs only a short cap. */
+  terse?: boolean;
+  /** Set when replies do not depend on the prompt, so that editing it is pointless. */
+  ignoresPrompt?: boolean;
+  /** The most that a call can use, when the request alone does not bound it. */
+  worstCase?: (request: ModelRequest, context?: CallContext) => Usage;
+  /** The most calls that it is useful to have in flight. */
+  maxConcurrency?: number;
+  close?: () => Promise<void>;
+}
