@@ -1,0 +1,168 @@
+import { type Cost, NO_COST } from '../core/cost.ts';
+import { InputError, OutOfSamples, ProviderError, StoppedError } from '../core/errors.ts';
+import { type MeteredContext, SettingRefused, Unreachable } from './faults.ts';
+import { type Amount, type BudgetLimits, Ledger } from './ledger.ts';
+import { costOfReply } from './prices.ts';
+import { worstUsage } from './tokens.ts';
+import type { CallContext, Model, ModelRequest, NamedModel, Reply, Usage } from './types.ts';
+
+/** What a model's replies have shown about the bound on its calls. */
+interface Experience {
+  /** Until a first reply shows how the service counts, its calls go one at a time. */
+  stage: 'unknown' | 'probing' | 'known';
+  /** The most by which a call has exceeded its computed worst case. */
+  overshoot: { tokens: number; usd: number };
+}
+
+/** One ceiling, shared by every model that `withBudget` puts under it. */
+export interface Budget {
+  /** What was paid so far. A call that was lost in flight is in it at its worst case, marked `estimated`. */
+  spent: () => Cost;
+  readonly ledger: Ledger;
+  readonly experience: Map<string, Experience>;
+}
+
+const REFUSED_CALL: Readonly<Cost> = { calls: 1, tokens: 0, usd: 0 };
+/** A gateway gave up waiting; the model behind it may have finished, and billed. */
+const GATEWAY_TIMEOUTS = [504, 524];
+
+export function createBudget(limits: BudgetLimits): Budget {
+  const ledger = new Ledger(limits);
+  return { spent: () => ledger.spent(), ledger, experience: new Map() };
+}
+
+function worstCost(model: NamedModel, request: ModelRequest, context: CallContext | undefined): Cost {
+  const usage: Usage = model.worstCase?.(request, context) ?? worstUsage(request);
+  const plain = model.priceOf?.({ usage }) ?? null;
+  // Writing to a prompt cache can cost more than plain input.
+  const cached = model.priceOf?.({ usage: { ...usage, cacheWriteTokens: usage.inputTokens } }) ?? 0;
+  return {
+    calls: 1,
+    tokens: usage.inputTokens + usage.outputTokens,
+    usd: plain === null ? null : Math.max(plain, cached),
+    estimated: true,
+  };
+}
+
+/** What a failed call cost, or nothing when the service may have done the work. */
+function knownCostOfFailure(error: unknown): Cost | undefined {
+  if (error instanceof OutOfSamples || error instanceof Unreachable) return NO_COST;
+  if (error instanceof InputError || error instanceof StoppedError) return REFUSED_CALL;
+  const status = (error instanceof ProviderError && error.status) || 0;
+  return status >= 400 && !GATEWAY_TIMEOUTS.includes(status) ? REFUSED_CALL : undefined;
+}
+
+/** Counts what is spent, with no ceiling to keep. */
+function counted(model: NamedModel, ledger: Ledger): Model {
+  return async (request, context) => {
+    context?.signal?.throwIfAborted();
+    try {
+      const reply = await model.call(request, context);
+      ledger.record(costOfReply(model, request, reply));
+      return reply;
+    } catch (error) {
+      ledger.record(knownCostOfFailure(error) ?? worstCost(model, request, context));
+      throw error;
+    }
+  };
+}
+
+/** Reserves each call's worst case before making it, and settles after. */
+function capped(model: NamedModel, ledger: Ledger, experience: Experience): Model {
+  const { overshoot } = experience;
+
+  function reserve(worst: Cost): Amount | undefined {
+    if (experience.stage === 'probing') return undefined;
+    const amount = {
+      calls: 1,
+      tokens: worst.tokens + overshoot.tokens,
+      usd: (worst.usd ?? 0) + overshoot.usd,
+    };
+    if (!ledger.reserve(amount, model.name)) return undefined;
+    if (experience.stage === 'unknown') experience.stage = 'probing';
+    return amount;
+  }
+
+  function settleReply(reservation: Amount, worst: Cost, cost: Cost): void {
+    const charge = {
+      calls: 1,
+      tokens: cost.estimated ? reservation.tokens : cost.tokens,
+      usd: cost.usd ?? reservation.usd,
+    };
+    experience.stage = 'known';
+    overshoot.tokens = Math.max(overshoot.tokens, charge.tokens - worst.tokens);
+    overshoot.usd = Math.max(overshoot.usd, charge.usd - (worst.usd ?? 0));
+    ledger.record(cost);
+    ledger.settle(reservation, charge);
+  }
+
+  function settleFailure(reservation: Amount, worst: Cost, known: Cost | undefined): void {
+    if (experience.stage === 'probing') experience.stage = 'unknown';
+    ledger.record(
+      known ?? { ...worst, tokens: reservation.tokens, usd: worst.usd === null ? null : reservation.usd },
+    );
+    ledger.settle(reservation, known ? { calls: known.calls, tokens: 0, usd: 0 } : reservation);
+  }
+
+  return async (request, context) => {
+    const signal = context?.signal;
+    signal?.throwIfAborted();
+    const worst = worstCost(model, request, context);
+    const reservation =
+      (ledger.line.empty && reserve(worst)) || (await ledger.line.join(() => reserve(worst), signal));
+    if (signal?.aborted) {
+      settleFailure(reservation, worst, NO_COST);
+      throw signal.reason;
+    }
+    let reply: Reply;
+    let cost: Cost;
+    try {
+      reply = await model.call(request, context);
+      cost = costOfReply(model, request, reply);
+    } catch (error) {
+      settleFailure(reservation, worst, knownCostOfFailure(error));
+      throw error;
+    }
+    settleReply(reservation, worst, cost);
+    return reply;
+  };
+}
+
+/** Takes over a hosted model's resends, so that each request to the service passes the budget. */
+function metered(model: Model): Model {
+  return async (request, context) => {
+    const meteredContext: MeteredContext = { ...context, metered: true };
+    for (;;) {
+      try {
+        return await model(request, meteredContext);
+      } catch (error) {
+        if (!(error instanceof SettingRefused)) throw error;
+      }
+    }
+  };
+}
+
+function experienceOf(model: NamedModel, { experience, ledger }: Budget): Experience {
+  const dependsOnUsage = ledger.limits.usd !== undefined || ledger.limits.tokens !== undefined;
+  const found = experience.get(model.name) ?? {
+    stage: dependsOnUsage ? 'unknown' : 'known',
+    overshoot: { tokens: 0, usd: 0 },
+  };
+  experience.set(model.name, found);
+  return found;
+}
+
+/** Puts a model under a budget. A call that cannot fit rejects with `StoppedError` and is never sent. */
+export function withBudget(model: NamedModel, budget: Budget): Model {
+  const { ledger } = budget;
+  if (ledger.limits.usd !== undefined && !model.priceOf) {
+    throw new InputError(
+      '--budget-usd',
+      `the price of ${model.name} is unknown`,
+      `Give it with --price ${model.name}=IN,OUT (dollars per million tokens), or use --budget-tokens or --budget-calls.`,
+    );
+  }
+  const limited = Object.values(ledger.limits).some((limit) => limit !== undefined);
+  const call = limited ? capped(model, ledger, experienceOf(model, budget)) : counted(model, ledger);
+  return (model.source ?? 'live') === 'live' ? metered(call) : call;
+}

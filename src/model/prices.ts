@@ -1,0 +1,19 @@
+import type { Cost } from '../core/cost.ts';
+import { estimateUsage } from './tokens.ts';
+import type { ModelRequest, NamedModel, Price, Reply } from './types.ts';
+
+/** Gives a model a declared price, which beats a listed one and what the service reports. */
+export function withPrice(model: NamedModel, price: Price): NamedModel {
+  return {
+    ...model,
+    priceOf: ({ usage, usd }) =>
+      usage ? (usage.inputTokens * price.input + usage.outputTokens * price.output) / 1e6 : (usd ?? null),
+  };
+}
+
+export function costOfReply(model: NamedModel, request: ModelRequest, reply: Reply): Cost {
+  const { inputTokens, outputTokens } = reply.usage ?? estimateUsage(request, reply);
+  const tokens = inputTokens + outputTokens;
+  if (!reply.usage) return { calls: 1, tokens, usd: reply.usd ?? null, estimated: true };
+  return { calls: 1, tokens, usd: model.priceOf?.(reply) ?? reply.usd ?? null };
+}

@@ -1,0 +1,114 @@
+import { ProviderError, StoppedError } from '../core/errors.ts';
+import type { Random } from '../core/random.ts';
+import { Unreachable } from './faults.ts';
+import type { Model } from './types.ts';
+import { onAbort, pause } from './waiting.ts';
+
+/** When one attempt in five fails, one call in ten million fails them all. */
+const ATTEMPTS = 10;
+const FIRST_WAIT_MS = 25;
+const LONGEST_BACKOFF_MS = 800;
+/** Rate limits refill over seconds, so a 429 is given longer than other faults. */
+const LONGEST_RATE_LIMIT_BACKOFF_MS = 4000;
+const PATIENCE_MS = 60_000;
+const FAILURES_IN_AN_OUTAGE = 3;
+/** A longer timer would fire at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Fails a call that is not complete, body included, after `ms`. It holds even if the model ignores its signal. */
+export function withTimeout(model: Model, ms: number): Model {
+  return async (request, context) => {
+    const outer = context?.signal;
+    outer?.throwIfAborted();
+    const inner = new AbortController();
+    let release = () => {};
+    try {
+      return await new Promise((resolve, reject) => {
+        const giveUp = (reason: unknown) => {
+          reject(reason);
+          inner.abort(reason);
+        };
+        const timer = setTimeout(
+          () => giveUp(new ProviderError(`no complete reply within ${ms / 1000} s`, { retryable: true })),
+          Math.min(ms, LONGEST_TIMER_MS),
+        );
+        const stopListening = onAbort(outer, () => giveUp(outer?.reason));
+        release = () => {
+          clearTimeout(timer);
+          stopListening();
+        };
+        model(request, { ...context, signal: inner.signal }).then(resolve, reject);
+      });
+    } finally {
+      release();
+    }
+  };
+}
+
+export interface RetryOptions {
+  /** The model's name, for messages. */
+  name?: string;
+  /** The most attempts at one call, the first included. */
+  attempts?: number;
+  sleep?: (ms: number, signal?: AbortSignal) => Promise<void>;
+  random?: Random;
+}
+
+function waitAfter(error: ProviderError, attempt: number, random: Random): number {
+  const longest = error.status === 429 ? LONGEST_RATE_LIMIT_BACKOFF_MS : LONGEST_BACKOFF_MS;
+  const backoff = Math.min(longest, FIRST_WAIT_MS * 2 ** (attempt - 1));
+  return Math.max(error.retryAfterMs ?? 0, backoff / 2) + (random() * backoff) / 2;
+}
+
+function stopped(name: string, problem: string, error: ProviderError): StoppedError {
+  const reason = error.status === 429 || (error.retryAfterMs ?? 0) > PATIENCE_MS ? 'quota' : 'outage';
+  const detail = error.message.replace(`${name}: `, '');
+  const remedy =
+    error instanceof Unreachable
+      ? 'Check the address and that the server is running, then run the same command to resume.'
+      : 'Run the same command later to resume.';
+  return new StoppedError(reason, `${name} ${problem} (${detail}). ${remedy}`, { cause: error });
+}
+
+/**
+ * Repeats calls that fail in a passing way. A call that fails every attempt rejects with its last
+ * `ProviderError`, unless the service as a whole is down, which stops the run.
+ */
+export function withRetry(model: Model, options: RetryOptions = {}): Model {
+  const { name = 'The model', attempts = ATTEMPTS, sleep = pause, random = Math.random } = options;
+  let successes = 0;
+  /** Instances that failed every attempt while nothing succeeded. One bad instance is not an outage. */
+  const hopeless = new Set<unknown>();
+
+  return async (request, context) => {
+    const successesAtStart = successes;
+    let failingSince: number | undefined;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const reply = await model(request, context);
+        successes++;
+        if (hopeless.size > 0) hopeless.clear();
+        return reply;
+      } catch (error) {
+        if (!(error instanceof ProviderError && error.retryable)) throw error;
+        context?.signal?.throwIfAborted();
+        const askedMs = error.retryAfterMs ?? 0;
+        if (askedMs > PATIENCE_MS)
+          throw stopped(name, `asks for a wait of ${Math.ceil(askedMs / 1000)} s`, error);
+
+        const silent = successes === successesAtStart;
+        failingSince ??= performance.now();
+        if (silent && attempt >= FAILURES_IN_AN_OUTAGE && performance.now() - failingSince > PATIENCE_MS) {
+          throw stopped(name, 'has answered nothing for over a minute', error);
+        }
+        if (attempt >= attempts) {
+          if (error instanceof Unreachable) throw stopped(name, 'cannot be reached', error);
+          if (silent) hopeless.add(context?.instance?.key ?? Symbol());
+          if (hopeless.size >= FAILURES_IN_AN_OUTAGE) throw stopped(name, 'keeps failing', error);
+          throw error;
+        }
+        await sleep(waitAfter(error, attempt, random), context?.signal);
+      }
+    }
+  };
+}
