@@ -45,6 +45,8 @@ export interface CallContext {
   instance?: { key: string; id?: string; fields: JsonObject };
   /** How often this answer has made the same request before. Defaults to 0. */
   draw?: number;
+  /** The time limit of each attempt, if the protocol sets one. */
+  timeoutMs?: number;
 }
 
 export interface Usage {

@@ -1,0 +1,200 @@
+import { InputError } from '../core/errors.ts';
+import type { Json } from '../core/json.ts';
+import { suggest } from '../core/suggest.ts';
+import { compileExpression, SyntaxProblem } from '../expr/expression.ts';
+import { compileTemplate } from '../expr/template.ts';
+
+const MAX_JSON_DEPTH = 64;
+const NAME = /[A-Za-z_][\w-]*/y;
+const NUMBER = /-?(?:\d+(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?/y;
+
+export interface NumberRange {
+  min: number;
+  max: number;
+  whole?: boolean;
+}
+
+/** Where each parsed part stood. Kept beside the tree, so that equal protocols are equal data. */
+export const PLACES = new WeakMap<object, () => string>();
+
+function deeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((inner) => deeperThan(inner, depth - 1));
+}
+
+/** Reads the words, numbers, strings and expressions of protocol text, and knows where it is. */
+export class Scanner {
+  position = 0;
+  private readonly text: string;
+  private readonly fileName: string;
+
+  constructor(text: string, fileName: string) {
+    this.text = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+    this.fileName = fileName;
+  }
+
+  get atEnd(): boolean {
+    return this.position >= this.text.length;
+  }
+
+  place(position = this.position): string {
+    const lines = this.text.slice(0, position).split('\n');
+    return `${this.fileName}, line ${lines.length}, column ${(lines.at(-1) ?? '').length + 1}`;
+  }
+
+  placed<T extends object>(part: T, position: number): T {
+    PLACES.set(part, () => this.place(position));
+    return part;
+  }
+
+  fail(problem: string, remedy: string, position = this.position): never {
+    throw new InputError(this.place(position), problem, remedy);
+  }
+
+  expected(what: string, remedy: string): never {
+    const next = this.peek(/\S{1,24}/y)?.[0];
+    const found = next ? `\`${next}\`` : this.atEnd ? 'the end of the file' : 'the end of the line';
+    return this.fail(`expected ${what}, found ${found}`, remedy);
+  }
+
+  /** Skips spaces, then matches a sticky pattern without moving past it. */
+  peek(pattern: RegExp): RegExpExecArray | undefined {
+    while (/[^\S\n]/.test(this.text[this.position] ?? '')) this.position++;
+    pattern.lastIndex = this.position;
+    return pattern.exec(this.text) ?? undefined;
+  }
+
+  take(pattern: RegExp): RegExpExecArray | undefined {
+    const match = this.peek(pattern);
+    if (match) this.position += match[0].length;
+    return match;
+  }
+
+  /** Skips spaces, line ends and comments. */
+  skipBlank(): void {
+    while (this.take(/#[^\n]*|\n/y));
+  }
+
+  endLine(): void {
+    if (!this.take(/(?:#[^\n]*)?(?:\n|$)/y))
+      this.expected('the end of the line', 'Put one setting on each line.');
+  }
+
+  name(what: string): string {
+    return this.take(NAME)?.[0] ?? this.expected(what, 'A name has letters, digits, `_` and `-`.');
+  }
+
+  oneOf<const T extends string>(what: string, known: readonly T[]): T {
+    const word = this.peek(NAME)?.[0] ?? this.expected(`a ${what}`, `Use one of: ${known.join(', ')}.`);
+    const found =
+      known.find((each) => each === word) ?? this.fail(`unknown ${what} \`${word}\``, suggest(word, known));
+    this.position += word.length;
+    return found;
+  }
+
+  number(what: string, { min, max, whole }: NumberRange): number {
+    const remedy = `Give a ${whole ? 'whole ' : ''}number from ${min} to ${max}.`;
+    const digits = this.peek(NUMBER)?.[0] ?? this.expected(`a number for ${what}`, remedy);
+    const value = Number(digits);
+    if (value < min || value > max || (whole && !Number.isInteger(value))) {
+      this.fail(`${what} cannot be ${digits}`, remedy);
+    }
+    this.position += digits.length;
+    return value;
+  }
+
+  /** A JSON string, or a block between `"""` lines that loses the closing line's indent. */
+  string(what: string): string {
+    if (!this.peek(/"/y)) this.expected(what, 'Put it in double quotes.');
+    const start = this.position;
+    if (this.take(/"""[^\S\n]*(?=\n)/y)) return this.block(start);
+    const end = this.closingQuote(start);
+    if (end < 0)
+      this.fail('the string never ends', 'Close it with `"`, or use a `"""` block for several lines.');
+    this.position = end + 1;
+    try {
+      return JSON.parse(this.text.slice(start, end + 1).replaceAll('\t', '\\t')) as string;
+    } catch {
+      return this.fail(
+        'the string has a bad escape',
+        'Write a backslash as `\\\\` and a line end as `\\n`.',
+        start,
+      );
+    }
+  }
+
+  template(what: string): string {
+    this.peek(/"/y);
+    const start = this.position;
+    const source = this.string(what);
+    this.compiling(() => compileTemplate(source), start, false);
+    return source;
+  }
+
+  /** Runs to the end of the line, a comment, `;`, or a closing brace or bracket that it did not open. */
+  expression(): string {
+    this.peek(/./y);
+    const start = this.position;
+    for (let depth = 0; !this.atEnd; this.position++) {
+      const character = this.text.charAt(this.position);
+      if ('\n#;}'.includes(character) || (depth === 0 && ',)'.includes(character))) break;
+      if ('(['.includes(character)) depth++;
+      if (')]'.includes(character)) depth--;
+      if ('"\''.includes(character))
+        this.position = Math.max(this.position, this.closingQuote(this.position));
+    }
+    const source = this.text.slice(start, this.position).trimEnd();
+    if (source === '') this.expected('an expression', 'Write one such as `tokens > 200`.');
+    this.compiling(() => compileExpression(source), start, true);
+    return source;
+  }
+
+  /** One JSON value that runs to the end of the line or a comment. */
+  json(remedy: string): Json {
+    this.peek(/./y);
+    const start = this.position;
+    for (; !this.atEnd && !'\n#'.includes(this.text.charAt(this.position)); this.position++) {
+      if (this.text[this.position] === '"')
+        this.position = Math.max(this.position, this.closingQuote(this.position));
+    }
+    let value: Json;
+    try {
+      value = JSON.parse(this.text.slice(start, this.position)) as Json;
+    } catch {
+      return this.fail('this is not JSON', remedy, start);
+    }
+    if (deeperThan(value, MAX_JSON_DEPTH))
+      this.fail(`nested deeper than ${MAX_JSON_DEPTH} levels`, 'Flatten it.', start);
+    return value;
+  }
+
+  private closingQuote(start: number): number {
+    for (let index = start + 1; index < this.text.length && this.text[index] !== '\n'; index++) {
+      if (this.text[index] === this.text[start]) return index;
+      if (this.text[index] === '\\' && this.text[index + 1] !== '\n') index++;
+    }
+    return -1;
+  }
+
+  private block(start: number): string {
+    const closing = /\n([ \t]*)"""/g;
+    closing.lastIndex = this.position;
+    const end =
+      closing.exec(this.text) ?? this.fail('the block never ends', 'Close it with a `"""` line.', start);
+    const indent = end[1] ?? '';
+    const lines = this.text.slice(this.position + 1, end.index).split('\n');
+    this.position = closing.lastIndex;
+    return lines
+      .map((line) => (line.startsWith(indent) ? line.slice(indent.length) : line.trimStart()))
+      .join('\n');
+  }
+
+  private compiling(compile: () => unknown, start: number, exactOffsets: boolean): void {
+    try {
+      compile();
+    } catch (error) {
+      if (!(error instanceof SyntaxProblem)) throw error;
+      this.fail(error.message, error.remedy, start + (exactOffsets ? error.offset : 0));
+    }
+  }
+}
