@@ -1,0 +1,88 @@
+import { InputError } from '../../core/errors.ts';
+import type { JsonObject } from '../../core/json.ts';
+import { foldName, respell } from './columns.ts';
+import { MAX_COLUMNS } from './limits.ts';
+
+/** One row of a CSV file or a sheet, and the line on which it starts. */
+export interface Cells {
+  cells: string[];
+  line: number;
+}
+
+export interface Header extends Cells {
+  /** How many of the wanted columns it names. */
+  matches: number;
+}
+
+/** How many rows from the top are searched for the header. */
+export const SAMPLE_ROWS = 50;
+
+const isFilled = (cell: string) => cell.trim() !== '';
+export const isBlank = (cells: readonly string[]) => !cells.some(isFilled);
+export const filledCount = (cells: readonly string[]) => cells.filter(isFilled).length;
+
+function looksLikeNames(cells: readonly string[]): boolean {
+  return cells.every((cell) => cell.length <= 64 && !/^\s*[-+]?[\d.,]+\s*$|[.!]\s*$/.test(cell));
+}
+
+/** A title is narrower than the table below it, and is either one cell or set off by a blank line. */
+function headerByShape(rows: readonly Cells[]): Cells | undefined {
+  const widths = rows.map((row) => filledCount(row.cells));
+  const lowerHalf = widths.slice(widths.length >> 1).sort((a, b) => a - b);
+  const usualWidth = lowerHalf[lowerHalf.length >> 1] ?? 0;
+  const first = widths.findIndex((width) => width >= usualWidth);
+  const [above, candidate] = [rows[first - 1], rows[first]];
+  if (!above || !candidate || !looksLikeNames(candidate.cells)) return rows[0];
+  const setOff = candidate.line > above.line + 1;
+  const loneCells = rows.slice(0, first).every((row) => isBlank(row.cells.slice(1)));
+  const tableFollows = widths.slice(first).filter((width) => width > 1).length >= 0.8 * (rows.length - first);
+  return (setOff || loneCells) && tableFollows && first < rows.length - 1 ? candidate : rows[0];
+}
+
+/** The row that names most of `columns` or, where none does, the first that is not a title. */
+export function findHeader(rows: readonly Cells[], columns: readonly string[]): Header | undefined {
+  const wanted = new Set(columns.map(foldName));
+  const asHeader = (row: Cells): Header => ({
+    ...row,
+    matches: new Set(row.cells.map(foldName).filter((name) => wanted.has(name))).size,
+  });
+  const byShape = headerByShape(rows);
+  if (!byShape) return undefined;
+  return rows
+    .map(asHeader)
+    .reduce((best, row) => (row.matches > best.matches ? row : best), asHeader(byShape));
+}
+
+function columnNames(header: readonly string[], columns: readonly string[], place: string): string[] {
+  if (header.length > MAX_COLUMNS) {
+    throw new InputError(place, `there are more than ${MAX_COLUMNS} columns`, 'Keep those that you need.');
+  }
+  const names = header.map((cell) => cell.trim());
+  const seen = new Set<string>();
+  for (const name of names.filter(isFilled)) {
+    if (seen.has(name)) throw new InputError(place, `two columns are named \`${name}\``, 'Rename one.');
+    seen.add(name);
+  }
+  return respell(names, columns, place);
+}
+
+/**
+ * Turns the cells below `header` into a row, or into nothing where they repeat the header, as in joined files.
+ * A filled cell under no name is kept as `column N`.
+ */
+export function rowBuilder(header: readonly string[], columns: readonly string[], place: string) {
+  const names = columnNames(header, columns, place);
+  const canRepeat = filledCount(header) > 1;
+  return (cells: readonly string[]): JsonObject | undefined => {
+    if (canRepeat && header.every((name, index) => name.trim() === (cells[index] ?? '').trim())) {
+      return undefined;
+    }
+    const entries: [string, string][] = [];
+    for (let index = 0; index < Math.max(names.length, cells.length); index++) {
+      const [name, cell = ''] = [names[index], cells[index]];
+      if (name) entries.push([name, cell]);
+      else if (isFilled(cell)) entries.unshift([`column ${index + 1}`, cell]);
+    }
+    return Object.fromEntries(entries);
+  };
+}
