@@ -1,3 +1,4 @@
+import build from '@jitl/quickjs-wasmfile-release-sync';
 import {
   newQuickJSWASMModuleFromVariant,
   newVariant,
@@ -65,8 +66,7 @@ function run(quickJs: QuickJSWASMModule, request: Request): Reply {
 /** Loads the interpreter. The worker thread calls this once, and the returned function for each job. */
 export async function createRunner(): Promise<(request: Request) => Reply> {
   // The package's types describe its CommonJS build, whose default export is nested one level deeper.
-  const variant = (await import('@jitl/quickjs-wasmfile-release-sync'))
-    .default as unknown as QuickJSSyncVariant;
+  const variant = build as unknown as QuickJSSyncVariant;
   // QuickJS's own memory limit misses most allocations in this build, so the WebAssembly memory is capped.
   const wasmMemory = new WebAssembly.Memory({
     initial: INITIAL_MB * PAGES_PER_MB,

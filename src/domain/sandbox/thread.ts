@@ -29,8 +29,9 @@ const send = (message) => {
   Atomics.notify(signal, 0);
 };
 (async () => {
-  if (loader) require(loader).register();
-  const run = await (await import(url)).createRunner();
+  if (loader) require(loader);
+  const { createRunner } = loader ? require(require('node:url').fileURLToPath(url)) : await import(url);
+  const run = await createRunner();
   port.on('message', (request) => send(run(request)));
 })().then(() => send({ returned: [] }), (error) => send({ returned: [], error: String(error) }));
 `;
@@ -56,7 +57,7 @@ function stop(thread: Thread): void {
 function spawn(): Thread {
   const extension = extname(new URL(import.meta.url).pathname);
   const url = new URL(`./runner${extension}`, import.meta.url).href;
-  const loader = extension === '.ts' ? createRequire(import.meta.url).resolve('tsx/esm/api') : undefined;
+  const loader = extension === '.ts' ? createRequire(import.meta.url).resolve('tsx/cjs') : undefined;
   const { port1, port2 } = new MessageChannel();
   const signal = new Int32Array(new SharedArrayBuffer(4));
   const worker = new Worker(BOOTSTRAP, {
