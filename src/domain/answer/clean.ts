@@ -1,0 +1,71 @@
+const REASONING_TAG = /<(\/?)(?:think|thinking|thought|reasoning|scratchpad)>/gi;
+
+/** A closing tag with no opening one ends reasoning that began in the prompt. An unclosed block leaves nothing. */
+export function stripReasoning(reply: string): string {
+  if (!reply.includes('<')) return reply;
+  let kept = '';
+  let from = 0;
+  let inside = false;
+  for (const tag of reply.matchAll(REASONING_TAG)) {
+    const closes = tag[1] === '/';
+    if (!inside) kept = closes ? '' : kept + reply.slice(from, tag.index);
+    inside = !closes;
+    from = tag.index + tag[0].length;
+  }
+  return inside ? '' : kept + reply.slice(from);
+}
+
+const ANSWER_MARKER =
+  /(?:^|[.!?] )[*_#> \t]{0,8}(?:(?:so|thus|therefore),? )?(?:the |my )?(?:final |correct )?answer[*_]{0,2}(?: is\b:?| ?:)/gim;
+
+/** What follows the last "Answer:" or "The answer is" that starts a line or a sentence. */
+export function afterAnswerMarker(text: string): string | undefined {
+  if (!/answer/i.test(text)) return undefined;
+  const marker = [...text.matchAll(ANSWER_MARKER)].at(-1);
+  if (!marker) return undefined;
+  const rest = text.slice(marker.index + marker[0].length).trim();
+  return (
+    rest
+      .replace(/^\*{1,2}\s|^\*\*(?!.*\*\*)/s, '')
+      .replace(/^([^*]+)\*\*$/, '$1')
+      .trim() || undefined
+  );
+}
+
+/** Which text survives code fences: the last block, the longest block, or all but the fence lines. */
+export type FencePolicy = 'last' | 'longest' | 'all';
+
+const OPENING_FENCE = /^[ \t]{0,8}(`{3,}|~{3,})[ \t]?[\w+#.-]{0,20}[ \t\r]{0,8}$/;
+const INLINE_FENCE = /^```(?:json\b)?([^`\n]+)```$/;
+
+/** The text cut at its fence lines: prose at even places, code at odd ones. */
+function splitAtFences(text: string): string[] {
+  let part: string[] = [];
+  const parts = [part];
+  let fence: string | undefined;
+  for (const line of text.split('\n')) {
+    const end = line.trimEnd();
+    if (fence !== undefined && end.endsWith(fence)) {
+      part.push(end.slice(0, -fence.length));
+      fence = undefined;
+    } else if (fence === undefined && OPENING_FENCE.test(line)) {
+      fence = OPENING_FENCE.exec(line)?.[1];
+    } else {
+      part.push(line);
+      continue;
+    }
+    part = [];
+    parts.push(part);
+  }
+  return parts.map((lines) => lines.join('\n'));
+}
+
+export function stripFences(text: string, policy: FencePolicy): string {
+  if (!text.includes('```') && !text.includes('~~~')) return text;
+  const parts = splitAtFences(text);
+  const blocks = parts.filter((part, index) => index % 2 === 1 && part.trim() !== '');
+  if (blocks.length === 0) return INLINE_FENCE.exec(text)?.[1] ?? parts.join('\n');
+  if (policy === 'longest') return blocks.reduce((a, b) => (b.length >= a.length ? b : a));
+  const answersAfterwards = parts.length % 2 === 1 && afterAnswerMarker(parts.at(-1) ?? '') !== undefined;
+  return policy === 'all' || answersAfterwards ? parts.join('\n') : (blocks.at(-1) ?? '');
+}

@@ -1,0 +1,85 @@
+import { asText, type JsonObject } from '../../core/json.ts';
+import type { RuleOf, RuleSpec } from '../spec.ts';
+
+/** What the rules say about the form of an answer. It holds names and literals, never a row's values. */
+export interface AnswerShape {
+  kind: 'json' | 'code' | 'text' | 'any';
+  hasFields: boolean;
+  /** The fields that a `fields` rule compares, when nothing else of the answer is graded. */
+  comparedFields: string[] | undefined;
+  labels: string[] | undefined;
+  schema: JsonObject | undefined;
+}
+
+/** The answer's fields that a `fields` rule names. */
+export function namedFields(rule: RuleOf<'fields'>): string[] | undefined {
+  return Array.isArray(rule.fields) ? rule.fields : rule.fields && Object.keys(rule.fields);
+}
+
+export function fieldOf(rule: RuleSpec): string | undefined {
+  return (rule.type === 'code_exec' ? rule.codeField : undefined) ?? rule.field;
+}
+
+function wantsObject(rule: RuleSpec): boolean {
+  const field = fieldOf(rule);
+  if (field !== undefined) return !/^\d+(?:\.|$)/.test(field);
+  if (rule.type === 'json_schema') return rule.schema.type === 'object' || 'properties' in rule.schema;
+  return ['json_parse', 'is_object', 'required_fields', 'fields'].includes(rule.type);
+}
+
+function wantsJson(rule: RuleSpec): boolean {
+  if (wantsObject(rule) || fieldOf(rule) !== undefined) return true;
+  return rule.type === 'json_schema'
+    ? rule.schema.type === 'array'
+    : /^(is_array|array_entry)$/.test(rule.type);
+}
+
+function listedFields(rule: RuleSpec): string[] {
+  if (rule.field !== undefined) return [];
+  return rule.type === 'fields'
+    ? (namedFields(rule) ?? [])
+    : rule.type === 'required_fields'
+      ? rule.fields
+      : [];
+}
+
+function schemaOfFields(rules: readonly RuleSpec[]): JsonObject | undefined {
+  const listed = rules.flatMap(listedFields);
+  if (listed.length === 0) return undefined;
+  const paths = [...listed, ...rules.flatMap((rule) => fieldOf(rule) ?? [])];
+  const required = [...new Set(paths.map((path) => path.split('.')[0] ?? path))];
+  const schemaOf = (name: string): JsonObject => {
+    const rule = rules.find((other) => other.type === 'one_of' && other.field === name);
+    return rule?.type === 'one_of' ? { enum: rule.values } : {};
+  };
+  return {
+    type: 'object',
+    properties: Object.fromEntries(required.map((name) => [name, schemaOf(name)])),
+    required,
+  };
+}
+
+function comparedFields(rules: readonly RuleSpec[]): string[] | undefined {
+  const [only, ...others] = rules.filter(
+    (rule) => !/^(json_parse|is_object|required_fields|json_schema|one_of)$/.test(rule.type),
+  );
+  return only?.type === 'fields' && only.field === undefined && others.length === 0
+    ? namedFields(only)
+    : undefined;
+}
+
+export function shapeOf(rules: readonly RuleSpec[]): AnswerShape {
+  const shown = rules.filter((rule) => rule.runtime !== false);
+  const whole = shown.filter((rule) => rule.field === undefined);
+  const labels = whole.find((rule) => rule.type === 'one_of')?.values.map(asText);
+  const has = (type: string) => rules.some((rule) => rule.type === type);
+  return {
+    kind: rules.some(wantsJson) ? 'json' : has('code_exec') ? 'code' : has('is_string') ? 'text' : 'any',
+    hasFields: rules.some(wantsObject),
+    comparedFields: comparedFields(rules),
+    labels,
+    schema: labels
+      ? { enum: labels }
+      : (whole.find((rule) => rule.type === 'json_schema')?.schema ?? schemaOfFields(shown)),
+  };
+}

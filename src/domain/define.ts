@@ -1,0 +1,159 @@
+import { fingerprint, own } from '../core/json.ts';
+import { compileTemplate } from '../expr/template.ts';
+import { createReader } from './answer/reader.ts';
+import { shapeOf } from './answer/shape.ts';
+import { compileChain } from './chain.ts';
+import { compileCritic } from './critic.ts';
+import { assertColumns, assertLabels, compileGenerator, datasetRows, generatedRows } from './instances.ts';
+import { compileRules } from './rules/compile.ts';
+import type { FieldUse } from './rules/rule.ts';
+import { compileSlices, firstSlice } from './slices.ts';
+import { solutionOf } from './solution.ts';
+import { compileAt, type Source, sourceOf } from './source.ts';
+import { type DomainSpec, type EscapeHatches, rulesOf } from './spec.ts';
+import type { Domain, JudgeRule } from './types.ts';
+import { validateSpec } from './validate.ts';
+import { createVerifier } from './verifier.ts';
+import { refuseShownKey, rootOf, type Visibility, visibilityOf } from './visibility.ts';
+
+export interface DomainOptions {
+  /** Functions that the specification names. */
+  jsEscapeHatch?: EscapeHatches;
+  /** The folder that `dataset.path` starts from; by default the working directory. */
+  baseDir?: string;
+}
+
+function compileJudges(spec: DomainSpec, domain: Source): (JudgeRule & { uses: FieldUse[] })[] {
+  return rulesOf(spec).flatMap((rule, index) => {
+    if (rule.type !== 'judge') return [];
+    const source = domain.at('verifier', 'rules', index);
+    if (rule.runtime || rule.field) {
+      throw source.error(
+        'a `judge` only grades, and reads the whole answer',
+        'Remove `runtime` and `field`.',
+      );
+    }
+    const template = compileAt(compileTemplate, rule.criterion, source.at('criterion'));
+    return {
+      model: rule.model,
+      criterion: (instance) => template.render((name) => own(instance, name)),
+      uses: template.names.map((path) => ({ path, source: source.at('criterion') })),
+    };
+  });
+}
+
+/** Functions count by their source, whether they are given or named. */
+function hashOf(spec: DomainSpec, hatches: EscapeHatches): string {
+  const { taskTemplate, visible, normalize, maxTokens, verifier, critic, slices, chain } = spec;
+  const decisive = { taskTemplate, visible, normalize, maxTokens, verifier, critic, slices, chain };
+  const text = JSON.stringify(decisive, (key, value) => {
+    const named = typeof value === 'string' && /^(name|start|next|length)$/.test(key) && own(hatches, value);
+    const found = named || value;
+    return typeof found === 'function' ? String(found).replaceAll('\r\n', '\n') : found;
+  });
+  return fingerprint([JSON.parse(text), Object.keys(slices ?? {})]);
+}
+
+function compileInstances(
+  spec: DomainSpec,
+  options: DomainOptions,
+  uses: readonly FieldUse[],
+  visibility: Visibility,
+  source: Source,
+): Domain['instances'] {
+  const { dataset, instanceGenerator } = spec;
+  if (dataset && instanceGenerator) {
+    throw source.at('dataset').error('there is both a `dataset` and an `instanceGenerator`', 'Remove one.');
+  }
+  if (dataset && (dataset.path === undefined) === (dataset.rows === undefined)) {
+    throw source.at('dataset').error('a dataset has either `path` or `rows`', 'Give exactly one of them.');
+  }
+  const generate =
+    instanceGenerator &&
+    compileGenerator(instanceGenerator, options.jsEscapeHatch ?? {}, source.at('instanceGenerator'));
+  const columns = [...new Set([...visibility.names, ...uses.flatMap(({ path }) => [path, rootOf(path)])])];
+
+  return async (count) => {
+    if (typeof spec.verifier !== 'function' && rulesOf(spec).length === 0) {
+      throw source
+        .at('verifier')
+        .error(
+          'there is no rule, so no answer can be graded',
+          'Add `verifier: { rules: [{ type: equals, fieldRef: COLUMN }] }`.',
+        );
+    }
+    const rows = dataset
+      ? await datasetRows(dataset, options.baseDir ?? '.', columns)
+      : generate && generatedRows(generate, count, visibility);
+    if (!rows)
+      throw source.error(
+        'there are no instances',
+        'Add `dataset: { path: FILE }` or an `instanceGenerator`.',
+      );
+    if (dataset && rows.length === 0)
+      throw source.at('dataset').error('the dataset has no rows', 'Add labelled rows.');
+    assertColumns(rows, [...visibility.required, ...uses]);
+    if (visibility.names.length === 0) {
+      throw source
+        .at('taskTemplate')
+        .error(
+          'the template names no field, so every prompt is the same',
+          'Put the input in it, as `{{COLUMN}}`.',
+        );
+    }
+    assertLabels(rows, uses, visibility);
+    return rows.map(({ row }) => row);
+  };
+}
+
+/** Validates and compiles a specification whose errors are to be placed in `source`. */
+export function compileDomain(input: unknown, options: DomainOptions, source: Source): Domain {
+  const spec = validateSpec(input, source, 'refuse');
+  const hatches = options.jsEscapeHatch ?? {};
+  const template = compileAt(compileTemplate, spec.taskTemplate ?? '{{task}}', source.at('taskTemplate'));
+  const shape = shapeOf(rulesOf(spec));
+  const reader = createReader(spec.normalize, shape, source);
+  const context = { reader, hatches, labels: shape.labels, lenient: false };
+  const rules = compileRules(spec.verifier, source.at('verifier'), context);
+  const judges = compileJudges(spec, source);
+  const slices = compileSlices(spec.slices, source.at('slices'));
+
+  const graded = [...rules, ...judges].flatMap((rule) => rule.uses);
+  if (spec.solutionRef) graded.push({ path: spec.solutionRef, source: source.at('solutionRef') });
+  const visibility = visibilityOf(template, spec.visible ?? [], graded, source);
+  refuseShownKey(rules, visibility);
+  const routes = slices.tests.filter(visibility.covers);
+  const uses = [...graded, ...slices.tests.flatMap((test) => test.uses)];
+
+  return {
+    name: spec.name ?? 'unnamed',
+    description: spec.description ?? '',
+    hash: hashOf(spec, hatches),
+    visible: visibility.names,
+    maxTokens: spec.maxTokens,
+    labels: shape.labels,
+    answerSchema: shape.schema,
+    hasFields: shape.hasFields,
+    slices: slices.tests.map((test) => ({ name: test.name, runtime: routes.includes(test) })),
+    judges: judges.map(({ model, criterion }) => ({ model, criterion })),
+    chain: compileChain(spec, hatches, source),
+    generated: spec.instanceGenerator !== undefined,
+    instances: compileInstances(spec, options, uses, visibility, source),
+    fieldsOf: visibility.fieldsOf,
+    render(given) {
+      const fields = visibility.project(given);
+      return template.render((name) => own(fields, name));
+    },
+    read: reader.read,
+    keyOf: reader.keyOf,
+    ...createVerifier(rules, compileCritic(spec.critic, source.at('critic')), visibility),
+    routeOf: (fields) => firstSlice(routes, visibility.project(fields)),
+    sliceOf: slices.sliceOf,
+    solutionOf: (instance) => solutionOf(spec, instance),
+  };
+}
+
+/** Makes a domain from its specification. Throws `InputError` at a fault; reads no file until `instances()`. */
+export function defineDomain(spec: DomainSpec, options: DomainOptions = {}): Domain {
+  return compileDomain(spec, options, sourceOf('domain'));
+}

@@ -1,0 +1,147 @@
+import { isAbsolute, join } from 'node:path';
+import { InputError, messageOf } from '../core/errors.ts';
+import { canonicalJson, isRecord, type Json, ownPath } from '../core/json.ts';
+import { suggest } from '../core/suggest.ts';
+import { assertShallow } from './data/limits.ts';
+import { resolveFunction } from './hatches.ts';
+import type { FieldUse } from './rules/rule.ts';
+import type { Source } from './source.ts';
+import type { DomainSpec, EscapeHatches } from './spec.ts';
+import type { Instance } from './types.ts';
+import { rootOf, type Visibility } from './visibility.ts';
+
+export interface PlacedRow {
+  row: Instance;
+  place: string;
+}
+
+/** A generator has run dry after so many repeats in a row. */
+const MAX_REPEATS = 1000;
+const MAX_FAULTS_SHOWN = 10;
+
+export async function datasetRows(
+  dataset: NonNullable<DomainSpec['dataset']>,
+  baseDir: string,
+  columns: readonly string[],
+): Promise<PlacedRow[]> {
+  if (dataset.path === undefined) {
+    return (dataset.rows ?? []).map((row, index) => {
+      const place = `dataset.rows[${index}]`;
+      assertShallow(row, place);
+      return { row, place };
+    });
+  }
+  const { readRows } = await import('./data/rows.ts');
+  const path = isAbsolute(dataset.path) ? dataset.path : join(baseDir, dataset.path);
+  const rows: PlacedRow[] = [];
+  for await (const row of readRows(path, { columns })) rows.push(row);
+  return rows;
+}
+
+export function compileGenerator(
+  spec: NonNullable<DomainSpec['instanceGenerator']>,
+  hatches: EscapeHatches,
+  source: Source,
+): (seed: number) => Instance {
+  const reference = typeof spec === 'function' ? spec : spec.name;
+  if (reference === undefined) throw source.error('`name` is missing', 'Name a function of `jsEscapeHatch`.');
+  const generate = resolveFunction<'generate'>(reference, hatches, source);
+  const parameters = (typeof spec === 'object' && spec.parameters) || {};
+  return (seed) => {
+    let instance: unknown;
+    try {
+      instance = generate(seed, parameters);
+    } catch (error) {
+      throw source.error(
+        `the generator threw at seed ${seed}: ${messageOf(error)}`,
+        'Correct it or its parameters.',
+      );
+    }
+    if (isRecord(instance) && !(instance instanceof Promise)) return instance as Instance;
+    throw source.error(
+      `the generator gave no object at seed ${seed}`,
+      'Return an object of fields, without `async`.',
+    );
+  };
+}
+
+/** Up to `count` instances that differ in their visible fields, from seeds 0, 1, 2… */
+export function generatedRows(
+  generate: (seed: number) => Instance,
+  count: number,
+  visibility: Visibility,
+): PlacedRow[] {
+  const rows = new Map<string, PlacedRow>();
+  for (let seed = 0, repeats = 0; rows.size < count && repeats < MAX_REPEATS; seed++) {
+    const row = generate(seed);
+    const place = `instanceGenerator, seed ${seed}`;
+    assertShallow(row, place);
+    const input = canonicalJson(visibility.project(row));
+    repeats = rows.has(input) ? repeats + 1 : 0;
+    if (repeats === 0) rows.set(input, { row, place });
+  }
+  return [...rows.values()];
+}
+
+/** Throws at the place in the specification that names a field which no row has. */
+export function assertColumns(rows: readonly PlacedRow[], uses: readonly FieldUse[]): void {
+  const unknown = uses.find(({ path }) => rows.every(({ row }) => ownPath(row, path) === undefined));
+  if (!unknown || rows.length === 0) return;
+  const columns = [...new Set(rows.slice(0, 100).flatMap(({ row }) => Object.keys(row)))];
+  const dotted = columns.find((column) => column !== unknown.path && rootOf(column) === unknown.path);
+  throw unknown.source.error(
+    `the data has no column \`${unknown.path}\``,
+    dotted ? `For the column \`${dotted}\`, also list it under \`visible\`.` : suggest(unknown.path, columns),
+  );
+}
+
+const brief = (value: unknown): string => {
+  const text = JSON.stringify(value) ?? 'missing';
+  return text.length > 60 ? `${text.slice(0, 60)}…` : text;
+};
+
+function* labelFaults(rows: readonly PlacedRow[], uses: readonly FieldUse[], visibility: Visibility) {
+  const keys = uses.filter((use) => use.identify);
+  const firstWithInput = new Map<string, PlacedRow>();
+  for (const placed of rows) {
+    const { row, place } = placed;
+    const input = canonicalJson(visibility.fieldsOf(row, place));
+    const faults = uses.flatMap(({ path, faultOf }) => {
+      const fault = faultOf?.(ownPath(row, path) as Json | undefined);
+      return fault ? [{ place, problem: `\`${path}\` ${fault}` }] : [];
+    });
+    const first = firstWithInput.get(input);
+    if (faults.length > 0) yield* faults.slice(0, 1);
+    else if (!first) firstWithInput.set(input, placed);
+    else {
+      const label = (of: Instance, path: string) => (ownPath(of, path) ?? null) as Json;
+      const key = keys.find(
+        ({ path, identify }) => identify?.(label(row, path)) !== identify?.(label(first.row, path)),
+      );
+      if (!key) continue;
+      const [here, there] = [row, first.row].map((of) => brief(label(of, key.path)));
+      yield {
+        place,
+        problem: `\`${key.path}\` is ${here}, but the same input has ${there} at ${first.place}`,
+      };
+    }
+  }
+}
+
+/** Reports missing labels and inputs with two labels, several at once. */
+export function assertLabels(
+  rows: readonly PlacedRow[],
+  uses: readonly FieldUse[],
+  visibility: Visibility,
+): void {
+  const [first, ...others] = labelFaults(rows, uses, visibility);
+  if (!first) return;
+  const shown = others.slice(0, MAX_FAULTS_SHOWN - 1).map(({ place, problem }) => `\n  ${place}: ${problem}`);
+  const more = others.length > shown.length ? `\n  and ${others.length - shown.length} more` : '';
+  const also = others.length > 0 ? ` Likewise:${shown.join('')}${more}` : '';
+  throw new InputError(
+    first.place,
+    first.problem,
+    `Give each input one right answer, or delete the row.${also}`,
+  );
+}

@@ -1,0 +1,35 @@
+import { compileExpression } from '../expr/expression.ts';
+import { guarded } from './hatches.ts';
+import { instanceReads, instanceValue } from './rules/custom.ts';
+import type { Rule } from './rules/rule.ts';
+import { compileAt, type Source } from './source.ts';
+import type { DomainSpec } from './spec.ts';
+import type { Instance } from './types.ts';
+
+interface SliceTest extends Pick<Rule, 'uses' | 'opaque'> {
+  name: string;
+  holds(instance: Instance): boolean;
+}
+
+export function firstSlice(tests: readonly SliceTest[], instance: Instance): string {
+  return tests.find((test) => test.holds(instance))?.name ?? 'other';
+}
+
+/** A function has no tests: its names are not known beforehand, and it may read anything. */
+export function compileSlices(
+  spec: DomainSpec['slices'],
+  source: Source,
+): { tests: SliceTest[]; sliceOf(instance: Instance): string } {
+  if (typeof spec === 'function') {
+    return { tests: [], sliceOf: (instance) => String(guarded('`slices`', () => spec(instance)) ?? 'other') };
+  }
+  const tests = Object.entries(spec ?? { all: 'true' }).map(([name, text]): SliceTest => {
+    const { evaluate, reads } = compileAt(compileExpression, String(text), source.at(name));
+    return {
+      name,
+      ...instanceReads(reads, source.at(name)),
+      holds: (instance) => Boolean(evaluate((key) => instanceValue(instance, key))),
+    };
+  });
+  return { tests, sliceOf: (instance) => firstSlice(tests, instance) };
+}

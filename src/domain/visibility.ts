@@ -1,0 +1,96 @@
+import { InputError } from '../core/errors.ts';
+import { type Json, ownPath } from '../core/json.ts';
+import { suggest } from '../core/suggest.ts';
+import type { Template } from '../expr/template.ts';
+import type { DeclaredRule } from './rules/compile.ts';
+import type { FieldUse, Rule } from './rules/rule.ts';
+import type { Source } from './source.ts';
+import type { Fields, Instance } from './types.ts';
+
+/** The line between what a protocol may see and what only a grader may. */
+export interface Visibility {
+  names: string[];
+  /** The visible fields that every instance must have. */
+  required: FieldUse[];
+  /** Whether `reader` reads visible fields only. */
+  covers(reader: Pick<Rule, 'uses' | 'opaque'>): boolean;
+  /** A copy with the visible fields alone. */
+  project(instance: Instance): Fields;
+  fieldsOf(instance: Instance, place?: string): Fields;
+}
+
+export const rootOf = (path: string): string => path.split('.')[0] ?? path;
+
+/**
+ * A name inside a template's section may be the item's rather than the instance's, so it never uncovers a
+ * field that a rule reads. Listing `a.b` shows that part of `a` in place of the whole.
+ */
+export function visibilityOf(
+  template: Template,
+  listed: readonly string[],
+  graded: readonly FieldUse[],
+  source: Source,
+): Visibility {
+  const named = template.names.filter((name) => !listed.some((path) => path.startsWith(`${name}.`)));
+  const required = [
+    ...named.map((path) => ({ path, source: source.at('taskTemplate') })),
+    ...listed.map((path, index) => ({ path, source: source.at('visible', index) })),
+  ];
+  const optional = template.sectionNames.filter((name) => !graded.some((use) => rootOf(use.path) === name));
+  const names = [...new Set([...required.map((use) => use.path), ...optional])];
+
+  function project(instance: Instance): Fields {
+    const entries = names.map((name) => [name, ownPath(instance, name) as Json] as const);
+    return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  }
+
+  return {
+    names,
+    required,
+    covers: ({ uses, opaque }) =>
+      !opaque && uses.every(({ path }) => names.includes(path) || names.includes(rootOf(path))),
+    project,
+    fieldsOf(instance, place = 'instance') {
+      const missing = required.find(({ path }) => ownPath(instance, path) === undefined);
+      if (!missing) return project(instance);
+      const present = Object.keys(instance);
+      const hint = present.length > 0 ? suggest(missing.path, present) : '';
+      throw new InputError(
+        place,
+        `there is no \`${missing.path}\`, which the prompt needs`,
+        hint.startsWith('Did')
+          ? hint
+          : `Add it. This row has: ${present.slice(0, 24).join(', ') || 'nothing'}.`,
+      );
+    },
+  };
+}
+
+/** Whether a rule may run inside a protocol. Throws if its mark asks for more than that allows. */
+export function runsInProtocol(rule: DeclaredRule, visibility: Visibility): boolean {
+  if (rule.marked === undefined) return visibility.covers(rule);
+  const hidden = rule.uses.find((use) => !visibility.covers({ uses: [use] }));
+  if (rule.marked && hidden) {
+    throw rule.source
+      .at('runtime')
+      .error(
+        `this rule reads \`${hidden.path}\`, which a protocol may not see`,
+        'Remove `runtime: true`; or, if that field is no answer key, list it under `visible`.',
+      );
+  }
+  return rule.marked;
+}
+
+/** Refuses a domain whose only answer key is in plain view, unless a `runtime` mark says that this is meant. */
+export function refuseShownKey(rules: readonly DeclaredRule[], visibility: Visibility): void {
+  if (!rules.every((rule) => visibility.covers(rule))) return;
+  const shown = rules
+    .filter((rule) => rule.marked === undefined && rule.type !== 'code_exec')
+    .flatMap((rule) => rule.uses)
+    .find((use) => use.identify);
+  if (!shown) return;
+  throw shown.source.error(
+    `the answer key \`${shown.path}\` is shown to the model, so every score would be too high`,
+    `Take \`${rootOf(shown.path)}\` out of \`taskTemplate\` and \`visible\`. If the model is meant to copy it, mark the rule \`runtime: true\`.`,
+  );
+}
