@@ -113,6 +113,8 @@ export interface NamedModel {
   ignoresPrompt?: boolean;
   /** The most that a call can use, when the request alone does not bound it. */
   worstCase?: (request: ModelRequest, context?: CallContext) => Usage;
+  /** The time limit of each attempt. Hosted models default to five minutes. */
+  timeoutMs?: number;
   /** The most calls that it is useful to have in flight. */
   maxConcurrency?: number;
   close?: () => Promise<void>;

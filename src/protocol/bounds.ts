@@ -41,3 +41,12 @@ export function callBounds<Group>(
 export function worstCaseCalls(protocol: Protocol): number {
   return callBounds(protocol, protocol.root, () => 'all').get('all') ?? 0;
 }
+
+/** The models that a protocol can call. `undefined` stands for the default one. */
+export function modelsOf(protocol: Protocol): (string | undefined)[] {
+  return [
+    ...callBounds(protocol, protocol.root, (site) =>
+      'judge' in site ? site.judge.judge : site.action.model,
+    ).keys(),
+  ];
+}

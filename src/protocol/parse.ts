@@ -46,7 +46,11 @@ function parseLesson(scanner: Scanner): FrozenLesson {
   if ((zone !== 'golden' && zone !== 'warning') || typeof text !== 'string') {
     scanner.fail('this is not a lesson', remedy, start);
   }
-  return typeof cue === 'string' ? { zone, text, cue } : { zone, text };
+  const lesson: FrozenLesson = { zone, text };
+  const sources = own(value, 'sources');
+  if (typeof cue === 'string') lesson.cue = cue;
+  if (Array.isArray(sources)) lesson.sources = sources.map(String);
+  return lesson;
 }
 
 function parseRoot(scanner: Scanner, draft: Draft): void {

@@ -117,7 +117,7 @@ export function printProtocol(protocol: Protocol): string {
     section('TREE', [`root = ${printNode(protocol.root, '')}`]),
     section(
       'LESSONS',
-      protocol.lessons.map(({ zone, text, cue }) => JSON.stringify({ zone, text, cue })),
+      protocol.lessons.map(({ zone, text, cue, sources }) => JSON.stringify({ zone, text, cue, sources })),
     ),
     section(
       'EXAMPLES',

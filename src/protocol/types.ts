@@ -114,6 +114,8 @@ export interface FrozenLesson {
   text: string;
   /** Words by which it is found, besides its text. */
   cue?: string;
+  /** The keys of the rows that taught it, which never score a protocol that holds it. */
+  sources?: string[];
 }
 
 /** A behaviour tree as plain data. */

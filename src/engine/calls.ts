@@ -1,0 +1,82 @@
+import { addCost } from '../core/cost.ts';
+import { costOfReply } from '../model/prices.ts';
+import type { Model, ModelRequest, NamedModel, Reply } from '../model/types.ts';
+import type { CallSite } from '../protocol/bounds.ts';
+import type { State } from './state.ts';
+import type { Environment } from './types.ts';
+
+export interface NumberedCall {
+  request: ModelRequest;
+  draw: number;
+}
+
+/** The model that judges for a `best` node: the one that it names, or else the default. */
+export function modelAt(site: CallSite, environment: Environment): NamedModel {
+  return environment.model('judge' in site ? site.judge.judge : site.action.model);
+}
+
+/** Calls of different kinds do not make the same request, so they need not wait for each other's draw numbers. */
+export function kindOfCall(site: CallSite, model: NamedModel): string {
+  if (model.ignoresPrompt) return model.name;
+  return `${model.name}\n${'judge' in site || site.probe ? '' : site.action.task}`;
+}
+
+/**
+ * Requests with equal keys draw from one sequence of samples. The output cap is left out, because a search
+ * replays a lower cap by cutting a longer draw, and one answer must never meet the same draw twice.
+ */
+export function requestKey(model: NamedModel, request: ModelRequest): string {
+  if (model.ignoresPrompt) return model.name;
+  const { messages, temperature, schema, logprobs } = request;
+  const turns = messages.map(({ role, content }) => `\0${role}\0${content}`).join('');
+  return `${model.name}\0${temperature}\0${schema ? 1 : 0}${logprobs ? 1 : 0}${turns}`;
+}
+
+/** Runs `number` at this branch's turn in tree order. */
+export function inTreeOrder(
+  state: State,
+  kind: string,
+  number: () => NumberedCall,
+): NumberedCall | Promise<NumberedCall> {
+  return state.lane ? state.lane.inTurn(kind, number) : number();
+}
+
+/** Makes one call, and adds it to the answer's cost and time. */
+export async function draw(
+  state: State,
+  model: NamedModel,
+  call: NumberedCall,
+  timeoutMs?: number,
+): Promise<Reply> {
+  const { run } = state;
+  run.signal?.throwIfAborted();
+  const reply = await model.call(call.request, {
+    signal: run.signal,
+    instance: run.task,
+    draw: call.draw,
+    timeoutMs,
+  });
+  run.cost = addCost(run.cost, costOfReply(model, call.request, reply));
+  run.outputTokens += reply.usage?.outputTokens ?? 0;
+  state.ms += reply.ms ?? 0;
+  return reply;
+}
+
+/** Room for hidden reasoning before a one-word verdict. */
+const JUDGE_CAP = 2048;
+
+export function judgeCap(model: NamedModel): number | undefined {
+  return model.terse ? undefined : Math.min(JUDGE_CAP, model.defaultMaxTokens ?? JUDGE_CAP);
+}
+
+/** A model for a judge pattern, whose calls are numbered and charged like an action's. */
+export function judgeFor(state: State, site: CallSite, model: NamedModel): Model {
+  const kind = kindOfCall(site, model);
+  return async (request) => {
+    const call = await inTreeOrder(state, kind, () => ({
+      request,
+      draw: state.run.use(requestKey(model, request)),
+    }));
+    return draw(state, model, call);
+  };
+}

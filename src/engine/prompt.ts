@@ -1,0 +1,105 @@
+import type { DomainView, Fields } from '../domain/types.ts';
+import { exampleFinder, queryOf } from '../experience/examples.ts';
+import { formatLessons, lessonFinder } from '../experience/retrieve.ts';
+import { compileTemplate } from '../expr/template.ts';
+import type { Message } from '../model/types.ts';
+import { repeatPrompt } from '../patterns/repeat.ts';
+import { refuse } from '../protocol/check.ts';
+import type { Action, Example, Protocol } from '../protocol/types.ts';
+import { Run, State } from './state.ts';
+
+const MARKER = '\uE000';
+
+/** Candidates of one search share their examples and lessons, so each pool is indexed once. */
+function oncePerPool<Pool extends object, Finder>(build: (pool: Pool) => Finder): (pool: Pool) => Finder {
+  const finders = new WeakMap<Pool, Finder>();
+  return (pool) => {
+    const finder = finders.get(pool) ?? build(pool);
+    finders.set(pool, finder);
+    return finder;
+  };
+}
+
+const examplesIn = oncePerPool(exampleFinder);
+const lessonsIn = oncePerPool((lessons: Protocol['lessons']) => lessonFinder(lessons));
+
+export interface CompiledPrompt {
+  messages(state: State): Message[];
+  /** Whether the messages depend on nothing but the instance, outside a retry. */
+  fixed: boolean;
+}
+
+/** The whole lines with which every task begins: instructions that examples need not repeat. */
+function openingOf(textFor: (fields: Fields) => string, domain: DomainView): string {
+  const marked = textFor(Object.fromEntries(domain.visible.map((field) => [field, MARKER])));
+  return marked.slice(0, marked.lastIndexOf('\n', Math.max(0, marked.indexOf(MARKER))) + 1);
+}
+
+function pickExamples(action: Action, pool: readonly Example[], fields: Fields): readonly Example[] {
+  if (!action.examples) return [];
+  const { count, pick } = action.examples;
+  return pick === 'fixed' ? pool.slice(0, count) : examplesIn(pool)(fields, count);
+}
+
+/** Builds an action's messages: system, examples as turns, lessons, the task, then the critique of a failed try. */
+export function compilePrompt(action: Action, protocol: Protocol, domain: DomainView): CompiledPrompt {
+  if (action.examples && protocol.examples.length === 0) {
+    refuse(
+      action,
+      `\`${action.name}\` asks for examples, and there are none`,
+      'Add an EXAMPLES section, or remove the line.',
+    );
+  }
+  if (action.lessons && protocol.lessons.length === 0) {
+    refuse(
+      action,
+      `\`${action.name}\` asks for lessons, and there are none`,
+      'Pass a library with --library, or remove the line.',
+    );
+  }
+  const task = compileTemplate(action.task ?? '');
+  const system = action.system === undefined ? undefined : compileTemplate(action.system);
+  const names = [task, system].flatMap((template) =>
+    template ? [...template.names, ...template.sectionNames] : [],
+  );
+  const placesCritique = names.includes('critique');
+
+  // A task that reads nothing is an instruction, and the instance follows it.
+  const textOf = (state: State) =>
+    task.names.every((name) => name === 'critique')
+      ? `${task.render(state.scope)}\n\n${state.run.taskText}`.trim()
+      : task.render(state.scope);
+  const textFor = (fields: Fields) => textOf(new State(new Run({ key: '', fields }, domain, undefined)));
+  const opening = action.examples || action.lessons ? openingOf(textFor, domain) : '';
+  const afterOpening = (text: string) => (text.startsWith(opening) ? text.slice(opening.length) : text);
+
+  function messages(state: State): Message[] {
+    const { fields } = state.run.task;
+    const text = textOf(state);
+    const lessons = action.lessons
+      ? formatLessons(lessonsIn(protocol.lessons)(queryOf(fields), action.lessons))
+      : '';
+    const turns = pickExamples(action, protocol.examples, fields).flatMap(({ input, answer }): Message[] => [
+      { role: 'user', content: afterOpening(textFor(input)) },
+      { role: 'assistant', content: answer },
+    ]);
+    turns.push({ role: 'user', content: lessons + repeatPrompt(afterOpening(text), action.repeat ?? 1) });
+    if (turns[0] && text.startsWith(opening)) turns[0].content = opening + turns[0].content;
+
+    const { critique } = state;
+    if (critique?.reply !== undefined && !placesCritique) {
+      turns.push(
+        { role: 'assistant', content: critique.reply || '(no answer)' },
+        {
+          role: 'user',
+          content: `That answer was rejected: ${critique.reason}\nReply with the corrected answer only.`,
+        },
+      );
+    }
+    return system ? [{ role: 'system', content: system.render(state.scope) }, ...turns] : turns;
+  }
+
+  const varies = (name: string) =>
+    name.startsWith('@') || ['result', 'tokens', 'confidence', 'critique'].includes(name);
+  return { messages, fixed: !names.some(varies) };
+}

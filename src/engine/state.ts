@@ -1,0 +1,139 @@
+import { type Cost, NO_COST } from '../core/cost.ts';
+import { type Json, own } from '../core/json.ts';
+import type { Answer, DomainView } from '../domain/types.ts';
+import type { Scope } from '../expr/expression.ts';
+import type { Lane } from './lane.ts';
+import type { Step, Task } from './types.ts';
+
+/** An action's result, with what a vote needs to know of it. */
+export interface Draft {
+  answer: Answer;
+  tokens: number;
+  confidence?: number;
+  weight: number;
+  /** A vote discards it when it is this many times longer than the median. */
+  spike?: number;
+}
+
+export interface Failure {
+  kind: 'truncated' | 'malformed' | 'rejected';
+  reason: string;
+  /** The reply that failed, if a retry should be shown it with the reason. */
+  reply?: string;
+}
+
+/** A symbol's value, and the answer that it came from, if it did. */
+export interface Cell {
+  value: Json;
+  answer?: Answer;
+}
+
+/** What all branches of one answer share. */
+export class Run {
+  readonly task: Task;
+  readonly domain: DomainView;
+  readonly signal: AbortSignal | undefined;
+  cost: Cost = NO_COST;
+  outputTokens = 0;
+  private readonly uses = new Map<string, number>();
+  private prompt: string | undefined;
+
+  constructor(task: Task, domain: DomainView, signal: AbortSignal | undefined) {
+    this.task = task;
+    this.domain = domain;
+    this.signal = signal;
+  }
+
+  get taskText(): string {
+    this.prompt ??= this.domain.render(this.task.fields);
+    return this.prompt;
+  }
+
+  /** Counts one more use of a request, and returns how many came before. */
+  use(requestKey: string): number {
+    const earlier = this.uses.get(requestKey) ?? 0;
+    this.uses.set(requestKey, earlier + 1);
+    return earlier;
+  }
+}
+
+/** One branch's view of a run. A branch reads through to its parent, and its writes stay its own until adopted. */
+export class State {
+  readonly run: Run;
+  readonly lane: Lane | undefined;
+  draft: Draft | undefined;
+  failure: Failure | undefined;
+  /** The failure that the current attempt of a `retry` should repair. */
+  critique: Failure | undefined;
+  ms = 0;
+  depth = 0;
+  readonly steps: Step[] = [];
+  private readonly parent: State | undefined;
+  private cells: Map<string, Cell> | undefined;
+
+  constructor(run: Run, parent?: State, lane?: Lane) {
+    this.run = run;
+    this.parent = parent;
+    this.lane = lane ?? parent?.lane;
+    this.critique = parent?.critique;
+    this.depth = parent?.depth ?? 0;
+  }
+
+  /** The last result, in this branch or before it began. */
+  get last(): Draft | undefined {
+    return this.draft ?? this.parent?.last;
+  }
+
+  get(symbol: string): Cell | undefined {
+    return this.cells?.get(symbol) ?? this.parent?.get(symbol);
+  }
+
+  set(symbol: string, cell: Cell): void {
+    this.cells ??= new Map();
+    this.cells.set(symbol, cell);
+  }
+
+  /** This branch's own output: `@answer` if it set that, else its last result. */
+  get output(): Answer | undefined {
+    return this.cells?.get('@answer')?.answer ?? this.draft?.answer;
+  }
+
+  adopt(branch: State): void {
+    for (const [symbol, cell] of branch.cells ?? []) this.set(symbol, cell);
+    this.draft = branch.draft ?? this.draft;
+  }
+
+  fail(kind: Failure['kind'], reason: string, reply?: string): false {
+    this.failure = { kind, reason, reply };
+    return false;
+  }
+
+  readonly scope: Scope = (name) => {
+    if (name.startsWith('@')) return this.get(name)?.value;
+    const { fields } = this.run.task;
+    switch (name) {
+      case 'task':
+        return this.run.taskText;
+      case 'input':
+        return fields;
+      case 'slice':
+        return this.run.domain.routeOf(fields);
+      case 'result':
+        return this.last?.answer.value;
+      case 'tokens':
+        return this.last?.tokens;
+      case 'confidence':
+        return this.last?.confidence;
+      case 'critique':
+        return (this.critique ?? this.failure)?.reason;
+      default:
+        return own(fields, name);
+    }
+  };
+}
+
+/** A compiled node. It gives whether it succeeded, and fills in its own step of the trace, if there is one. */
+export type Runner = (state: State, step?: Step) => boolean | Promise<boolean>;
+
+/** Thrown by `abstain`, which ends the whole protocol. */
+export const ABSTENTION = Symbol('abstention');

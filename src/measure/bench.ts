@@ -1,0 +1,88 @@
+import { mapConcurrently } from '../core/async.ts';
+import { StoppedError } from '../core/errors.ts';
+import { excerpt } from '../core/format.ts';
+import type { Domain } from '../domain/types.ts';
+import { compileProtocol } from '../engine/program.ts';
+import type { Protocol } from '../protocol/types.ts';
+import { type RunKind, saveRun, saveTrace } from '../store/runs.ts';
+import { Grader, isFault, type Scored } from './grader.ts';
+import type { Session } from './session.ts';
+import type { Row } from './split.ts';
+import { gradedTrace, type Trace } from './traces.ts';
+
+export interface MeasureOptions {
+  /** Names the work in progress lines. */
+  stage: string;
+  trace?: boolean;
+  /** On sealed rows a fault can be neither scored nor dropped, so it stops the run. */
+  stopAtFault?: boolean;
+}
+
+export function stopFor({ row, grade, reason }: Scored, where: string): StoppedError {
+  const which = row.task.id === undefined ? '' : ` (id ${excerpt(row.task.id)})`;
+  const isVerifier = grade === 'verifier_error';
+  const remedy = isVerifier ? 'Mend the rule or judge' : 'When the service takes it again';
+  const problem = `${isVerifier ? 'The verifier' : 'A model call'} failed on ${where}${which}: ${reason?.replace(/\.$/, '')}.`;
+  return new StoppedError(
+    isVerifier ? 'verifier' : 'outage',
+    `${problem} ${remedy}, run the same command to resume.`,
+  );
+}
+
+/** Runs protocols over labelled rows of one domain, and grades them. */
+export class Bench {
+  readonly domain: Domain;
+  readonly session: Session;
+  readonly grader: Grader;
+
+  constructor(domain: Domain, session: Session) {
+    this.domain = domain;
+    this.session = session;
+    this.grader = new Grader(domain, session);
+  }
+
+  /** Loads the models that these protocols and the domain's judges need, and checks that all fits. */
+  async prepare(protocols: readonly Protocol[]): Promise<void> {
+    await this.session.load(
+      this.domain.judges.map(({ model }) => model),
+      protocols,
+    );
+    for (const protocol of protocols) this.compile(protocol, false);
+  }
+
+  async measure(protocol: Protocol, rows: readonly Row[], options: MeasureOptions): Promise<Scored[]> {
+    const { session } = this;
+    const program = this.compile(protocol, options.trace ?? false);
+    let done = 0;
+    return mapConcurrently(rows, session.concurrency, async (row) => {
+      const scored = await this.grader.score(row, await program(row.task, { signal: session.signal }));
+      if (options.stopAtFault && isFault(scored.grade)) throw stopFor(scored, 'a sealed row');
+      session.progress(options.stage, ++done, rows.length);
+      return scored;
+    });
+  }
+
+  traces(scored: readonly Scored[]): Promise<Trace[]> {
+    return mapConcurrently(scored, this.session.concurrency, (each) =>
+      gradedTrace(this.domain, this.grader, each),
+    );
+  }
+
+  save(id: string, kind: RunKind, record: unknown, traces: readonly Trace[]): void {
+    const { store } = this.session;
+    store.transaction(() => {
+      saveRun(store, id, kind, record);
+      traces.forEach((trace, position) => {
+        saveTrace(store, id, position, trace);
+      });
+    });
+  }
+
+  private compile(protocol: Protocol, trace: boolean) {
+    return compileProtocol(protocol, {
+      domain: this.domain,
+      model: (name) => this.session.model(name),
+      trace,
+    });
+  }
+}

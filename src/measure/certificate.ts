@@ -1,0 +1,119 @@
+import { InputError } from '../core/errors.ts';
+import { readTextFile } from '../core/files.ts';
+import { formatGoal, formatPercent, plural } from '../core/format.ts';
+import { canonicalJson, isRecord, own, sha256 } from '../core/json.ts';
+import type { Domain } from '../domain/types.ts';
+import { modelsOf } from '../protocol/bounds.ts';
+import { protocolHash } from '../protocol/print.ts';
+import type { Protocol } from '../protocol/types.ts';
+import type { Evidence } from './session.ts';
+
+export const CERTIFICATE_FORMAT = 1;
+
+/** The result of testing one protocol on sealed rows. */
+export interface Certificate {
+  format: number;
+  certified: boolean;
+  target: number;
+  minCoverage: number;
+  /** The confidence asked for, less the risk of every earlier look at these rows. */
+  confidence: number;
+  looks: number;
+  n: number;
+  answered: number;
+  correct: number;
+  /** The accuracy that is shown at `confidence`. For a protocol that a search selected, it is the target. */
+  lowerBound: number;
+  evidence: Evidence;
+  models: string[];
+  /** The models that graded answers, if the domain has judge rules. */
+  gradedBy: string[];
+  hashes: { protocol: string; domain: string; experience: string };
+}
+
+export type Subject = Pick<Certificate, 'models' | 'gradedBy' | 'hashes'>;
+
+/** What a certificate is about. */
+export function subjectOf(protocol: Protocol, domain: Domain, defaultModel: string | undefined): Subject {
+  return {
+    models: [...new Set(modelsOf(protocol).flatMap((name) => name ?? defaultModel ?? []))].sort(),
+    gradedBy: [...new Set(domain.judges.map(({ model }) => model))],
+    hashes: {
+      protocol: protocolHash(protocol),
+      domain: domain.hash,
+      experience: sha256(canonicalJson([protocol.examples, protocol.lessons])),
+    },
+  };
+}
+
+/** One sentence for each way in which what will run differs from what was certified. */
+export function mismatches(certificate: Certificate, subject: Subject): string[] {
+  const { hashes, models } = certificate;
+  const differences = [
+    !certificate.certified && `This protocol did not reach its target of ${formatGoal(certificate.target)}.`,
+    hashes.experience !== subject.hashes.experience
+      ? "The protocol's examples or lessons no longer match its certificate."
+      : hashes.protocol !== subject.hashes.protocol && 'The protocol no longer matches its certificate.',
+    hashes.domain !== subject.hashes.domain && 'The domain no longer matches the certificate.',
+    canonicalJson(models) !== canonicalJson(subject.models) &&
+      `The certificate is for ${models.join(', ')}, not ${subject.models.join(', ')}.`,
+  ];
+  return differences.filter((difference) => difference !== false);
+}
+
+export function readCertificate(path: string): Certificate {
+  const text = readTextFile(path);
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {}
+  const format = own(value, 'format');
+  if (typeof format === 'number' && format > CERTIFICATE_FORMAT) {
+    throw new InputError(
+      path,
+      `it has format ${format}, and this Espalier reads up to ${CERTIFICATE_FORMAT}`,
+      'Upgrade Espalier.',
+    );
+  }
+  if (typeof format !== 'number' || !isRecord(own(value, 'hashes')) || !Array.isArray(own(value, 'models'))) {
+    throw new InputError(
+      path,
+      'this is no certificate',
+      'Remove it, or make a new one with `espalier certify`.',
+    );
+  }
+  return value as Certificate;
+}
+
+const EVIDENCE: Record<Evidence, string> = {
+  measured: '',
+  recorded: ', on recorded samples',
+  simulated: ', on a simulated model',
+};
+
+/** The certificate in a sentence, and then what qualifies it. */
+export function describeCertificate(certificate: Certificate): string[] {
+  const { certified, target, minCoverage, confidence, looks, n, answered, correct, gradedBy } = certificate;
+  const score =
+    minCoverage < 1
+      ? `${correct} right of ${answered} answered, of ${plural(n, 'sealed row')}`
+      : `${correct} of ${plural(n, 'sealed row')}`;
+  const basis = `with ${formatGoal(confidence)} confidence (${score}${EVIDENCE[certificate.evidence]})`;
+  const coverage = minCoverage < 1 ? `answers at least ${formatGoal(minCoverage)} of tasks and ` : '';
+  const claim = `${coverage}is right at least ${formatGoal(target)} of the time`;
+  const bound = formatPercent(Math.floor(certificate.lowerBound * 1000) / 1000);
+  const verdict = certified
+    ? `Certified: this protocol ${claim}, ${basis}.`
+    : `Not certified: the rows do not show that this protocol ${claim}. They show an accuracy of at least ${bound}, ${basis}.`;
+  return [
+    verdict,
+    ...(gradedBy.length > 0
+      ? [`A model graded the answers (${gradedBy.join(', ')}), so "right" means that it agreed.`]
+      : []),
+    ...(looks > 1
+      ? [
+          `This is look ${looks} at these rows, which lowers the confidence. Add fresh rows in their place to restore it.`,
+        ]
+      : []),
+  ];
+}

@@ -1,0 +1,126 @@
+import { OutOfSamples, ProviderError, VerifierError } from '../core/errors.ts';
+import type { Answer, Domain, Verdict } from '../domain/types.ts';
+import { judgeCap } from '../engine/calls.ts';
+import type { Outcome, Result } from '../engine/types.ts';
+import type { Model, Reply } from '../model/types.ts';
+import { judgeAnswer } from '../patterns/grade.ts';
+import { drawLog } from '../store/draws.ts';
+import type { Session } from './session.ts';
+import type { Row } from './split.ts';
+import { withStoredDraws } from './stored-draws.ts';
+
+export type Grade = 'correct' | 'wrong' | Exclude<Outcome, 'answered'>;
+
+export const GRADES: readonly Grade[] = [
+  'correct',
+  'wrong',
+  'malformed',
+  'truncated',
+  'abstained',
+  'provider_error',
+  'verifier_error',
+];
+
+export const isFault = (grade: Grade) => grade === 'provider_error' || grade === 'verifier_error';
+
+/** One protocol's answer to one labelled row. */
+export interface Scored {
+  row: Row;
+  result: Result;
+  grade: Grade;
+  /** The critic's words, or what went wrong. */
+  reason?: string;
+  fields?: Verdict['fields'];
+}
+
+/**
+ * A judge as a model from task, answer and criterion to a verdict in JSON. Storing that, and not its raw
+ * reply, keeps nonsense out of the store, so that it is asked again next time.
+ */
+function storedJudge(session: Session, name: string): Model {
+  const judge = session.liveModel(name);
+  const call: Model = async ({ messages }, context) => {
+    const [task = '', answer = '', criterion = ''] = messages.map(({ content }) => content);
+    const model: Model = (request) => judge.call(request, context);
+    const verdict = await judgeAnswer(model, { task, answer, criterion }, { maxTokens: judgeCap(judge) });
+    return { text: JSON.stringify(verdict), finish: 'stop', usage: null };
+  };
+  return withStoredDraws(
+    { name, identity: `verdict of ${judge.identity ?? name}`, call },
+    drawLog<Reply>(session.store, false),
+  );
+}
+
+/** Grades answers against their keys, each distinct answer to a row once. */
+export class Grader {
+  private readonly domain: Domain;
+  private readonly session: Session;
+  private readonly verdicts = new WeakMap<Row, Map<string, Promise<Verdict>>>();
+  private readonly judges = new Map<string, Model>();
+
+  constructor(domain: Domain, session: Session) {
+    this.domain = domain;
+    this.session = session;
+  }
+
+  /** Rejects with `VerifierError` if a rule or judge breaks. */
+  verdict(answer: Answer, row: Row): Promise<Verdict> {
+    const known = this.verdicts.get(row) ?? new Map<string, Promise<Verdict>>();
+    const found = known.get(answer.text);
+    if (found) return found;
+    const verdict = this.decide(answer, row);
+    this.verdicts.set(row, known.set(answer.text, verdict));
+    return verdict;
+  }
+
+  /** A fault counts as not right. */
+  async isRight(answer: Answer, row: Row): Promise<boolean> {
+    try {
+      return (await this.verdict(answer, row)).passed;
+    } catch (error) {
+      if (error instanceof VerifierError) return false;
+      throw error;
+    }
+  }
+
+  async score(row: Row, result: Result): Promise<Scored> {
+    const { outcome, answer, reason } = result;
+    if (outcome !== 'answered' || !answer)
+      return { row, result, grade: outcome === 'answered' ? 'abstained' : outcome, reason };
+    try {
+      const { passed, malformed, message, code, fields } = await this.verdict(answer, row);
+      const grade = passed ? 'correct' : malformed ? 'malformed' : 'wrong';
+      return { row, result, grade, reason: passed ? undefined : (message ?? code), fields };
+    } catch (error) {
+      if (error instanceof VerifierError)
+        return { row, result, grade: 'verifier_error', reason: error.message };
+      throw error;
+    }
+  }
+
+  private async decide(answer: Answer, row: Row): Promise<Verdict> {
+    const verdict = await this.domain.grade(answer, row.instance);
+    for (const rule of verdict.passed ? this.domain.judges : []) {
+      const brief = [this.domain.render(row.task.fields), answer.text, rule.criterion(row.instance)];
+      const { passed, reason } = await this.ask(rule.model, brief, row);
+      if (!passed) return { ...verdict, passed, code: 'JUDGE_REJECTED', message: reason };
+    }
+    return verdict;
+  }
+
+  private async ask(name: string, brief: string[], row: Row): Promise<{ passed: boolean; reason: string }> {
+    const judge = this.judges.get(name) ?? storedJudge(this.session, name);
+    this.judges.set(name, judge);
+    try {
+      const messages = brief.map((content) => ({ role: 'user' as const, content }));
+      const reply = await judge(
+        { messages, maxTokens: 1 },
+        { signal: this.session.signal, instance: row.task },
+      );
+      return JSON.parse(reply.text) as { passed: boolean; reason: string };
+    } catch (error) {
+      if (!(error instanceof ProviderError || error instanceof OutOfSamples)) throw error;
+      throw new VerifierError(`The judge ${name} failed: ${error.message}`, { cause: error });
+    }
+  }
+}

@@ -1,0 +1,121 @@
+import { InputError } from '../core/errors.ts';
+import { formatCount, formatGoal, plural } from '../core/format.ts';
+import { fingerprint } from '../core/json.ts';
+import type { Protocol } from '../protocol/types.ts';
+import { instancesNeeded, pValueAbove } from '../stats/binomial.ts';
+import { type Looks, recordLook } from '../store/looks.ts';
+import type { Bench } from './bench.ts';
+import { CERTIFICATE_FORMAT, type Certificate, subjectOf } from './certificate.ts';
+import { type Evaluation, summarize } from './evaluation.ts';
+import type { Scored } from './grader.ts';
+import type { Goal } from './options.ts';
+import type { Row } from './split.ts';
+
+/** The fewest sealed rows on which a perfect score certifies the goal. */
+export function sealedRowsNeeded({ target, confidence, minCoverage }: Required<Goal>): number {
+  return Math.max(
+    instancesNeeded(target, confidence),
+    minCoverage < 1 ? instancesNeeded(minCoverage, confidence) : 0,
+  );
+}
+
+/** Refuses a goal that even a perfect score could not certify. `share` is the part of all rows that is tested. */
+export function requireEnoughRows(goal: Required<Goal>, tested: number, share: number): void {
+  const needed = sealedRowsNeeded(goal);
+  if (tested >= needed) return;
+  const inAll = share < 1 ? `, so about ${formatCount(Math.ceil(needed / share))} distinct rows in all` : '';
+  throw new InputError(
+    `--target ${goal.target}`,
+    `even a perfect score on ${plural(tested, 'sealed row')} cannot certify it with ${formatGoal(goal.confidence)} confidence`,
+    `It needs at least ${needed} sealed rows${inAll}, and more if any answer is wrong. Add rows, or lower the target.`,
+  );
+}
+
+function passes(
+  { n, answered, correct }: Evaluation,
+  { target, confidence, minCoverage }: Required<Goal>,
+): boolean {
+  const risk = 1 - confidence;
+  return (
+    pValueAbove(target, correct, answered) <= risk &&
+    (minCoverage === 1 || pValueAbove(minCoverage, answered, n) <= risk)
+  );
+}
+
+/** Counts a test of these protocols on these rows, before any row is read. */
+export function look(
+  bench: Bench,
+  protocols: readonly Protocol[],
+  rows: readonly Row[],
+  goal: Goal & { confidence: number },
+): Looks {
+  const { domain, session } = bench;
+  const subjects = protocols.map((protocol) => subjectOf(protocol, domain, session.defaultModel));
+  const identities = subjects.flatMap(({ models }) => models.map((name) => session.liveModel(name).identity));
+  const keys = rows.map(({ task }) => task.key);
+  const id = fingerprint([subjects, identities, goal, rows.map(({ instance }) => instance)]);
+  return recordLook(
+    session.store,
+    id,
+    1 - goal.confidence,
+    keys.map((key) => key.slice(0, 16)),
+  );
+}
+
+export interface Certification {
+  /** The index of the protocol that the certificate is about. */
+  chosen: number;
+  certificate: Certificate;
+  evaluation: Evaluation;
+  scored: Scored[];
+}
+
+/**
+ * Fixed-sequence testing (Learn then Test, arXiv 2110.01052). The protocols are tested in the given order, each at
+ * the full risk, until one fails; all that passed then hold together. The order must not depend on these rows.
+ * The last that passed is chosen, or the first if none did.
+ */
+export async function climbLadder(
+  bench: Bench,
+  ladder: readonly [Protocol, ...Protocol[]],
+  rows: readonly Row[],
+  goal: Required<Goal>,
+): Promise<Certification> {
+  const looks = look(bench, ladder, rows, goal);
+  const test = async (chosen: number, protocol: Protocol): Promise<Certification> => {
+    const stage =
+      ladder.length === 1 ? 'Certifying' : `Certifying protocol ${chosen + 1} of up to ${ladder.length}`;
+    const scored = await bench.measure(protocol, rows, {
+      stage,
+      stopAtFault: true,
+      trace: ladder.length === 1,
+    });
+    const evaluation = summarize(scored, goal);
+    const certified = passes(evaluation, goal);
+    const { n, answered, correct, lowerBound } = evaluation;
+    const certificate: Certificate = {
+      format: CERTIFICATE_FORMAT,
+      certified,
+      target: goal.target,
+      minCoverage: goal.minCoverage,
+      confidence: Math.max(0, Number((1 - looks.risk).toPrecision(12))),
+      looks: looks.count,
+      n,
+      answered,
+      correct,
+      lowerBound: certified ? goal.target : lowerBound,
+      evidence: bench.session.evidence,
+      ...subjectOf(protocol, bench.domain, bench.session.defaultModel),
+    };
+    return { chosen, certificate, evaluation, scored };
+  };
+
+  let standing = await test(0, ladder[0]);
+  for (const [index, protocol] of ladder.entries()) {
+    if (index === 0 || !standing.certificate.certified) continue;
+    const next = await test(index, protocol);
+    if (!next.certificate.certified) break;
+    standing = next;
+  }
+  return standing;
+}

@@ -1,0 +1,101 @@
+import { mapInOrder } from '../core/async.ts';
+import type { Cost } from '../core/cost.ts';
+import { StoppedError } from '../core/errors.ts';
+import { fingerprint, type Json, type JsonObject } from '../core/json.ts';
+import { readRows } from '../domain/data/rows.ts';
+import type { Domain } from '../domain/types.ts';
+import { compileProtocol } from '../engine/program.ts';
+import type { Outcome, Result, Task } from '../engine/types.ts';
+import { drawLog } from '../store/draws.ts';
+import { saveRun, saveTrace } from '../store/runs.ts';
+import { subjectOf } from './certificate.ts';
+import { loadInputs, type ProtocolOptions, warnOfDrift } from './inputs.ts';
+import type { SharedOptions } from './options.ts';
+import { Session } from './session.ts';
+import { taskOf } from './split.ts';
+import { traceOf } from './traces.ts';
+
+/** Rows may finish out of order. This many for each call in flight keeps a slow one from stalling the rest. */
+const ROWS_PER_SLOT = 4;
+
+export interface RunOptions extends SharedOptions, ProtocolOptions {
+  /** Rows, or the path of a data file. They need no labels. */
+  input: string | Iterable<JsonObject> | AsyncIterable<JsonObject>;
+}
+
+export interface RunRow {
+  /** The row's place in the input, from 0. */
+  index: number;
+  id?: Json;
+  outcome: Outcome;
+  /** The answer: a JSON object or array where the model wrote one, else text. `null` unless answered or malformed. */
+  output: Json;
+  /** What this answer costs in production, even if its draws were replayed. */
+  usage: Cost;
+  /** Why it was not answered. */
+  reason?: string;
+}
+
+/** The answer as users get it. One of a set of labels is spelled as the domain spells it. */
+export function outputOf(domain: Domain, { answer }: Result): Json {
+  if (!answer) return null;
+  return domain.labels?.find((label) => domain.read(label).key === answer.key) ?? answer.value;
+}
+
+async function* rowsOf(
+  input: RunOptions['input'],
+  domain: Domain,
+): AsyncGenerator<{ task: Task; id: Json | undefined }> {
+  if (typeof input === 'string') {
+    for await (const { row, place } of readRows(input, { columns: domain.visible })) {
+      yield { task: taskOf(domain, row, place), id: row.id };
+    }
+    return;
+  }
+  let count = 0;
+  for await (const row of input) yield { task: taskOf(domain, row, `input row ${++count}`), id: row.id };
+}
+
+/** Answers rows as a stream, in input order. Draws are stored, so a second run pays only for what is new. */
+export async function* run(options: RunOptions): AsyncGenerator<RunRow> {
+  const session = new Session(options);
+  try {
+    const { protocol, domain } = await loadInputs(options);
+    await session.load([], [protocol]);
+    const keeps = options.store !== false;
+    const model = (name: string | undefined) => (keeps ? session.model(name) : session.liveModel(name));
+    const program = compileProtocol(protocol, { domain, model, trace: keeps });
+    warnOfDrift(session, options.protocol, protocol, domain);
+
+    const subject = subjectOf(protocol, domain, session.defaultModel);
+    const runId = `run-${fingerprint([subject, typeof options.input === 'string' ? options.input : Date.now()])}`;
+    if (keeps) {
+      session.keepDrawsIn(drawLog(session.store, true));
+      saveRun(session.store, runId, 'run', subject);
+    }
+
+    const answers = mapInOrder(
+      rowsOf(options.input, domain),
+      session.concurrency * ROWS_PER_SLOT,
+      async ({ task, id }, index) => {
+        const result = await program(task, { signal: session.signal });
+        if (keeps) saveTrace(session.store, runId, index, traceOf(domain, task, result));
+        const { outcome, cost: usage, reason } = result;
+        return { index, id, outcome, output: outputOf(domain, result), usage, reason } satisfies RunRow;
+      },
+    );
+    let lastFault: string | undefined;
+    let anyServed = false;
+    for await (const answer of answers) {
+      if (answer.outcome === 'provider_error') lastFault = answer.reason;
+      else anyServed = true;
+      session.progress('Answering', answer.index + 1);
+      yield answer;
+    }
+    if (lastFault !== undefined && !anyServed) {
+      throw new StoppedError('outage', `Every row failed: ${lastFault} Run the same command to try again.`);
+    }
+  } finally {
+    await session.close();
+  }
+}

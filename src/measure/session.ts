@@ -1,0 +1,203 @@
+import { setMaxListeners } from 'node:events';
+import type { Cost } from '../core/cost.ts';
+import { InputError } from '../core/errors.ts';
+import { formatSpend } from '../core/format.ts';
+import { own } from '../core/json.ts';
+import { suggest } from '../core/suggest.ts';
+import { type Budget, createBudget, withBudget } from '../model/budget.ts';
+import { withConcurrency } from '../model/limit.ts';
+import { withPrice } from '../model/prices.ts';
+import { resolveModel } from '../model/resolve.ts';
+import { withRetry, withTimeout } from '../model/retry.ts';
+import type { Model, NamedModel, Price, Reply } from '../model/types.ts';
+import { modelsOf } from '../protocol/bounds.ts';
+import type { Protocol } from '../protocol/types.ts';
+import type { Database } from '../store/database.ts';
+import { type DrawLog, drawLog } from '../store/draws.ts';
+import { DEFAULT_STORE, openStore } from '../store/store.ts';
+import { type ModelChoice, requireCount, type SharedOptions } from './options.ts';
+import { withStoredDraws } from './stored-draws.ts';
+
+const DEFAULT_CONCURRENCY = 8;
+/** A reasoning model can think for minutes. */
+const HOSTED_TIMEOUT_MS = 300_000;
+const PROGRESS_INTERVAL_MS = 100;
+
+export const nameOf = (choice: ModelChoice): string => (typeof choice === 'string' ? choice : choice.name);
+
+export type Evidence = 'measured' | 'recorded' | 'simulated';
+
+/** One invocation's models, budget and store. */
+export class Session {
+  readonly concurrency: number;
+  readonly seed: number;
+  readonly signal: AbortSignal | undefined;
+  readonly warnings = new Set<string>();
+  private readonly options: SharedOptions;
+  private readonly budget: Budget;
+  /** Models under budget, retry and concurrency limit, whose every call is paid. */
+  private readonly paid = new Map<string, NamedModel>();
+  private readonly replaying = new Map<string, NamedModel>();
+  private readonly opened: NamedModel[] = [];
+  private database: Database | undefined;
+  private draws: DrawLog<Reply> | undefined;
+  private lastProgress = { stage: '', at: 0 };
+
+  constructor(options: SharedOptions) {
+    this.options = options;
+    this.concurrency = requireCount('--concurrency', options.concurrency ?? DEFAULT_CONCURRENCY);
+    this.seed = options.seed ?? 0;
+    this.signal = options.signal;
+    if (this.signal) setMaxListeners(0, this.signal);
+    for (const [unit, limit] of Object.entries(options.budget ?? {})) {
+      if (limit !== undefined && !(limit >= 0)) {
+        throw new InputError(`--budget-${unit}`, `${limit} is out of range`, 'Give a number of at least 0.');
+      }
+    }
+    this.budget = createBudget(options.budget ?? {});
+  }
+
+  /** Opened on first use, so that a refused or dry run leaves nothing behind. */
+  get store(): Database {
+    this.database ??= openStore(this.options.store ?? DEFAULT_STORE);
+    return this.database;
+  }
+
+  get spent(): Cost {
+    return this.budget.spent();
+  }
+
+  get defaultModel(): string | undefined {
+    const { model, models = [] } = this.options;
+    const choice = model ?? (models.length === 1 ? models[0] : undefined);
+    return choice && nameOf(choice);
+  }
+
+  /** Makes these models, and those that these protocols name, ready to call. It calls none. */
+  async load(choices: readonly ModelChoice[], protocols: readonly Protocol[] = []): Promise<void> {
+    const named = protocols.flatMap(modelsOf).map((name) => name ?? this.defaultModel);
+    for (const choice of [...choices, ...named]) {
+      if (choice === undefined || this.paid.has(nameOf(choice))) continue;
+      this.paid.set(nameOf(choice), this.guard(await this.open(choice)));
+    }
+    const names = [...this.paid.keys()];
+    for (const name of Object.keys(this.options.prices ?? {})) {
+      if (names.length > 0 && !names.includes(name))
+        this.warn(`--price ${name}: no such model is in use. ${suggest(name, names)}`);
+    }
+  }
+
+  /** A loaded model whose every call is paid for. */
+  liveModel(name: string | undefined): NamedModel {
+    const wanted = name ?? this.defaultModel;
+    if (wanted === undefined) {
+      throw new InputError(
+        '--model',
+        'an action names no model',
+        'Pass --model provider:name, or add a `model` line to it.',
+      );
+    }
+    const model = this.paid.get(wanted);
+    if (!model)
+      throw new InputError(wanted, 'this model was not configured', suggest(wanted, [...this.paid.keys()]));
+    return model;
+  }
+
+  /** A loaded model whose draws are stored and replayed. */
+  model(name: string | undefined): NamedModel {
+    const live = this.liveModel(name);
+    const model = this.replaying.get(live.name) ?? { ...live, call: withStoredDraws(live, this.log) };
+    this.replaying.set(live.name, model);
+    return model;
+  }
+
+  /** Sends this session's draws to another log than the store's lasting one. */
+  keepDrawsIn(log: DrawLog<Reply>): void {
+    this.draws = log;
+  }
+
+  /** The weakest kind of evidence among the loaded models, by which figures are labelled. */
+  get evidence(): Evidence {
+    const sources = [...this.paid.values()].map(({ source }) => source);
+    return sources.includes('simulated')
+      ? 'simulated'
+      : sources.includes('recorded')
+        ? 'recorded'
+        : 'measured';
+  }
+
+  warn(warning: string): void {
+    if (this.warnings.has(warning)) return;
+    this.warnings.add(warning);
+    this.options.onWarning?.(warning);
+  }
+
+  progress(stage: string, done?: number, total?: number): void {
+    if (!this.options.onProgress) return;
+    const at = performance.now();
+    if (stage === this.lastProgress.stage && at - this.lastProgress.at < PROGRESS_INTERVAL_MS) return;
+    this.lastProgress = { stage, at };
+    const count = done === undefined ? '' : `: ${done}${total === undefined ? '' : `/${total}`}`;
+    this.options.onProgress(`${stage}${count} (spent ${formatSpend(this.spent)})`);
+  }
+
+  async close(): Promise<void> {
+    for (const model of this.opened.splice(0)) await model.close?.();
+    this.database?.close();
+    this.database = undefined;
+  }
+
+  private readonly log: DrawLog<Reply> = {
+    get: (key) => this.currentLog().get(key),
+    put: (key, reply) => this.currentLog().put(key, reply),
+  };
+
+  private currentLog(): DrawLog<Reply> {
+    this.draws ??= drawLog(this.store, false);
+    return this.draws;
+  }
+
+  private async open(choice: ModelChoice): Promise<NamedModel> {
+    const { model, models = [], findModel, onProgress } = this.options;
+    const name = nameOf(choice);
+    const given = [choice, model, ...models].find((each) => typeof each === 'object' && each.name === name);
+    if (typeof given === 'object') return given;
+    const opened = (await findModel?.(name)) ?? (await resolveModel(name, { seed: this.seed, onProgress }));
+    this.opened.push(opened);
+    return opened;
+  }
+
+  private guard(plain: NamedModel): NamedModel {
+    const price = own(this.options.prices, plain.name) as Price | undefined;
+    const model = price ? withPrice(plain, price) : plain;
+    const timeoutMs =
+      model.timeoutMs ??
+      ((model.source ?? 'live') === 'live' && !model.terse ? HOSTED_TIMEOUT_MS : undefined);
+    const timed: Model = (request, context) => {
+      const limit = context?.timeoutMs ?? timeoutMs;
+      return (limit === undefined ? model.call : withTimeout(model.call, limit))(request, context);
+    };
+    const budgeted = withBudget({ ...model, call: timed }, this.budget);
+    const limited = withConcurrency(budgeted, Math.min(this.concurrency, model.maxConcurrency ?? Infinity));
+    const retried = withRetry(limited, { name: model.name });
+    const call: Model = async (request, context) => {
+      const reply = await retried(request, context);
+      for (const warning of reply.warnings ?? []) this.warn(warning);
+      return reply;
+    };
+    return { ...model, call };
+  }
+}
+
+/** Runs `work` in a session, and closes it after. */
+export async function inSession<T>(
+  options: SharedOptions,
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  const session = new Session(options);
+  try {
+    return await work(session);
+  } finally {
+    await session.close();
+  }
+}

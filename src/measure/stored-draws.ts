@@ -1,0 +1,44 @@
+import { fingerprint } from '../core/json.ts';
+import type { CallContext, Model, ModelRequest, NamedModel, Reply } from '../model/types.ts';
+import type { DrawLog } from '../store/draws.ts';
+
+/** The part of a stored draw's key that comes before its number. It must never change. */
+function keyOf(model: NamedModel, request: ModelRequest, instance: CallContext['instance']): string {
+  const asked = model.ignoresPrompt ? [request.maxTokens, instance?.id] : request;
+  return fingerprint([model.identity ?? model.name, asked, instance?.key]);
+}
+
+/** Pays for each draw once: it is stored on arrival, and replayed after. A fault is never stored. */
+export function withStoredDraws(model: NamedModel, log: DrawLog<Reply>): Model {
+  const recent = new WeakMap<ModelRequest, { instance: unknown; key: string; replies: Reply[] }>();
+  const inFlight = new Map<string, Promise<Reply>>();
+
+  async function pay(key: string, request: ModelRequest, context: CallContext | undefined): Promise<Reply> {
+    try {
+      return log.put(key, await model.call(request, context));
+    } finally {
+      inFlight.delete(key);
+    }
+  }
+
+  return async (request, context) => {
+    const draw = context?.draw ?? 0;
+    let known = recent.get(request);
+    if (!known || known.instance !== context?.instance) {
+      known = { instance: context?.instance, key: keyOf(model, request, context?.instance), replies: [] };
+      recent.set(request, known);
+    }
+    const replayed = known.replies[draw];
+    if (replayed) return replayed;
+
+    const key = `${known.key}:${draw}`;
+    let reply = log.get(key);
+    if (!reply) {
+      const payment = inFlight.get(key) ?? pay(key, request, context);
+      inFlight.set(key, payment);
+      reply = await payment;
+    }
+    known.replies[draw] = reply;
+    return reply;
+  };
+}

@@ -1,0 +1,52 @@
+import type { Database } from './database.ts';
+
+export type RunKind = 'grow' | 'certify' | 'eval' | 'run' | 'serve';
+
+/** Replaces any earlier record under the same id, so that a rerun does not pile up. */
+export function saveRun(store: Database, id: string, kind: RunKind, record: unknown): void {
+  store.run('INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)', id, kind, Date.now(), JSON.stringify(record));
+}
+
+export function saveTrace(store: Database, run: string, position: number, trace: unknown): void {
+  store.run(
+    'INSERT OR REPLACE INTO traces VALUES (?, ?, ?, ?)',
+    run,
+    position,
+    Date.now(),
+    JSON.stringify(trace),
+  );
+}
+
+/** The newest run of a kind whose id begins with `prefix`. */
+export function findRun<Record>(
+  store: Database,
+  kind: RunKind,
+  prefix = '',
+): { id: string; record: Record } | undefined {
+  const sql =
+    'SELECT id, record FROM runs WHERE kind = ? AND substr(id, 1, ?) = ? ORDER BY at DESC, rowid DESC LIMIT 1';
+  const row = store.get<[string, string]>(sql, kind, prefix.length, prefix);
+  return row && { id: row[0], record: store.parse<Record>(row[1]) };
+}
+
+export function tracesOf<Trace>(store: Database, run: string): Trace[] {
+  return store
+    .all<[string]>('SELECT trace FROM traces WHERE run = ? ORDER BY position', run)
+    .map(([trace]) => store.parse<Trace>(trace));
+}
+
+/** Erases what `run` and `serve` stored before a time. Searches, certificates and looks stay. */
+export function pruneRuns(store: Database, before: number): { runs: number; traces: number; draws: number } {
+  store.execute('PRAGMA secure_delete = ON');
+  const production = "SELECT id FROM runs WHERE kind IN ('run', 'serve')";
+  const removed = store.transaction(() => ({
+    traces: store.run(`DELETE FROM traces WHERE at < ? AND run IN (${production})`, before),
+    runs: store.run(
+      `DELETE FROM runs WHERE at < ? AND id IN (${production}) AND id NOT IN (SELECT run FROM traces)`,
+      before,
+    ),
+    draws: store.run('DELETE FROM draws WHERE live AND at < ?', before),
+  }));
+  store.execute('VACUUM; PRAGMA wal_checkpoint(TRUNCATE)');
+  return removed;
+}

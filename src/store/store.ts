@@ -1,0 +1,25 @@
+import { join } from 'node:path';
+import { Database, type Schema } from './database.ts';
+
+export const DEFAULT_STORE = '.espalier';
+
+const SCHEMA: Schema = {
+  what: 'store',
+  applicationId: 0x4553504c,
+  migrations: [
+    `CREATE TABLE draws (key TEXT PRIMARY KEY, reply TEXT NOT NULL, live INTEGER NOT NULL, at INTEGER NOT NULL);
+     CREATE TABLE runs (id TEXT PRIMARY KEY, kind TEXT NOT NULL, at INTEGER NOT NULL, record TEXT NOT NULL);
+     CREATE TABLE traces (
+       run TEXT NOT NULL, position INTEGER NOT NULL, at INTEGER NOT NULL, trace TEXT NOT NULL,
+       PRIMARY KEY (run, position));
+     CREATE TABLE looks (id TEXT PRIMARY KEY, risk REAL NOT NULL, rows TEXT NOT NULL);
+     CREATE TABLE searched (row TEXT PRIMARY KEY) WITHOUT ROWID;
+     CREATE TABLE checkpoints (id TEXT PRIMARY KEY, state TEXT NOT NULL);
+     CREATE TABLE journal (owner TEXT NOT NULL, key TEXT NOT NULL, reply TEXT NOT NULL);`,
+  ],
+};
+
+/** Opens the store in a folder, creating it if need be. `false` gives one that keeps nothing. */
+export function openStore(folder: string | false): Database {
+  return new Database(folder === false ? ':memory:' : join(folder, 'store.db'), SCHEMA);
+}
