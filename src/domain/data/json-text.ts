@@ -6,8 +6,8 @@ import { countLineBreaks } from './text.ts';
 /** Told of each `{` and `[`, with its depth (1 is outermost) and line. */
 type OnOpen = (bracket: string, depth: number, line: number) => void;
 
-/** Strings, brackets, line breaks and numbers; a string is matched by its opening quote only. */
-const TOKEN = /["[\]{}\n]|-?\d[\d.eE+-]*/g;
+/** Strings, brackets, line breaks, numbers and trailing commas; a string is matched by its opening quote only. */
+const TOKEN = /["[\]{}\n]|-?\d[\d.eE+-]*|,(?=\s*[\]}])/g;
 
 function endOfString(text: string, opening: number): number {
   for (let at = text.indexOf('"', opening + 1); at >= 0; at = text.indexOf('"', at + 1)) {
@@ -33,7 +33,9 @@ function scan(text: string, name: string, firstLine: number, onOpen?: OnOpen): s
     if (token === '"') TOKEN.lastIndex = endOfString(text, match.index);
     else if (token === '\n') line++;
     else if (token === '}' || token === ']') depth--;
-    else if (token === '{' || token === '[') {
+    else if (token.startsWith(',')) {
+      throw new InputError(`${name}, line ${line}`, 'JSON allows no comma after the last item', 'Delete it.');
+    } else if (token === '{' || token === '[') {
       if (++depth > MAX_DEPTH) throw tooDeep(`${name}, line ${line}`);
       onOpen?.(token, depth, line);
     } else if (wouldChange(token)) {
@@ -55,7 +57,7 @@ export function parseJson(text: string, name: string, firstLine: number, onOpen?
     throw new InputError(
       known ? `${name}, line ${firstLine + countLineBreaks(exact.slice(0, Number(position ?? 0)))}` : name,
       `this is not valid JSON (${reason.replace(/\s+/g, ' ')})`,
-      'Check the quotes, commas and brackets; JSON has no comments or trailing commas.',
+      'Check the quotes, commas and brackets; JSON has no comments.',
       { cause },
     );
   }

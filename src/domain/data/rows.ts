@@ -31,6 +31,9 @@ async function* textRows(text: AsyncGenerator<string>, columns: readonly string[
   const namedLines = extension === 'jsonl' || extension === 'ndjson';
   const { head, all } = await peek(text, (chunk) => chunk !== '');
   const start = head.join('');
+  if (/^\s*```\w*\n/.test(start)) {
+    throw new InputError(name, 'the data is inside a Markdown code fence', 'Delete the two ``` lines.');
+  }
   // A CSV header may start with a bracket, as `[Name],[Age]` does, but not with these.
   const looksLikeJson = /^\s*(\{\s*("|\}|$)|\[\s*([{["\]]|$))/.test(start) && /\S/.test(start);
   if (namedLines || extension === 'json' || looksLikeJson) {

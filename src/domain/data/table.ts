@@ -25,7 +25,7 @@ function looksLikeNames(cells: readonly string[]): boolean {
   return cells.every((cell) => cell.length <= 64 && !/^\s*[-+]?[\d.,]+\s*$|[.!]\s*$/.test(cell));
 }
 
-/** A title is narrower than the table below it, and is either one cell or set off by a blank line. */
+/** A title is narrower than the table below it: one cell, set off by a blank line, or headings over groups. */
 function headerByShape(rows: readonly Cells[]): Cells | undefined {
   const widths = rows.map((row) => filledCount(row.cells));
   const lowerHalf = widths.slice(widths.length >> 1).sort((a, b) => a - b);
@@ -35,8 +35,11 @@ function headerByShape(rows: readonly Cells[]): Cells | undefined {
   if (!above || !candidate || !looksLikeNames(candidate.cells)) return rows[0];
   const setOff = candidate.line > above.line + 1;
   const loneCells = rows.slice(0, first).every((row) => isBlank(row.cells.slice(1)));
+  const groupHeadings = 2 * filledCount(above.cells) <= filledCount(candidate.cells) + 1 && !above.cells[1];
   const tableFollows = widths.slice(first).filter((width) => width > 1).length >= 0.8 * (rows.length - first);
-  return (setOff || loneCells) && tableFollows && first < rows.length - 1 ? candidate : rows[0];
+  return (setOff || loneCells || groupHeadings) && tableFollows && first < rows.length - 1
+    ? candidate
+    : rows[0];
 }
 
 /** The row that names most of `columns` or, where none does, the first that is not a title. */
@@ -53,6 +56,12 @@ export function findHeader(rows: readonly Cells[], columns: readonly string[]): 
     .reduce((best, row) => (row.matches > best.matches ? row : best), asHeader(byShape));
 }
 
+function isTotal(cells: readonly string[]): boolean {
+  if (!/^(grand |sub)?totals?:?$/i.test(cells[0] ?? '')) return false;
+  const figures = cells.slice(1).filter(isFilled);
+  return figures.length > 0 && figures.every((cell) => /^[^\p{L}]+$/u.test(cell));
+}
+
 function columnNames(header: readonly string[], columns: readonly string[], place: string): string[] {
   if (header.length > MAX_COLUMNS) {
     throw new InputError(place, `there are more than ${MAX_COLUMNS} columns`, 'Keep those that you need.');
@@ -67,13 +76,15 @@ function columnNames(header: readonly string[], columns: readonly string[], plac
 }
 
 /**
- * Turns the cells below `header` into a row, or into nothing where they repeat the header, as in joined files.
- * A filled cell under no name is kept as `column N`.
+ * Turns the cells below `header` into a row, or into nothing where they are a line of totals or repeat
+ * the header, as in joined files. A filled cell under no name is kept as `column N`.
  */
 export function rowBuilder(header: readonly string[], columns: readonly string[], place: string) {
   const names = columnNames(header, columns, place);
   const canRepeat = filledCount(header) > 1;
+  const wanted = names.flatMap((name, index) => (columns.includes(name) ? [index] : []));
   return (cells: readonly string[]): JsonObject | undefined => {
+    if (isTotal(cells) && wanted.some((index) => !cells[index])) return undefined;
     if (canRepeat && header.every((name, index) => name.trim() === (cells[index] ?? '').trim())) {
       return undefined;
     }
@@ -81,7 +92,7 @@ export function rowBuilder(header: readonly string[], columns: readonly string[]
     for (let index = 0; index < Math.max(names.length, cells.length); index++) {
       const [name, cell = ''] = [names[index], cells[index]];
       if (name) entries.push([name, cell]);
-      else if (isFilled(cell)) entries.unshift([`column ${index + 1}`, cell]);
+      else if (isFilled(cell)) entries.push([`column ${index + 1}`, cell]);
     }
     return Object.fromEntries(entries);
   };

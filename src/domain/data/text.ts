@@ -88,8 +88,8 @@ export async function* decodedText(
     afterReturn = decoded.endsWith('\r');
     const zero = text.indexOf('\0');
     if (zero >= 0) {
-      const remedy = 'Save it as CSV, JSON or JSON Lines in UTF-8, or as xlsx.';
-      throw refuse(text.slice(0, zero), 'this is not text (it holds a zero byte)', remedy);
+      const remedy = 'Remove it, or save the data as CSV, JSON or xlsx.';
+      throw refuse(text.slice(0, zero), 'there is a zero byte, which text never holds', remedy);
     }
     line += countLineBreaks(text);
     return text;

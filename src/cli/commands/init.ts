@@ -1,0 +1,70 @@
+import type { Command } from 'commander';
+import { InputError } from '../../core/errors.ts';
+import type { InitResult } from '../../domain/init/init.ts';
+import { EXIT, note, print, printable, printJson, runCommand, shellWord } from '../io.ts';
+
+interface InitFlags {
+  from?: string;
+  out: string;
+  input?: string[];
+  answer?: string[];
+  force?: boolean;
+  json?: boolean;
+}
+
+const SHOWN_LABELS = 8;
+
+async function askInTerminal(question: string, signal: AbortSignal): Promise<string> {
+  const { createInterface } = await import('node:readline/promises');
+  // Without its own terminal handling, Ctrl-C stays a signal.
+  const lines = createInterface({ input: process.stdin, terminal: false, signal });
+  process.stderr.write(printable(question));
+  for await (const line of lines) {
+    lines.close();
+    return line;
+  }
+  throw new InputError('init', 'the question got no reply', 'Name the columns with --input and --answer.');
+}
+
+function describe(result: InitResult, generated: boolean): string {
+  const { labels } = result;
+  const more = labels && labels.length > SHOWN_LABELS ? `, … (${labels.length} in all)` : '';
+  return [
+    `Wrote ${result.domain} for the ${result.rows} ${generated ? 'generated ' : ''}rows of ${result.dataset}.`,
+    `  input:  ${result.input.join(', ')}`,
+    `  answer: ${result.answer.join(', ')}`,
+    ...(labels ? [`  labels: ${labels.slice(0, SHOWN_LABELS).join(', ')}${more}`] : []),
+    generated
+      ? 'To start from your own data instead: espalier init --from FILE --force'
+      : `${result.sure ? '' : 'These columns are a guess. '}To change them, add --input COLUMN --answer COLUMN --force.`,
+    ...result.notes,
+    result.problem ? `\nerror: ${result.problem}\n\nOnce that is corrected, run:` : '\nNext, run:',
+  ].join('\n');
+}
+
+async function init(flags: InitFlags, signal: AbortSignal): Promise<number> {
+  const { initDomain } = await import('../../domain/init/init.ts');
+  const canAsk = process.stdin.isTTY && process.stderr.isTTY && !flags.json;
+  const ask = canAsk ? (question: string) => askInTerminal(question, signal) : undefined;
+  const result = await initDomain({ ...flags, ask, environment: process.env });
+  const command = result.command.map(shellWord).join(' ');
+  if (flags.json) printJson({ ...result, command });
+  else {
+    note(describe(result, flags.from === undefined));
+    print(command);
+  }
+  return result.problem ? EXIT.badInput : EXIT.done;
+}
+
+export function addInit(program: Command): void {
+  program
+    .command('init')
+    .description('Write a domain file for your labelled data, or a starter, and print the next command.')
+    .option('--from <file>', 'labelled rows: CSV, TSV, JSON, JSON Lines or xlsx, gzipped or not')
+    .option('--out <file>', 'the domain file to write', 'domain.yaml')
+    .option('--input <columns...>', 'the columns that the model sees (default: guessed)')
+    .option('--answer <columns...>', 'the columns that hold the right answer (default: guessed)')
+    .option('--force', 'replace existing files')
+    .option('--json', 'print the result as JSON, and never ask')
+    .action((flags: InitFlags) => runCommand((signal) => init(flags, signal)));
+}

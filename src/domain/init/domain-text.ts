@@ -1,0 +1,113 @@
+import { Document, type Node, Scalar, visit } from 'yaml';
+import type { AnswerKind } from './profile.ts';
+
+export interface Draft {
+  name: string;
+  /** Relative to the domain file. */
+  dataPath: string;
+  inputs: string[];
+  answer: AnswerKind;
+  /** The size in bytes of the longest right answer. */
+  longestAnswer: number;
+  /** Whether the rows are the starter's. */
+  generated: boolean;
+}
+
+const ROOM_TO_WORK = 512;
+
+function instructionFor(answer: AnswerKind): string {
+  switch (answer.kind) {
+    case 'label': {
+      const labels = answer.labels.map((label) => label.text);
+      const list = labels.join(labels.some((label) => label.includes(',')) ? '\n' : ', ');
+      return `Classify the input by ${answer.column}. Reply with exactly one of these labels and nothing else:\n${list}`;
+    }
+    case 'number':
+      return 'Solve the problem. Work briefly, then end with a line "Answer: " and the number.';
+    case 'text':
+      return `Give the ${answer.column} for the input. Reply with it and nothing else.`;
+    case 'fields': {
+      const keys = answer.keys.map((key) => JSON.stringify(key)).join(', ');
+      return `Read the input and reply with only a JSON object that has the keys ${keys}. Use null for a value that it does not give.`;
+    }
+  }
+}
+
+/** Other delimiters are chosen when a label or a column name would be read as part of a tag. */
+function templateFor({ inputs, answer }: Draft): string {
+  const instruction = instructionFor(answer);
+  const literal = [instruction, ...inputs].join('\n');
+  let [open, close] = /[{}]/.test(literal) ? ['<%', '%>'] : ['{{', '}}'];
+  while (literal.includes(open) || literal.includes(close)) [open, close] = [`${open}%`, `%${close}`];
+  const tag = (name: string) => {
+    // `&` keeps a first character such as `#` from being read as the kind of tag.
+    const inner = /^[\p{L}\p{N}_]/u.test(name) ? name : `& ${name}`;
+    return `${open}${inner}${name.endsWith('%') ? ' ' : ''}${close}`;
+  };
+  const switchLine = open === '{{' ? '' : `{{=${open} ${close}=}}\n`;
+  return `${switchLine}${instruction}\n\n${inputs.map((name) => `${name}: ${tag(name)}`).join('\n')}`;
+}
+
+function rulesFor(answer: AnswerKind): [rule: object, comment: string][] {
+  if (answer.kind === 'fields') {
+    const key = answer.column === undefined ? { fields: answer.keys } : { fieldRef: answer.column };
+    return [[{ type: 'fields', ...key }, 'Compares a JSON answer with the right one, field by field.']];
+  }
+  const equals: [object, string] = [
+    { type: 'equals', fieldRef: answer.column },
+    'Compares the answer with this column, which the model never sees.',
+  ];
+  if (answer.kind !== 'label') return [equals];
+  const oneOf = { type: 'one_of', values: answer.labels.map((label) => label.text) };
+  return [[oneOf, 'Any other reply is malformed. Keep this list and the one in the prompt alike.'], equals];
+}
+
+function maxTokensFor({ answer, longestAnswer }: Draft): number {
+  if (answer.kind === 'number') return ROOM_TO_WORK;
+  const keys = answer.kind === 'fields' ? answer.keys.join('": null,\n  "').length + 32 : 0;
+  return 16 * Math.ceil((longestAnswer + keys) / 32 + 0.5);
+}
+
+const KEY_COMMENTS: Record<string, string> = {
+  dataset: 'The labelled rows; the path is relative to this file. Half are sealed for the certificate.',
+  taskTemplate:
+    'The prompt. Say in your own words what the task is: that often helps more than anything else.\n' +
+    'The model sees only the columns named here. Keep them last, so that all prompts share their start.',
+  visible: 'These columns have a dot in their name, which would otherwise mean a part of a column.',
+  maxTokens: 'A longer reply is cut off and counts as wrong. Raise it for a model that reasons first.',
+  normalize: 'Two answers are the same when they end in the same number.',
+  verifier: 'An answer is right when it passes every rule.',
+};
+
+const asComment = (text: string) => text.replace(/^/gm, ' ');
+
+/** The commented YAML of a domain. The library quotes whatever would not be read back as the same text. */
+export function domainText(draft: Draft): string {
+  const dotted = draft.inputs.filter((name) => name.includes('.'));
+  const rules = rulesFor(draft.answer);
+  const document = new Document({
+    name: draft.name,
+    dataset: { path: draft.dataPath },
+    taskTemplate: templateFor(draft),
+    visible: dotted.length > 0 ? dotted : undefined,
+    maxTokens: maxTokensFor(draft),
+    normalize: draft.answer.kind === 'number' ? 'number' : undefined,
+    verifier: { type: 'composite', rules: rules.map(([rule]) => rule) },
+  });
+  document.commentBefore = asComment(
+    draft.generated
+      ? 'A starter domain. Its rows are generated from a few sentence patterns, so its scores say nothing\n' +
+          'about real messages. For your own data, run `espalier init --from FILE --force`.'
+      : 'Written by `espalier init`. Edit it freely; `espalier check` validates it without calling a model.',
+  );
+  visit(document, {
+    Pair(_, { key }) {
+      const comment = key instanceof Scalar ? KEY_COMMENTS[String(key.value)] : undefined;
+      if (comment) Object.assign(key as Scalar, { commentBefore: asComment(comment), spaceBefore: true });
+    },
+  });
+  for (const [index, [, comment]] of rules.entries()) {
+    (document.getIn(['verifier', 'rules', index]) as Node).commentBefore = asComment(comment);
+  }
+  return document.toString({ lineWidth: 0, blockQuote: 'literal' });
+}
