@@ -23,7 +23,10 @@ export function chooseSlot<T extends Slot>(slots: readonly T[], prompt: readonly
     (slot) => shared(slot) > slot.prompt.length / 2 && shared(slot) > slot.reused * 0.75,
   );
   if (alike.length > 0) return best(alike, shared);
+  const empty = slots.find((slot) => slot.prompt.length === 0);
+  if (empty) return empty;
   const lost = (slot: T) => Math.max(0, slot.reused - shared(slot));
+  // The newest slot is spared, because its prompt has had no chance to come again.
   return best(slots.slice(0, -1), (slot) => shared(slot) - lost(slot));
 }
 

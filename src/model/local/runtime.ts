@@ -52,7 +52,7 @@ export async function loadRuntime(name: string, path: string, settings: RuntimeS
       sequences: SEQUENCES,
       contextSize: Math.min(settings.contextTokens, model.trainContextSize),
       batchSize: BATCH_TOKENS,
-      flashAttention: 'auto',
+      flashAttention: model.gpuLayers > 0 && llama.gpu ? 'auto' : false,
       // More threads than free cores is many times slower, because they spin while they wait for each other.
       threads: settings.threads ?? Math.min(llama.cpuMathCores, availableParallelism()),
     });
