@@ -2,11 +2,14 @@ import { dirname, extname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { InputError, messageOf } from '../core/errors.ts';
 import { readTextFile } from '../core/files.ts';
-import { isRecord } from '../core/json.ts';
+import { isRecord, own } from '../core/json.ts';
+import { suggest } from '../core/suggest.ts';
 import { compileDomain } from './define.ts';
 import { sourceOf } from './source.ts';
 import type { EscapeHatches } from './spec.ts';
 import type { Domain } from './types.ts';
+
+const PRESET = 'preset:';
 
 async function loadModule(path: string): Promise<Domain> {
   // Names a missing or unreadable file better than `import` does.
@@ -36,8 +39,18 @@ async function loadModule(path: string): Promise<Domain> {
   );
 }
 
+async function loadPreset(name: string): Promise<Domain> {
+  const { DOMAIN_DEFAULTS, createDomainJsEscapeHatches } = await import('./presets/index.ts');
+  const place = PRESET + name;
+  const spec = own(DOMAIN_DEFAULTS, name);
+  if (!spec)
+    throw new InputError(place, 'there is no such preset', suggest(name, Object.keys(DOMAIN_DEFAULTS)));
+  return compileDomain(spec, { jsEscapeHatch: createDomainJsEscapeHatches() }, sourceOf(place));
+}
+
 /** Loads a YAML or JSON file, a module, or `preset:NAME`. The dataset is not read until `instances()`. */
 export async function loadDomain(reference: string): Promise<Domain> {
+  if (reference.startsWith(PRESET)) return loadPreset(reference.slice(PRESET.length));
   const extension = extname(reference).toLowerCase();
   if (/^\.[cm]?js$/.test(extension)) return loadModule(reference);
   if (/^\.(csv|tsv|jsonl|ndjson|xlsx|gz)$/.test(extension)) {

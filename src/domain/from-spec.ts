@@ -1,0 +1,94 @@
+import { VerifierError } from '../core/errors.ts';
+import { type Json, own } from '../core/json.ts';
+import { compileTemplate } from '../expr/template.ts';
+import { createReader } from './answer/reader.ts';
+import { shapeOf } from './answer/shape.ts';
+import { compileCritic } from './critic.ts';
+import { compileGenerator } from './instances.ts';
+import { compileRules } from './rules/compile.ts';
+import { firstFailure } from './rules/rule.ts';
+import { compileSlices } from './slices.ts';
+import { compileAt, sourceOf } from './source.ts';
+import { type DomainSpec, type EscapeHatches, rulesOf } from './spec.ts';
+import type { Instance, Verdict } from './types.ts';
+import { validateSpec } from './validate.ts';
+
+interface SpecOptions {
+  jsEscapeHatch?: EscapeHatches;
+}
+
+/** `output` is a model's reply, or a value that is already parsed. */
+type Verify = (output: unknown, instance?: Instance) => Verdict;
+
+/** A domain with synchronous parts. It hides no field, so it is for grading and not for running protocols. */
+export interface SpecDomain {
+  name: string;
+  description: string;
+  capabilityRequirements: unknown[];
+  type: string;
+  generateInstance(seed?: number): Instance;
+  generateInstances(count: number, startSeed?: number): Instance[];
+  renderPrompt(instance: Instance): string;
+  verify: Verify;
+  getSlice(instance: Instance): string;
+  /** Empty for a verdict that passed. */
+  getCritique(verdict: Verdict, instance?: Instance): string;
+  rawSpec: DomainSpec;
+}
+
+const source = sourceOf('domain');
+
+function compileVerify(spec: DomainSpec, hatches: EscapeHatches): Verify {
+  const shape = shapeOf(rulesOf(spec));
+  const reader = createReader(spec.normalize, shape, source);
+  const context = { reader, hatches, labels: shape.labels, lenient: true };
+  const rules = compileRules(spec.verifier, source.at('verifier'), context);
+  return (output, instance = {}) => {
+    const answer =
+      typeof output === 'string' ? reader.read(output) : reader.answerOf((output ?? null) as Json);
+    const verdict = firstFailure(rules, (rule) => rule.test(answer, instance));
+    if (!(verdict instanceof Promise)) return { ...verdict };
+    verdict.catch(() => undefined);
+    throw new VerifierError(
+      '`verify` is synchronous, but a rule returned a promise. Use `defineDomain` for it.',
+    );
+  };
+}
+
+/** `compile` turns `{ type, rules }`, or a function, into a synchronous `verify`. */
+export function createVerifierCompiler(options: SpecOptions = {}): {
+  compile(verifier: DomainSpec['verifier']): Verify;
+} {
+  return {
+    compile: (verifier) =>
+      compileVerify(validateSpec({ verifier }, source, 'ignore'), options.jsEscapeHatch ?? {}),
+  };
+}
+
+/** Unknown keys are ignored, and a rule whose function is missing fails with `MISSING_FUNCTION`. */
+export function createDomainFromSpec(spec: DomainSpec = {}, options: SpecOptions = {}): SpecDomain {
+  validateSpec(spec, source, 'ignore');
+  const hatches = options.jsEscapeHatch ?? {};
+  const template = compileAt(compileTemplate, spec.taskTemplate ?? '{{task}}', source.at('taskTemplate'));
+  const critic = compileCritic(spec.critic, source.at('critic'));
+  const { instanceGenerator: generator } = spec;
+  const generateInstance = (seed = 0): Instance =>
+    typeof generator === 'function' || generator?.name
+      ? compileGenerator(generator, hatches, source.at('instanceGenerator'))(seed)
+      : { ...generator?.parameters, seed };
+  return {
+    name: spec.name ?? 'unnamed',
+    description: spec.description ?? '',
+    capabilityRequirements: spec.capabilityRequirements ?? [],
+    type: spec.type ?? 'batch',
+    generateInstance,
+    generateInstances: (count, startSeed = 0) =>
+      Array.from({ length: count }, (_, index) => generateInstance(startSeed + index)),
+    renderPrompt: (instance) => template.render((name) => own(instance, name)),
+    verify: compileVerify(spec, hatches),
+    getSlice: compileSlices(spec.slices, source.at('slices')).sliceOf,
+    getCritique: (verdict, instance = {}) =>
+      verdict.passed ? '' : (critic(verdict, instance) ?? verdict.code ?? ''),
+    rawSpec: spec,
+  };
+}

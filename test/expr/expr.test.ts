@@ -1,0 +1,153 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { own } from '../../src/core/json.ts';
+import { compileExpression, SyntaxProblem } from '../../src/expr/expression.ts';
+import { compileTemplate } from '../../src/expr/template.ts';
+
+const runs = { seed: 1, numRuns: Number(process.env.PROPERTY_RUNS ?? 100) };
+const scopeOf = (values) => (name) => own(values, name);
+const evaluate = (source, values = {}) => compileExpression(source).evaluate(scopeOf(values));
+const render = (source, values = {}) => compileTemplate(source).render(scopeOf(values));
+const values = fc.record({
+  a: fc.jsonValue(),
+  b: fc.oneof(fc.jsonValue(), fc.constant({ toString: 1, valueOf: 1 })),
+});
+const soup = (pieces) =>
+  fc.array(fc.oneof(fc.constantFrom(...pieces), fc.string({ maxLength: 2 }))).map((parts) => parts.join(''));
+
+function compiledOrRefused(compile, source) {
+  try {
+    return compile(source);
+  } catch (error) {
+    expect(error).toBeInstanceOf(SyntaxProblem);
+    return undefined;
+  }
+}
+
+describe('expressions', () => {
+  const { expression } = fc.letrec((tie) => {
+    const inner = tie('expression');
+    const joined = (...parts) => fc.tuple(...parts).map((texts) => texts.join(''));
+    const text = fc.constantFrom;
+    return {
+      expression: fc.oneof(
+        { maxDepth: 4 },
+        text('a', 'b', '1', '"x"', 'null', '"constructor"', '"__proto__"'),
+        joined(
+          text('('),
+          inner,
+          text(...'+ - * / % ** < >= == != === && || ??'.split(' ')),
+          inner,
+          text(')'),
+        ),
+        joined(
+          text('(!', '(typeof ', 'len(', 'String(', 'Number(', 'Math.max(', 'Object.keys('),
+          inner,
+          text(')'),
+        ),
+        joined(
+          text('('),
+          inner,
+          text(')'),
+          text('.constructor', '.__proto__', '.length', '.toString', '.trim()'),
+        ),
+        joined(text('('), inner, text(').includes(', ').slice(', ').split('), inner, text(')')),
+        joined(text('a[', 'b[', '[', '"x"['), inner, text(']')),
+      ),
+    };
+  });
+
+  test.each([
+    ['1 + 2 * 3', 7],
+    ['n == 5 && n !== 5', true],
+    ['n < "10"', true],
+    ['list === [1, 2] ? list.includes(2) : 0', true],
+    ['missing.deep ?? len(list)', 2],
+    ['list.constructor', undefined],
+  ])('%s', (source, result) => expect(evaluate(source, { n: '5', list: [1, 2] })).toBe(result));
+
+  test('never throw, reach a prototype, or read a name that they do not declare', () => {
+    fc.assert(
+      fc.property(expression, values, (source, given) => {
+        const compiled = compileExpression(source);
+        const result = compiled.evaluate((name) => {
+          expect(compiled.reads.map(([first]) => first)).toContain(name);
+          return own(given, name);
+        });
+        expect(typeof result).not.toBe('function');
+        expect([Object.prototype, Array.prototype, String.prototype]).not.toContain(result);
+      }),
+      runs,
+    );
+  });
+
+  test('any text compiles or is a syntax problem', () => {
+    const source = soup(['a', '.', '(', ')', '[', ']', '?', ':', '"', ',', '?.', 'this', '=', '1', ' ', '!']);
+    fc.assert(
+      fc.property(source, values, (text, given) => {
+        expect(typeof compiledOrRefused(compileExpression, text)?.evaluate(scopeOf(given))).not.toBe(
+          'function',
+        );
+      }),
+      runs,
+    );
+  });
+
+  test.each([
+    ['brackets', `${'['.repeat(900)}${']'.repeat(900)}`],
+    ['negations', `${'!'.repeat(1900)}a`],
+    ['parentheses', '('.repeat(100_000)],
+    ['a call of a constructor', 'a.constructor("x")()'],
+    ['an assignment', 'a = 1'],
+  ])('refuses %s', (_, source) => expect(() => compileExpression(source)).toThrow(SyntaxProblem));
+});
+
+describe('templates', () => {
+  test('fill in text unescaped, and never expand it again', () => {
+    fc.assert(
+      fc.property(soup(['{{b}}', '<', '&', '$&']), (a) => {
+        expect(render('[{{a}}]', { a, b: 'leak' })).toBe(`[${a}]`);
+      }),
+      runs,
+    );
+  });
+
+  test('repeat sections, and write other values as JSON', () => {
+    expect(render('{{#a}}{{n}}{{b}};{{/a}}{{^c}}none{{/c}}', { a: [{ n: 0 }, { n: [1] }], b: '!' })).toBe(
+      '0!;[1]!;none',
+    );
+  });
+
+  test('reach no prototype', () => {
+    expect(render('{{constructor}}{{a.__proto__}}{{#a}}{{toString}}{{/a}}', { a: {} })).toBe('');
+  });
+
+  test('any text compiles or is a syntax problem', () => {
+    const source = soup([
+      '{{',
+      '}}',
+      '{{a}}',
+      '{{#a}}',
+      '{{/a}}',
+      '{{^b}}',
+      '{{/b}}',
+      '{{.}}',
+      '{{>a}}',
+      '{{=',
+      '=}}',
+      '{{{',
+    ]);
+    fc.assert(
+      fc.property(source, values, (text, given) => {
+        expect(compiledOrRefused(compileTemplate, text)?.render(scopeOf(given)) ?? '').not.toContain(
+          'native code',
+        );
+      }),
+      runs,
+    );
+  });
+
+  test('refuse deep nesting', () => {
+    expect(() => compileTemplate('{{#a}}'.repeat(5000) + '{{/a}}'.repeat(5000))).toThrow('nest deeper');
+  });
+});
