@@ -1,0 +1,130 @@
+import type {
+  LanguageModelV3CallOptions,
+  LanguageModelV3Content,
+  LanguageModelV3GenerateResult,
+  LanguageModelV3Message,
+  LanguageModelV3Usage,
+  SharedV3Warning,
+} from '@ai-sdk/provider';
+import type { Message, ModelRequest, Reply, Usage } from './types.ts';
+import { needsWrapping, wrapSchema } from './wrapped-schema.ts';
+
+type AssistantPart = Extract<LanguageModelV3Message, { role: 'assistant' }>['content'][number];
+
+/**
+ * Replies that called tools, by the id of their first call. Services sign reasoning and tool calls and want
+ * them back unchanged, and a `Message` has no place for signatures.
+ */
+export type SignedTurns = ReadonlyMap<string, LanguageModelV3Content[]>;
+
+function toolInput(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // The model's own broken JSON goes back to it inside an object, which is all that services accept.
+    return { invalidJson: text };
+  }
+}
+
+function assistantParts(message: Message, signedTurns: SignedTurns): AssistantPart[] {
+  const calls = message.toolCalls ?? [];
+  const original = (calls[0] && signedTurns.get(calls[0].id)) ?? [];
+  const parts: AssistantPart[] = original
+    .filter((part) => part.type === 'reasoning')
+    .map(({ text, providerMetadata }) => ({ type: 'reasoning', text, providerOptions: providerMetadata }));
+  if (parts.length === 0 && message.reasoning) parts.push({ type: 'reasoning', text: message.reasoning });
+  if (message.content) parts.push({ type: 'text', text: message.content });
+  for (const call of calls) {
+    const signed = original.find((part) => part.type === 'tool-call' && part.toolCallId === call.id);
+    parts.push({
+      type: 'tool-call',
+      toolCallId: call.id,
+      toolName: call.name,
+      input: toolInput(call.arguments),
+      providerOptions: signed?.providerMetadata,
+    });
+  }
+  return parts;
+}
+
+function toPrompt(messages: Message[], signedTurns: SignedTurns): LanguageModelV3Message[] {
+  const toolNames = new Map<string, string>();
+  return messages.map((message): LanguageModelV3Message => {
+    const { role, content, toolCallId = '' } = message;
+    if (role === 'system') return { role, content };
+    if (role === 'user') return { role, content: [{ type: 'text', text: content }] };
+    if (role === 'assistant') {
+      for (const call of message.toolCalls ?? []) toolNames.set(call.id, call.name);
+      return { role, content: assistantParts(message, signedTurns) };
+    }
+    const toolName = toolNames.get(toolCallId) ?? '';
+    return {
+      role,
+      content: [{ type: 'tool-result', toolCallId, toolName, output: { type: 'text', value: content } }],
+    };
+  });
+}
+
+export function toCallOptions(request: ModelRequest, signedTurns: SignedTurns): LanguageModelV3CallOptions {
+  const { schema, tools, toolChoice } = request;
+  return {
+    prompt: toPrompt(request.messages, signedTurns),
+    maxOutputTokens: request.maxTokens,
+    temperature: request.temperature,
+    responseFormat: schema && { type: 'json', schema: needsWrapping(schema) ? wrapSchema(schema) : schema },
+    tools: tools?.map(({ name, description, parameters }) => ({
+      type: 'function',
+      name,
+      description,
+      inputSchema: parameters,
+    })),
+    toolChoice: toolChoice && { type: toolChoice },
+  };
+}
+
+/** Usage from counts that nobody has checked: `null` unless both totals are real. */
+export function usageFrom(counts: Record<keyof Usage, unknown>): Usage | null {
+  const { inputTokens, outputTokens } = counts;
+  if (!isAmount(inputTokens) || !isAmount(outputTokens)) return null;
+  const usage: Usage = { inputTokens, outputTokens };
+  for (const key of ['cachedTokens', 'cacheWriteTokens', 'reasoningTokens'] as const) {
+    const count = counts[key];
+    if (isAmount(count) && count > 0) usage[key] = count;
+  }
+  return usage;
+}
+
+export function isAmount(value: unknown): value is number {
+  return typeof value === 'number' && Number.isFinite(value) && value >= 0;
+}
+
+function toUsage({ inputTokens, outputTokens }: LanguageModelV3Usage): Usage | null {
+  return usageFrom({
+    inputTokens: inputTokens.total,
+    outputTokens: outputTokens.total,
+    cachedTokens: inputTokens.cacheRead,
+    cacheWriteTokens: inputTokens.cacheWrite,
+    reasoningTokens: outputTokens.reasoning,
+  });
+}
+
+export function toReply({ content, finishReason, usage }: LanguageModelV3GenerateResult): Reply {
+  const reply: Reply = { text: '', finish: 'stop', usage: toUsage(usage) };
+  for (const part of content) {
+    if (part.type === 'text') reply.text += part.text;
+    if (part.type === 'reasoning' && part.text) reply.reasoning = (reply.reasoning ?? '') + part.text;
+    if (part.type === 'tool-call') {
+      reply.toolCalls ??= [];
+      reply.toolCalls.push({ id: part.toolCallId, name: part.toolName, arguments: part.input });
+    }
+  }
+  if (finishReason.unified === 'length') reply.finish = 'length';
+  else if (finishReason.unified === 'content-filter') reply.finish = 'filtered';
+  else if (reply.toolCalls) reply.finish = 'tool_calls';
+  return reply;
+}
+
+export function warningText(warning: SharedV3Warning): string {
+  if ('message' in warning) return warning.message;
+  return warning.details ?? `${warning.feature} is not supported`;
+}
