@@ -76,7 +76,8 @@ export function embeddedJson(text: string, expected: boolean): Compound | undefi
   }
   let flat: Compound | undefined;
   for (const [start, end] of spans.slice(-MAX_SPANS).reverse()) {
-    const value = parse(text.slice(start, end));
+    const insideCode = !expected && /[(=]/.test(text.charAt(start - 1));
+    const value = insideCode ? undefined : parse(text.slice(start, end));
     if (value === undefined) continue;
     const members = Object.values(value);
     if (isRecord(value) ? members.length > 0 : members.some(isRecord)) return value;

@@ -2,7 +2,7 @@ import { asText, canonicalJson, isRecord, type Json, ownPath } from '../../core/
 import { compilePattern, type Source } from '../source.ts';
 import type { DomainSpec, NormalizeStep } from '../spec.ts';
 import type { Answer } from '../types.ts';
-import { type FencePolicy, stripFences, stripReasoning } from './clean.ts';
+import { afterAnswerMarker, type FencePolicy, stripFences, stripReasoning } from './clean.ts';
 import { embeddedJson, wholeJson } from './find-json.ts';
 import { extractor, NORMALIZERS, type Normalizer, userNormalizer } from './normalize.ts';
 import type { AnswerShape } from './shape.ts';
@@ -14,6 +14,8 @@ export interface Reader {
   answerOf(value: Json): Answer;
 }
 
+const DEFAULT_STEPS = { json: 'text', code: 'trim', number: 'number', text: 'text', any: 'text' } as const;
+
 function compileStep(step: NormalizeStep, source: Source): Normalizer {
   if (typeof step === 'function') return userNormalizer(step);
   if (typeof step === 'string') return NORMALIZERS[step];
@@ -21,7 +23,7 @@ function compileStep(step: NormalizeStep, source: Source): Normalizer {
 }
 
 export function createReader(normalize: DomainSpec['normalize'], shape: AnswerShape, source: Source): Reader {
-  const steps = [normalize ?? (shape.kind === 'code' ? 'trim' : 'text')].flat();
+  const steps = [normalize ?? DEFAULT_STEPS[shape.kind]].flat();
   const extracts = steps.some((step) => typeof step === 'object');
   if (typeof steps.at(-1) === 'object') steps.push('text');
   const normalizers = steps.map((step) => compileStep(step, source.at('normalize')));
@@ -50,8 +52,11 @@ export function createReader(normalize: DomainSpec['normalize'], shape: AnswerSh
       text = stripFences(stripReasoning(text).trim(), fences).trim();
       json = wholeJson(text);
     }
-    if (!json && (shape.kind === 'json' || shape.kind === 'any'))
-      json = embeddedJson(text, shape.kind === 'json');
+    if (!json && shape.kind === 'json') json = embeddedJson(text, true);
+    if (!json && shape.kind === 'any' && /[[{]/.test(text)) {
+      const stated = afterAnswerMarker(text) ?? text;
+      json = wholeJson(stated) ?? embeddedJson(stated, false);
+    }
     const value = shape.kind === 'text' ? text : (json ?? text);
     return { text, value, key: answerKey(text, value) };
   }

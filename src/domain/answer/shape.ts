@@ -3,7 +3,7 @@ import type { RuleOf, RuleSpec } from '../spec.ts';
 
 /** What the rules say about the form of an answer. It holds names and literals, never a row's values. */
 export interface AnswerShape {
-  kind: 'json' | 'code' | 'text' | 'any';
+  kind: 'json' | 'code' | 'number' | 'text' | 'any';
   hasFields: boolean;
   /** The fields that a `fields` rule compares, when nothing else of the answer is graded. */
   comparedFields: string[] | undefined;
@@ -68,13 +68,20 @@ function comparedFields(rules: readonly RuleSpec[]): string[] | undefined {
     : undefined;
 }
 
+function kindOf(rules: readonly RuleSpec[]): AnswerShape['kind'] {
+  const has = (type: RuleSpec['type']) => rules.some((rule) => rule.type === type);
+  if (rules.some(wantsJson)) return 'json';
+  if (has('code_exec')) return 'code';
+  if (has('number')) return 'number';
+  return has('is_string') ? 'text' : 'any';
+}
+
 export function shapeOf(rules: readonly RuleSpec[]): AnswerShape {
   const shown = rules.filter((rule) => rule.runtime !== false);
   const whole = shown.filter((rule) => rule.field === undefined);
   const labels = whole.find((rule) => rule.type === 'one_of')?.values.map(asText);
-  const has = (type: string) => rules.some((rule) => rule.type === type);
   return {
-    kind: rules.some(wantsJson) ? 'json' : has('code_exec') ? 'code' : has('is_string') ? 'text' : 'any',
+    kind: kindOf(rules),
     hasFields: rules.some(wantsObject),
     comparedFields: comparedFields(rules),
     labels,

@@ -70,7 +70,10 @@ export function equalsRule(
         return wrong('NOT_EQUAL', `The instance has no \`${spec.fieldRef}\`.`);
       }
       const expected = expectedBy(spec, instance);
-      if (answer.key === reader.keyOf(expected)) return PASSED;
+      const key = reader.keyOf(expected);
+      // A key may be text that merely quotes some JSON, which `answer.key` would stand for alone.
+      if (answer.key === key || (typeof expected === 'string' && reader.keyOf(answer.text) === key))
+        return PASSED;
       const shown = asText(expected);
       if (spec.field === undefined && !allowed) {
         if (answer.text === '') return malformed('EMPTY', 'The answer is empty.');
@@ -88,6 +91,8 @@ function numberIn(value: Json | undefined): number {
   return Number(numerator) / Number(denominator);
 }
 
+const numberGiven = ({ value, key }: Answer): number => numberIn(typeof value === 'string' ? key : value);
+
 export function numberRule(spec: RuleOf<'number'>, source: Source): Rule {
   const { tolerance = 0 } = spec;
   const faultOf = (value: Json | undefined) =>
@@ -95,9 +100,9 @@ export function numberRule(spec: RuleOf<'number'>, source: Source): Rule {
   const notNumber = malformed('NOT_NUMBER', `${subjectOf(spec)} must be a number.`);
   return {
     uses: keyUses(spec, source, { identify: (value) => String(numberIn(value)), faultOf }),
-    formTest: ({ value }) => (Number.isFinite(numberIn(value)) ? PASSED : notNumber),
-    test({ value }, instance) {
-      const [found, expected] = [numberIn(value), numberIn(expectedBy(spec, instance))];
+    formTest: (answer) => (Number.isFinite(numberGiven(answer)) ? PASSED : notNumber),
+    test(answer, instance) {
+      const [found, expected] = [numberGiven(answer), numberIn(expectedBy(spec, instance))];
       if (!Number.isFinite(expected)) throw new VerifierError(`\`${spec.fieldRef}\` is not a number.`);
       if (!Number.isFinite(found)) return notNumber;
       // Doubles put 1.1 - 1 just above 0.1.
