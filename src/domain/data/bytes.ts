@@ -8,7 +8,7 @@ import { MB } from './limits.ts';
 const GZIP_MARK = '1f8b';
 const MAX_EXPANSION = 500;
 /** Below this unpacked size any expansion is harmless. */
-const FREE_EXPANSION = 32 * MB;
+const FREE_EXPANSION = 4 * MB;
 
 /** Reads chunks until `isEnough` accepts one. `all` yields the whole stream, those chunks included. */
 export async function peek<T>(

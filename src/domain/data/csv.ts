@@ -10,6 +10,18 @@ import { countLineBreaks } from './text.ts';
 
 const QUOTING_REMEDY = 'Put the cell in quotes, and write each quote inside it twice ("").';
 
+/** The parser's own limit does not count delimiters, of which a line may have any number. */
+async function* withShortLines(text: AsyncIterable<string>, name: string): AsyncGenerator<string> {
+  let [line, length] = [1, 0];
+  for await (const chunk of text) {
+    const lastBreak = chunk.lastIndexOf('\n');
+    length = lastBreak < 0 ? length + chunk.length : chunk.length - lastBreak;
+    line += countLineBreaks(chunk);
+    if (length > MAX_ROW_SIZE) throw rowTooLarge(`${name}, line ${line}`);
+    yield chunk;
+  }
+}
+
 async function* fromLine(text: AsyncIterable<string>, firstLine: number): AsyncGenerator<string> {
   let line = 1;
   for await (const chunk of text) {
@@ -40,16 +52,21 @@ async function* records(text: AsyncIterable<string>, dialect: Dialect, name: str
     delimiter: dialect.delimiter,
     ltrim: dialect.spaced,
     max_record_size: MAX_ROW_SIZE,
+    skip_records_with_empty_values: true,
     raw: true,
     info: true,
   });
   try {
     // The pipeline's errors reach the loop, so its callback has nothing to do.
-    const parsed = pipeline(Readable.from(fromLine(text, dialect.headerLine)), parser, () => {});
+    const parsed = pipeline(
+      Readable.from(fromLine(withShortLines(text, name), dialect.headerLine)),
+      parser,
+      () => {},
+    );
     for await (const { record, raw, info } of parsed) {
       const row = located(record, info.lines + offset);
       if (swallowsRows(row.cells, raw)) throw unclosed(row.line);
-      if (!isBlank(row.cells)) yield row;
+      yield row;
     }
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
@@ -88,7 +105,7 @@ export async function* csvRows(
   const dialect = findDialect(ended ? sample : sample.slice(0, sample.lastIndexOf('\n') + 1), columns, name);
   if (!dialect) {
     if (ended && !sample.includes('"')) return;
-    throw new InputError(name, 'no header was found', 'Start with a line that names the columns.');
+    throw new InputError(name, 'no header was found', 'Start with a short line that names the columns.');
   }
   let table: { header: string[]; build: ReturnType<typeof rowBuilder> } | undefined;
   for await (const { cells, line } of records(all, dialect, name)) {

@@ -70,7 +70,9 @@ export function answerKindOf({ name: column, values }: Column): AnswerKind {
   }
   const texts = values.map((value) => asText(value).trim());
   const numeric = texts.every((text) => NUMBER.test(text));
-  const short = texts.every((text) => text.length <= MAX_LABEL_LENGTH && !/^[[{]|\n/.test(text));
+  const short = texts.every(
+    (text) => text.length <= MAX_LABEL_LENGTH && !text.includes('\n') && !wholeJson(text),
+  );
   const labels = short ? labelsOf(texts) : [];
   const most = Math.min(numeric ? MAX_NUMERIC_LABELS : MAX_LABELS, 0.75 * texts.length);
   if (short && labels.length <= most) return { kind: 'label', column, labels };
