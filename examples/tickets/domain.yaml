@@ -1,7 +1,7 @@
 name: tickets
 dataset: { path: tickets.csv }
 taskTemplate: |-
-  Which team should handle this support message: billing, shipping, returns, account or sales? Answer with the team name only.
+  Classify the support message as billing, shipping, returns, account or sales. Reply with one word.
 
   Message: {{text}}
 maxTokens: 8

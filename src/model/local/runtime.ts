@@ -31,14 +31,25 @@ type SequenceSlot = Slot & { sequence: LlamaContextSequence };
 
 let sharedLlama: Promise<Llama> | undefined;
 
+async function startLlama(): Promise<Llama> {
+  // The library tries its binary in a forked process, which cannot start if it inherits `--input-type`.
+  const { execArgv } = process;
+  if (execArgv.some((flag) => flag.startsWith('--input-type'))) process.execArgv = [];
+  try {
+    return await getLlama({
+      build: 'never',
+      logLevel: LlamaLogLevel.disabled,
+      progressLogs: false,
+      maxThreads: 0,
+    });
+  } finally {
+    process.execArgv = execArgv;
+  }
+}
+
 /** Loads a GGUF file into memory. */
 export async function loadRuntime(name: string, path: string, settings: RuntimeSettings): Promise<Runtime> {
-  sharedLlama ??= getLlama({
-    build: 'never',
-    logLevel: LlamaLogLevel.disabled,
-    progressLogs: false,
-    maxThreads: 0,
-  });
+  sharedLlama ??= startLlama();
   const llama = await sharedLlama.catch((cause) => {
     const problem = `node-llama-cpp has no binary that runs here (${messageOf(cause)})`;
     throw new InputError(name, problem, 'Reinstall it with its optional dependencies.', { cause });
