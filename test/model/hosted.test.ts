@@ -1,0 +1,261 @@
+import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
+import { describe, expect, test, vi } from 'vitest';
+import { fromAiSdk } from '../../src/model/ai-sdk.ts';
+import { chatCompletionsModel } from '../../src/model/chat-completions.ts';
+import { openAiCompatibleModel } from '../../src/model/hosted.ts';
+import { resolveModel } from '../../src/model/resolve.ts';
+import { SERVICES } from '../../src/model/services.ts';
+import { ask, failure, KEY, served } from './support.ts';
+
+const tools = [{ name: 'add', description: 'Adds.', parameters: { type: 'object' } }];
+
+describe('names and variables', () => {
+  test.each([
+    ['gpt-4o', {}, /provider:name/],
+    ['openai:', {}, /provider:name/],
+    ['opnai:gpt-4o', {}, /Did you mean `openai`/],
+    ['constructor:x', {}, /no provider/],
+    ['openai:gpt-4o', {}, /^OPENAI_API_KEY: .*OPENAI_BASE_URL/],
+    ['anthropic:x', {}, /^ANTHROPIC_API_KEY/],
+    ['deepseek:x', { DEEPSEEK_API_KEY: ' ' }, /^DEEPSEEK_API_KEY/],
+    ['openrouter:x', { OPENROUTER_API_KEY: 'hunter2\nhunter2' }, /^OPENROUTER_API_KEY: .*line break/],
+    ['openai:x', { OPENAI_BASE_URL: 'localhost:8080' }, /^OPENAI_BASE_URL/],
+    ['openai:x', { OPENAI_BASE_URL: 'http://me:hunter2@localhost' }, /^OPENAI_BASE_URL/],
+  ])('%s with %j is refused', async (name, env, message) => {
+    const error = await failure(resolveModel(name, { env }));
+    expect(error).toMatchObject({ name: 'InputError', message: expect.stringMatching(message) });
+    expect(error.message).not.toContain('hunter2');
+  });
+
+  test('another address needs no key, and resolving makes no call', async () => {
+    const { server } = await served((_, { request }) => `${request.url} ${request.headers.authorization}`);
+    const openai = await resolveModel('openai:x', { env: { OPENAI_BASE_URL: `${server.url}/` } });
+    const ollama = await resolveModel('ollama:qwen3:4b', { env: { OLLAMA_HOST: new URL(server.url).host } });
+    const direct = await openAiCompatibleModel({ baseUrl: server.url, apiKey: 'k', model: 'y' });
+    expect(server.requests).toEqual([]);
+    expect((await openai.call(ask())).text).toBe('/v1/chat/completions undefined');
+    expect((await ollama.call(ask())).text).toBe('/v1/chat/completions undefined');
+    expect((await direct.call(ask())).text).toBe('/v1/chat/completions Bearer k');
+    expect(server.requests.map((body) => body.model)).toEqual(['x', 'qwen3:4b', 'y']);
+  });
+});
+
+describe('the output cap', () => {
+  const caps = (requests) => requests.map((body) => [body.max_tokens, body.max_completion_tokens]);
+
+  test('changes name once when the first is refused', async () => {
+    const { model, requests } = await served((body) =>
+      body.max_tokens ? { status: 400, text: "Unsupported parameter: 'max_tokens'." } : 'ok',
+    );
+    await model.call(ask());
+    await model.call(ask());
+    expect(caps(requests)).toEqual([
+      [100, undefined],
+      [undefined, 100],
+      [undefined, 100],
+    ]);
+  });
+
+  test("starts with OpenAI's own name there, and is never dropped", async () => {
+    const { server } = await served(() => ({ status: 400, text: 'unknown field max_completion_tokens' }));
+    const model = chatCompletionsModel(server.url, 'o3', { name: 'o3' }, SERVICES.get('openai')?.habits);
+    expect(await failure(model.call(ask()))).toMatchObject({ name: 'ProviderError', retryable: false });
+    expect(caps(server.requests)).toEqual([
+      [undefined, 100],
+      [100, undefined],
+    ]);
+  });
+
+  test('keeps its name when only its size is refused, and must be given', async () => {
+    const { model, requests } = await served(() => ({ status: 400, text: 'max_tokens is too large' }));
+    expect(await failure(model.call(ask()))).toMatchObject({ retryable: false, status: 400 });
+    expect(await failure(model.call(ask({ maxTokens: Infinity })))).toMatchObject({ name: 'InputError' });
+    expect(requests).toHaveLength(1);
+  });
+
+  test("is raised to OpenRouter's least, in the worst case too", async () => {
+    const { model, requests } = await served(() => 'ok', 'openrouter:a/b');
+    await model.call(ask({ maxTokens: 2 }));
+    expect(requests[0].max_tokens).toBe(16);
+    expect(model.worstCase?.(ask({ maxTokens: 2 })).outputTokens).toBe(16);
+  });
+});
+
+describe('settings', () => {
+  test.each([
+    ['temperature', { temperature: 0 }],
+    ['logprobs', { logprobs: true }],
+    ['response_format', { schema: { enum: ['a'] } }],
+    ['tool_choice', { tools, toolChoice: 'required' }],
+  ])('a refused %s is dropped, remembered and reported', async (field, extra) => {
+    const { model, requests } = await served((body) =>
+      field in body ? { status: 400, text: `${field} is not supported` } : 'a',
+    );
+    for (const reply of [await model.call(ask(extra)), await model.call(ask(extra))]) {
+      expect(reply).toMatchObject({ text: 'a', warnings: [expect.stringContaining(field)] });
+    }
+    expect(requests).toHaveLength(3);
+    expect((await model.call(ask())).warnings).toBeUndefined();
+  });
+
+  test('ignored settings are reported', async () => {
+    const { model } = await served(() => 'more than a token', 'ollama:x');
+    const { warnings } = await model.call(
+      ask({ logprobs: true, tools, toolChoice: 'required', maxTokens: 1 }),
+    );
+    expect(warnings?.join()).toMatch(/logprobs.*no tool.*cap/);
+  });
+
+  test('a choice travels in an object and comes back bare, with its own logprobs first', async () => {
+    const top_logprobs = [
+      { token: 'no', logprob: -2, bytes: [] },
+      { token: 'x', logprob: -9999 },
+    ];
+    const content = ['{"', 'answer', '":"', 'yes', '"}'].map((token) => ({
+      token,
+      logprob: -0.1,
+      top_logprobs,
+    }));
+    const { model, requests } = await served(() => ({
+      text: '{"answer":"yes"}',
+      choice: { logprobs: { content } },
+    }));
+    const reply = await model.call(ask({ schema: { enum: ['yes', 'no'] }, logprobs: true }));
+    expect(requests[0].response_format).toMatchObject({
+      json_schema: {
+        strict: true,
+        schema: { properties: { answer: { type: 'string', enum: ['yes', 'no'] } } },
+      },
+    });
+    expect(reply.text).toBe('yes');
+    expect(reply.logprobs?.[0]).toEqual({ token: 'yes', logprob: -0.1, top: [{ token: 'no', logprob: -2 }] });
+  });
+
+  test('a list is unwrapped and an object is left alone', async () => {
+    const { model } = await served(() => '{"answer":[1]}');
+    expect((await model.call(ask({ schema: { type: 'array' } }))).text).toBe('[1]');
+    expect((await model.call(ask({ schema: { type: 'object' } }))).text).toBe('{"answer":[1]}');
+  });
+
+  test("DeepSeek's tool loop gets its reasoning back, and does not think when a tool is forced", async () => {
+    const { model, requests } = await served(
+      () => ({ toolCalls: [{ name: 'add', arguments: '{"a":' }], message: { reasoning_content: 'hm' } }),
+      'deepseek:deepseek-chat',
+    );
+    const reply = await model.call(ask({ tools, temperature: 1 }));
+    expect(reply).toMatchObject({ finish: 'tool_calls', toolCalls: [{ name: 'add', arguments: '{"a":' }] });
+    expect(reply.warnings?.[0]).toContain('temperature');
+    const messages = [
+      ...ask().messages,
+      { role: 'assistant', content: '', toolCalls: reply.toolCalls, reasoning: reply.reasoning },
+      { role: 'tool', content: '3', toolCallId: 'call_0' },
+    ];
+    await model.call(ask({ messages, tools, toolChoice: 'required' }));
+    expect(requests[0].thinking).toBeUndefined();
+    expect(requests[1]).toMatchObject({
+      thinking: { type: 'disabled' },
+      messages: [{}, { reasoning_content: 'hm' }, { role: 'tool', tool_call_id: 'call_0', content: '3' }],
+    });
+  });
+});
+
+describe('replies', () => {
+  const base = { prompt_tokens: 10, completion_tokens: 5 };
+  test.each([
+    [{ message: { reasoning: 'hm' } }, { text: 'a', reasoning: 'hm', ms: expect.any(Number) }],
+    [{ finish: 'length' }, { finish: 'length' }],
+    [{ finish: 'content_filter' }, { finish: 'filtered' }],
+    [{ finish: 'eos' }, { finish: 'stop' }],
+    [{ usage: null }, { usage: null }],
+    [{ usage: { total_tokens: 7 } }, { usage: null }],
+    [{ usage: { ...base, cost: 0.5 } }, { usd: 0.5 }],
+    [{ usage: { ...base, total_tokens: 40 } }, { usage: { outputTokens: 30 } }],
+    [{ usage: { ...base, prompt_cache_hit_tokens: 4 } }, { usage: { inputTokens: 10, cachedTokens: 4 } }],
+    [
+      {
+        usage: {
+          ...base,
+          prompt_tokens_details: { cached_tokens: 4, cache_write_tokens: 3 },
+          completion_tokens_details: { reasoning_tokens: 2 },
+        },
+      },
+      {
+        usage: { inputTokens: 10, outputTokens: 5, cachedTokens: 4, cacheWriteTokens: 3, reasoningTokens: 2 },
+      },
+    ],
+  ])('%j', async (answer, expected) => {
+    const { model } = await served(() => ({ text: 'a', ...answer }));
+    expect(await model.call(ask())).toMatchObject(expected);
+  });
+});
+
+describe('Anthropic', () => {
+  const usage = {
+    input_tokens: 10,
+    output_tokens: 5,
+    cache_read_input_tokens: 100,
+    cache_creation_input_tokens: 20,
+  };
+  const message = (content, stop_reason = 'end_turn') => ({
+    json: { type: 'message', content, stop_reason, usage },
+  });
+  const name = 'anthropic:claude-sonnet-4-5';
+
+  test('sends its own format, and adds cached tokens to the input', async () => {
+    const seen = vi.fn();
+    const { model, requests } = await served((_, { request }) => {
+      seen(request.url, request.headers['x-api-key']);
+      return message([{ type: 'text', text: '{"answer":"a"}' }]);
+    }, name);
+    const messages = [{ role: 'system', content: 'Be brief.' }, ...ask().messages];
+    const reply = await model.call(ask({ messages, schema: { enum: ['a'] }, logprobs: true }));
+    expect(seen).toHaveBeenCalledWith('/v1/messages', KEY);
+    expect(requests[0]).toMatchObject({ max_tokens: 100, system: [{ text: 'Be brief.' }] });
+    expect(reply).toMatchObject({
+      text: 'a',
+      usage: { inputTokens: 130, outputTokens: 5, cachedTokens: 100, cacheWriteTokens: 20 },
+      warnings: [expect.stringContaining('logprobs')],
+    });
+  });
+
+  test('gets signed thinking back unchanged', async () => {
+    const content = [
+      { type: 'thinking', thinking: 'hm', signature: 'signed' },
+      { type: 'tool_use', id: 't1', name: 'add', input: { a: 1 } },
+    ];
+    const { model, requests } = await served(() => message(content, 'tool_use'), name);
+    const { toolCalls, reasoning } = await model.call(ask({ tools }));
+    const turn = [
+      { role: 'assistant', content: '', toolCalls, reasoning },
+      { role: 'tool', content: '1', toolCallId: 't1' },
+    ];
+    await model.call(ask({ tools, messages: [...ask().messages, ...turn] }));
+    expect(requests[1].messages[1].content).toEqual(content);
+  });
+
+  test.each([
+    ['max_tokens', 'length'],
+    ['model_context_window_exceeded', 'length'],
+    ['refusal', 'filtered'],
+  ])('%s finishes as %s, after a refused temperature', async (reason, finish) => {
+    const { model } = await served(
+      (body) =>
+        'temperature' in body ? { status: 400, text: '`temperature` is deprecated' } : message([], reason),
+      name,
+    );
+    expect(await model.call(ask({ temperature: 0 }))).toMatchObject({
+      finish,
+      warnings: [expect.any(String)],
+    });
+  });
+});
+
+test('fromAiSdk takes a v3 model and refuses anything else', async () => {
+  const { server } = await served(() => 'four');
+  const languageModel = createOpenAICompatible({ name: 'acme', baseURL: server.url })('m');
+  const model = fromAiSdk(languageModel, { price: { input: 1e6, output: 2e6 } });
+  const reply = await model.call(ask());
+  expect([model.name, reply.text, model.priceOf?.(reply)]).toEqual(['acme:m', 'four', 4]);
+  expect(() => fromAiSdk({ specificationVersion: 'v2' })).toThrow(/v2, not v3/);
+  expect(() => fromAiSdk('openai/gpt-4o')).toThrow(/not a language model/);
+});
