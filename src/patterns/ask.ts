@@ -9,7 +9,7 @@ export interface JudgeOptions {
   temperature?: number;
 }
 
-type Settings = Pick<ModelRequest, 'maxTokens' | 'logprobs'>;
+type Settings = Pick<ModelRequest, 'maxTokens' | 'logprobs' | 'schema'>;
 
 /** Calls the model at once, and gives its reply without reasoning blocks. */
 export async function ask(

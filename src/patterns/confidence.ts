@@ -43,8 +43,8 @@ export interface Confidence {
 const CASE = '${contextBlock}Question: ${question}\n\nProposed answer: ${answer}\n\n';
 const PICK = 'Reply with only ${choice} or ${other}.';
 const TEMPLATES: Record<ProbeMode, string> = {
-  ptrue: `${CASE}Is the proposed answer correct?\n(\${choice}) True\n(\${other}) False\n\n${PICK}`,
-  psufficient: `${CASE}Is the information above sufficient to be sure of the proposed answer?\n(\${choice}) Sufficient\n(\${other}) Insufficient\n\n${PICK}`,
+  ptrue: `${CASE}Is the proposed answer correct?\n\${choice}. True\n\${other}. False\n\n${PICK}`,
+  psufficient: `${CASE}Is the information above sufficient to be sure of the proposed answer?\n\${choice}. Sufficient\n\${other}. Insufficient\n\n${PICK}`,
   verbal: `${CASE}What is the probability that the proposed answer is correct? Reply with only a number from 0.0 to 1.0.`,
 };
 

@@ -18,6 +18,8 @@ export interface PairOptions extends JudgeOptions, PromptOptions {
   criterion?: string;
   /** Asks again with the sides swapped. Opposite verdicts make a tie. */
   bothOrders?: boolean;
+  /** Constrains the reply to the winner alone, for models too small to fill in tags. */
+  verdictOnly?: boolean;
 }
 
 export interface Comparison {
@@ -37,6 +39,12 @@ const TEMPLATES = {
     'Reply in exactly this form:\n<winner>LEFT|RIGHT|TIE</winner>\n<intensity>1-9</intensity>\n' +
     '<rationale>one sentence</rationale>',
 };
+
+const VERDICT_ONLY = {
+  templates: { ...TEMPLATES, outputTemplate: 'Which is better? Reply with only LEFT, RIGHT or TIE.' },
+  settings: { maxTokens: 16, schema: { enum: ['LEFT', 'RIGHT', 'TIE'] } },
+};
+const WITH_REASONS = { templates: TEMPLATES, settings: { maxTokens: 128 } };
 
 const MIRROR = { left: 'right', right: 'left', tie: 'tie' } as const;
 const WINNER_TAG = /<winner>\s*(left|right|tie)\s*<\/winner>/gi;
@@ -70,13 +78,14 @@ function winnerIn(text: string, candidates: string[]): Winner | undefined {
 }
 
 async function compareOnce(model: Model, input: PairInput, options: PairOptions): Promise<Comparison> {
-  const prompt = renderPrompt(TEMPLATES, options, {
+  const { templates, settings } = options.verdictOnly ? VERDICT_ONLY : WITH_REASONS;
+  const prompt = renderPrompt(templates, options, {
     criterionBlock: block('Criterion', input.criterion ?? options.criterion),
     contextBlock: block('Context', input.context),
     left: input.left,
     right: input.right,
   });
-  const { text } = await ask(model, prompt, { maxTokens: 128 }, options);
+  const { text } = await ask(model, prompt, settings, options);
   const { rationale, rest } = splitRationale(text);
   const winner = winnerIn(rest, [asText(input.left), asText(input.right)]);
   if (!winner) throw new UnreadableJudgement('Failed to parse pairwise response', text);

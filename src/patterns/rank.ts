@@ -1,5 +1,5 @@
 import { EspalierError, InputError } from '../core/errors.ts';
-import { own } from '../core/json.ts';
+import { asText, own } from '../core/json.ts';
 import { seededRandom, shuffled } from '../core/random.ts';
 import type { Model, Reply } from '../model/types.ts';
 import { allInOrder, ask, type JudgeOptions } from './ask.ts';
@@ -60,7 +60,7 @@ function presentations(count: number, { shuffles = 1, seed = 0 }: RankOptions): 
 function promptFor(input: RankInput, order: number[], ids: Ids, options: RankOptions): string {
   const lines = order.map((index, position) => {
     const item = input.items[index];
-    const values = { id: ids.labels[position], text: own(item, 'text') ?? item, index: position, item };
+    const values = { id: ids.labels[position], text: textOf(item), index: position, item };
     return fill(options.itemTemplate ?? 'ID ${id}: ${text}', values);
   });
   return renderPrompt(TEMPLATES, options, {
@@ -70,9 +70,22 @@ function promptFor(input: RankInput, order: number[], ids: Ids, options: RankOpt
   });
 }
 
+function textOf(item: RankItem | undefined): string {
+  return asText(own(item, 'text') ?? item);
+}
+
+/** Small models list the items' texts instead of their IDs, and then the numbers of the list are places. */
+function quotedIn(reply: string, shown: string[], ids: Ids): number[] | undefined {
+  const positions = [...reply.matchAll(/^[ \t]*\d+[.)][ \t]+(.+)/gm)].map(([, line = '']) =>
+    ids.labels.includes(line.trim()) ? -1 : shown.indexOf(line.trim()),
+  );
+  return positions.length > 0 && !positions.includes(-1) ? [...new Set(positions)] : undefined;
+}
+
 /** The place (from 0) that a reply gives each item, by input index. Unnamed items share the last places. */
-function placesIn(reply: Reply, order: number[], ids: Ids): number[] | undefined {
-  const named = ids.find(reply.text);
+function placesIn(reply: Reply, items: readonly RankItem[], order: number[], ids: Ids): number[] | undefined {
+  const shown = order.map((index) => textOf(items[index]).trim());
+  const named = quotedIn(reply.text, shown, ids) ?? ids.find(reply.text);
   const cutShort = reply.finish === 'length' && named.length < order.length - 1;
   if (named.length === 0 || cutShort) return undefined;
   const places = order.map(() => (named.length + order.length - 1) / 2);
@@ -100,7 +113,7 @@ export async function rankItems<Item extends RankItem>(
     presentations(count, options).map(async (order) => {
       const prompt = promptFor(input, order, ids, options);
       const reply = await ask(model, prompt, { maxTokens: 32 + 8 * count }, options);
-      return { text: reply.text, places: placesIn(reply, order, ids) };
+      return { text: reply.text, places: placesIn(reply, input.items, order, ids) };
     }),
   );
   if (!replies.some((reply) => reply.places)) {

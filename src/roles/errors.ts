@@ -1,0 +1,21 @@
+import { EspalierError, InputError } from '../core/errors.ts';
+
+/** An agent failed, or no valid `meta` could be extracted from what it said. */
+export class RoleError extends EspalierError {
+  override name = 'RoleError';
+  /** Whatever the agent had said by then. */
+  readonly content: string;
+
+  constructor(message: string, content: string, options?: ErrorOptions) {
+    super(message, options);
+    this.content = content;
+  }
+}
+
+export function requireOption(holds: boolean, place: string, expected: string): void {
+  if (!holds) throw new InputError(place, 'it is missing or not valid', `Give ${expected}.`);
+}
+
+export function requireCount(value: number, place: string): void {
+  requireOption(Number.isInteger(value) && value > 0, place, 'a whole number of 1 or more');
+}
