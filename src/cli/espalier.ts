@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { addInit } from './commands/init.ts';
+import { addResearch } from './commands/research/commands.ts';
 import { EXIT } from './io.ts';
 
 // Command files only declare flags. Each imports its work when it runs, which keeps `--help` quick.
@@ -10,5 +11,6 @@ const program = new Command('espalier')
   .exitOverride((error) => process.exit(error.exitCode === 0 ? EXIT.done : EXIT.badInput));
 
 addInit(program);
+addResearch(program);
 
 await program.parseAsync();

@@ -1,0 +1,95 @@
+import { InputError } from '../../core/errors.ts';
+import { Refusal } from '../errors.ts';
+import type { Git } from '../git/git.ts';
+import { attemptsOfClaim } from '../state/queries.ts';
+import type { Thesis } from '../state/types.ts';
+import { formatMetric, inertLine, inertText } from '../wire/comment.ts';
+import { annotationList, type Observation, parseJsonText } from '../wire/events.ts';
+import { thesisOfBranch } from '../wire/names.ts';
+import { nodeOf, post, type Report, type Session } from './session.ts';
+import { readView, requireHolder, thesisIn } from './view.ts';
+import { commitEditable, unusedBranch, worktreeOf } from './worktrees.ts';
+
+export interface Measured {
+  metric: number;
+  baseline: number;
+  observation: Observation;
+}
+
+interface AttemptFlags extends Measured {
+  summary: string;
+  annotations?: string;
+  noise?: number;
+}
+
+export function requireText(flag: string, text: string): string {
+  if (inertText(text) !== '') return text;
+  throw new InputError(flag, 'the text is blank', 'Write a few words.');
+}
+
+function parseAnnotations(text: string) {
+  const parsed = annotationList.safeParse(parseJsonText(text));
+  if (parsed.success) return parsed.data;
+  const remedy = 'Write [{"category": "…", "text": "…"}], with at least one item.';
+  throw new InputError('--annotations', 'this is not a list of annotations', remedy);
+}
+
+/** A thesis branch can be recorded once. A further attempt moves to a new one and leaves the old as it was measured. */
+async function branchFor(session: Session, git: Git, thesis: Thesis, current: string): Promise<string> {
+  const recorded = thesis.attempts.find(({ branch }) => branch === current);
+  if (!recorded) return current;
+  const branch = await unusedBranch(git, thesis);
+  if (session.dryRun) return branch;
+  await git.run('switch', '--quiet', '--create', branch);
+  const measured = recorded.candidate_sha;
+  if (measured && (await git.ask('merge-base', '--is-ancestor', measured, 'HEAD')) !== undefined) {
+    await git.run('branch', '--force', current, measured);
+  }
+  return branch;
+}
+
+export async function attempt(session: Session, issue: number, flags: AttemptFlags): Promise<Report> {
+  const summary = inertLine(requireText('--summary', flags.summary));
+  const annotations = flags.annotations === undefined ? undefined : parseAnnotations(flags.annotations);
+  const { state, program } = await readView(session);
+  const thesis = thesisIn(state, issue);
+  requireHolder(session, thesis);
+  const git = session.git.in(session.here);
+  const current = await git.branch();
+  if (current === undefined || thesisOfBranch(current) !== issue) {
+    throw new Refusal(`This is not a branch of thesis #${issue}. Run it in ${worktreeOf(session, thesis)}`);
+  }
+  const outside = await commitEditable(session, git, program, thesis);
+  if (outside.length > 0)
+    session.host.note(`Left uncommitted, outside the editable surface: ${outside.join(', ')}`);
+  const sha = await git.run('rev-parse', 'HEAD');
+  const { metric, baseline, observation, noise } = flags;
+  const repeated = attemptsOfClaim(thesis).find(
+    (earlier) =>
+      earlier.branch === current &&
+      earlier.candidate_sha === sha &&
+      earlier.summary === summary &&
+      earlier.observation === observation &&
+      formatMetric(earlier.metric) === formatMetric(metric),
+  );
+  const branch = repeated?.branch ?? (await branchFor(session, git, thesis, current));
+  const fields = { branch, metric, baseline_metric: baseline, observation, summary, candidate_sha: sha };
+  if (!repeated)
+    await post(session, issue, { type: 'attempt', thesis: issue, ...fields, annotations, noise }, summary);
+  const next = observation === 'improved' ? ` Now run \`polyresearch submit ${issue}\`.` : '';
+  return {
+    json: { issue, ...fields },
+    text: `Recorded ${branch}: ${observation}, metric ${formatMetric(metric)}.${next}`,
+  };
+}
+
+export async function annotate(session: Session, issue: number, flags: { text: string }): Promise<Report> {
+  const text = inertText(requireText('--text', flags.text));
+  const node = nodeOf(session);
+  const thesis = thesisIn((await readView(session)).state, issue);
+  const repeated = thesis.annotations.some(
+    (earlier) => earlier.author === session.login && earlier.text === text,
+  );
+  if (!repeated) await post(session, issue, { type: 'annotation', thesis: issue, node }, text);
+  return { json: { issue, node, text }, text: `Annotated thesis #${issue}.` };
+}

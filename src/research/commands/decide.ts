@@ -1,0 +1,193 @@
+import { ForgeError, Refusal } from '../errors.ts';
+import type { Issue } from '../forge/types.ts';
+import type { Program } from '../project/program.ts';
+import { confirmationsOf, isPending, maintainerAllows, passOf } from '../state/candidate.ts';
+import { closesThesis, type Ruling, ruleOnAttempt, ruleOnReviews } from '../state/decision.ts';
+import { LEDGER_FILE } from '../state/ledger.ts';
+import { attemptOf } from '../state/queries.ts';
+import { acknowledges, isAfter } from '../state/thread.ts';
+import type { Candidate, Thesis } from '../state/types.ts';
+import type { Outcome } from '../wire/events.ts';
+import { post, type Report, type Session } from './session.ts';
+import { fetchHead, fetchMain } from './upstream.ts';
+import { candidateIn, readView, requireLead, requireReady, thesisIn, type View } from './view.ts';
+
+export async function askMaintainer(session: Session, thread: Issue, { maintainer }: Program): Promise<void> {
+  if (maintainer && !thread.assignees.includes(maintainer)) await session.forge.assign(thread, maintainer);
+}
+
+/** Other clients flag a rejection that follows no pass, and a second pass. This note keeps their audit clean. */
+async function vouchFor(session: Session, candidate: Candidate, commentId: number): Promise<void> {
+  if (acknowledges(candidate.notes, commentId)) return;
+  await post(session, candidate.pull.number, {
+    type: 'admin-note',
+    action: 'acknowledge_invalid',
+    target: `comment ${commentId}`,
+    note: 'The comment above stands. This note is for clients that would flag it.',
+    related_comment_id: commentId,
+  });
+}
+
+/** What follows a decision. Each step is skipped once done, so it can finish a command that was cut short. */
+async function wrapUp(
+  session: Session,
+  thesis: Thesis,
+  candidate: Candidate,
+  decision: { id: number; outcome: Outcome; confirmations: number },
+): Promise<void> {
+  if (candidate.passes.length === 0) await vouchFor(session, candidate, decision.id);
+  if (candidate.pull.open && decision.outcome !== 'accepted')
+    await session.forge.closePull(candidate.pull.number);
+  const reopened = candidate.decision && thesis.reopening && isAfter(thesis.reopening, candidate.decision);
+  if (thesis.issue.open && closesThesis(decision) && !reopened)
+    await session.forge.setOpen(thesis.issue.number, false);
+}
+
+/** Posts whatever an interrupted `policy-check` or `decide` left undone for this candidate. */
+export async function finishCandidate(session: Session, thesis: Thesis, candidate: Candidate): Promise<void> {
+  for (const pass of candidate.passes.slice(1)) await vouchFor(session, candidate, pass.id);
+  if (candidate.decision) await wrapUp(session, thesis, candidate, candidate.decision);
+}
+
+async function record(
+  session: Session,
+  thesis: Thesis,
+  candidate: Candidate,
+  ruling: Ruling,
+  confirmations: number,
+) {
+  const { number, headSha } = candidate.pull;
+  const decision = {
+    thesis: candidate.thesis,
+    candidate_sha: headSha,
+    outcome: ruling.outcome,
+    confirmations,
+  };
+  const id = await post(session, number, { type: 'decision', ...decision }, ruling.why);
+  await wrapUp(session, thesis, candidate, { id, ...decision });
+}
+
+async function violationsOf(session: Session, { pull }: Candidate, program: Program): Promise<string[]> {
+  const paths = await session.forge.changedPaths(pull);
+  if ((await session.forge.pull(pull.number)).headSha !== pull.headSha) {
+    throw new Refusal(`The head of #${pull.number} moved during the check. Run the command again.`);
+  }
+  return paths?.filter((path) => !program.editable(path)) ?? ['(more files than the forge can list)'];
+}
+
+async function openCandidate(session: Session, pr: number) {
+  const view = await readView(session);
+  requireLead(session, view.program);
+  const candidate = candidateIn(view.state, pr);
+  const thesis = thesisIn(view.state, candidate.thesis);
+  await finishCandidate(session, thesis, candidate);
+  if (!candidate.decision && !isPending(candidate))
+    throw new Refusal(`Pull request #${pr} is closed. Reopen it first.`);
+  return { view, candidate, thesis };
+}
+
+export async function policyCheck(session: Session, pr: number): Promise<Report> {
+  const { view, candidate, thesis } = await openCandidate(session, pr);
+  const checked = (violations: string[], passed = violations.length === 0) => ({
+    json: { pr, thesis: candidate.thesis, passed, violating_files: violations },
+    text: passed
+      ? `#${pr} passes the policy check.`
+      : `#${pr} is rejected for changing: ${violations.join(', ')}`,
+  });
+  if (candidate.decision?.outcome === 'policy_rejection') {
+    return checked(await violationsOf(session, candidate, view.program), false);
+  }
+  if (candidate.decision)
+    throw new Refusal(`Pull request #${pr} is already decided: ${candidate.decision.outcome}.`);
+  if (passOf(candidate)) return checked([]);
+  requireReady(session, view);
+  const violations = await violationsOf(session, candidate, view.program);
+  if (violations.length > 0) {
+    const listed = violations.slice(0, 20).map((path) => `    ${JSON.stringify(path.slice(0, 300))}`);
+    const why = ['These paths are outside the editable surface:', '', ...listed].join('\n');
+    await record(session, thesis, candidate, { outcome: 'policy_rejection', why }, 0);
+  } else {
+    const pass = { thesis: candidate.thesis, candidate_sha: candidate.pull.headSha };
+    const id = await post(session, pr, { type: 'policy-pass', ...pass });
+    if (candidate.passes.length > 0) await vouchFor(session, candidate, id);
+  }
+  return checked(violations);
+}
+
+/** A commit that only adds to the ledger leaves a baseline as it was. */
+async function baseMoved(session: Session, bases: string[], program: Program): Promise<boolean> {
+  const main = await fetchMain(session, program);
+  for (const base of new Set(bases)) {
+    const known = /^[\da-f]{7,64}$/.test(base) && (await session.git.commitOf(base));
+    const changed =
+      known && (await session.git.paths('diff', '--name-only', '--no-renames', '-z', known, main));
+    if (!changed || changed.some((path) => path !== LEDGER_FILE)) return true;
+  }
+  return false;
+}
+
+async function rule(session: Session, view: View, thesis: Thesis, candidate: Candidate): Promise<Ruling> {
+  const { program } = view;
+  const { number, headSha } = candidate.pull;
+  if (program.requiredConfirmations === 0) {
+    const attempt = attemptOf(thesis, candidate);
+    if (attempt) return ruleOnAttempt(attempt, headSha, view.ledger, program);
+    throw new Refusal(
+      `No attempt is recorded for the branch of #${number}. Ask its author for one, or close it.`,
+    );
+  }
+  const reviews = confirmationsOf(candidate);
+  if (reviews.length < program.requiredConfirmations) {
+    const count = `${reviews.length} of ${program.requiredConfirmations}`;
+    throw new Refusal(`The head of #${number} has ${count} reviews from different logins. Wait for more.`);
+  }
+  const bases = reviews.map((review) => review.base_sha);
+  return ruleOnReviews(reviews, await baseMoved(session, bases, program), program);
+}
+
+async function mergeOrRequeue(
+  session: Session,
+  { pull }: Candidate,
+  ruling: Ruling,
+  program: Program,
+): Promise<Ruling> {
+  try {
+    await session.forge.merge(pull);
+    return ruling;
+  } catch (error) {
+    if (!(error instanceof ForgeError && (error.status === 405 || error.status === 409))) throw error;
+    if (!(await session.git.conflicts(await fetchMain(session, program), await fetchHead(session, pull))))
+      throw error;
+    return { outcome: 'stale', why: `The candidate conflicts with ${program.mainBranch}.` };
+  }
+}
+
+export async function decide(session: Session, pr: number): Promise<Report> {
+  const { view, candidate, thesis } = await openCandidate(session, pr);
+  const { program } = view;
+  const decided = (outcome: Outcome, confirmations: number, why: string) => ({
+    json: { pr, thesis: candidate.thesis, outcome, confirmations },
+    text: `#${pr}: ${outcome}. ${why}`.trim(),
+  });
+  const earlier = candidate.decision;
+  if (earlier) return decided(earlier.outcome, earlier.confirmations, earlier.text);
+  requireReady(session, view);
+  if (!passOf(candidate))
+    throw new Refusal(`The head of #${pr} has no policy pass. Run \`polyresearch policy-check ${pr}\`.`);
+  if (program.tolerance === undefined)
+    throw new Refusal('Deciding needs a tolerance. Set metric_tolerance in PROGRAM.md.');
+  let ruling: Ruling = { outcome: 'accepted', why: 'It is merged.' };
+  if (!candidate.pull.merged) {
+    if (!maintainerAllows(candidate, program)) {
+      await askMaintainer(session, candidate.pull, program);
+      throw new Refusal(
+        `#${pr} needs /approve from the maintainer, ${program.maintainer ?? 'whom PROGRAM.md must name'}.`,
+      );
+    }
+    ruling = await rule(session, view, thesis, candidate);
+    if (ruling.outcome === 'accepted') ruling = await mergeOrRequeue(session, candidate, ruling, program);
+  }
+  const confirmations = program.requiredConfirmations === 0 ? 0 : confirmationsOf(candidate).length;
+  await record(session, thesis, candidate, ruling, confirmations);
+  return decided(ruling.outcome, confirmations, ruling.why);
+}

@@ -1,0 +1,95 @@
+import { ForgeError, Refusal } from '../errors.ts';
+import type { Program } from '../project/program.ts';
+import { bestOf, isBy, pendingCandidate, unsubmittedImprovements } from '../state/queries.ts';
+import { standingReleases } from '../state/thesis.ts';
+import type { Attempt, Thesis } from '../state/types.ts';
+import { formatMetric } from '../wire/comment.ts';
+import type { ReleaseReason } from '../wire/events.ts';
+import { actorOf, post, type Report, type Session } from './session.ts';
+import { inFork } from './upstream.ts';
+import { readView, requireHolder, thesisIn } from './view.ts';
+
+function pullBody({ thesis, metric, baseline_metric, summary }: Attempt): string {
+  const baseline = baseline_metric === undefined ? 'N/A' : formatMetric(baseline_metric);
+  // Inside a code span, a summary cannot mention people or close issues.
+  const quoted = `\`${summary.replaceAll('`', "'")}\``;
+  return `References #${thesis}\n\nMetric: ${formatMetric(metric)}\nBaseline: ${baseline}\nSummary: ${quoted}\n`;
+}
+
+async function attemptToSubmit(session: Session, thesis: Thesis, program: Program): Promise<Attempt> {
+  const improved = unsubmittedImprovements(thesis);
+  const current = await session.git.in(session.here).branch();
+  const chosen = improved.find(({ branch }) => branch === current) ?? bestOf(improved, program);
+  if (chosen) return chosen;
+  const { number } = thesis.issue;
+  throw new Refusal(
+    `Thesis #${number} has no improved attempt to submit. Record one with \`polyresearch attempt\`.`,
+  );
+}
+
+/** Pushes the commit that the attempt measured, whatever has been committed since. */
+export async function submit(session: Session, issue: number): Promise<Report> {
+  const { state, program } = await readView(session);
+  const thesis = thesisIn(state, issue);
+  const submitted = (pr: number, branch: string) => ({
+    json: { issue, pr, branch },
+    text: `Submitted ${branch} as pull request #${pr}.`,
+  });
+  const open = pendingCandidate(thesis)?.pull;
+  if (open?.author === session.login) return submitted(open.number, open.branch);
+  requireHolder(session, thesis);
+  const chosen = await attemptToSubmit(session, thesis, program);
+  const { branch } = chosen;
+  const sha = await session.git.commitOf(chosen.candidate_sha ?? `refs/heads/${branch}`);
+  if (!sha)
+    throw new Refusal(
+      `This clone lacks the commit of ${branch}. Submit from the clone that made it, or release.`,
+    );
+  if (!session.dryRun) await session.git.online('push', '--quiet', 'origin', `${sha}:refs/heads/${branch}`);
+  const pr = await session.forge.createPull({
+    title: `Thesis #${issue}: ${thesis.issue.title}`.slice(0, 255),
+    body: pullBody(chosen),
+    head: inFork(session) ? `${session.address.originRepo?.split('/')[0]}:${branch}` : branch,
+    base: program.mainBranch,
+  });
+  return submitted(pr, branch);
+}
+
+/** Someone without write access cannot close the issue; the lead's loop then does. */
+export async function closeIfExhausted(
+  session: Session,
+  thesis: Thesis,
+  reason: ReleaseReason,
+): Promise<boolean> {
+  if (reason !== 'no_improvement' || !thesis.approved || thesis.resolution || pendingCandidate(thesis))
+    return false;
+  try {
+    if (thesis.issue.open) await session.forge.setOpen(thesis.issue.number, false);
+    return true;
+  } catch (error) {
+    if (!(error instanceof ForgeError && (error.status === 403 || error.status === 404))) throw error;
+    session.host.note(`${session.login} may not close #${thesis.issue.number}; it is left for the lead.`);
+    return false;
+  }
+}
+
+export async function release(
+  session: Session,
+  issue: number,
+  { reason }: { reason: ReleaseReason },
+): Promise<Report> {
+  const actor = actorOf(session);
+  const thesis = thesisIn((await readView(session)).state, issue);
+  const last = standingReleases(thesis).at(-1);
+  const repeated = !isBy(thesis.claim, actor) && isBy(last, actor) && last?.reason === reason;
+  if (!repeated) {
+    // A node may also give back a claim that has expired.
+    if (!isBy(thesis.claim, actor)) requireHolder(session, thesis);
+    const open = pendingCandidate(thesis)?.pull.number;
+    if (open) throw new Refusal(`Pull request #${open} is undecided. Wait for the lead, or close it first.`);
+    await post(session, issue, { type: 'release', thesis: issue, node: actor.node, reason });
+  }
+  const closed = !(repeated && thesis.activeClaim) && (await closeIfExhausted(session, thesis, reason));
+  const text = `Released thesis #${issue}: ${reason}.${closed ? ' It is exhausted and closed.' : ''}`;
+  return { json: { issue, node: actor.node, reason, closed }, text };
+}

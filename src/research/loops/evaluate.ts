@@ -1,0 +1,121 @@
+import { stripVTControlCharacters } from 'node:util';
+import { InputError } from '../../core/errors.ts';
+import { ownPath } from '../../core/json.ts';
+import { RoleError } from '../../roles/errors.ts';
+import type { Measured } from '../commands/attempt.ts';
+import { evaluatorHash } from '../commands/review.ts';
+import type { Session } from '../commands/session.ts';
+import { type Preparation, readPreparation } from '../project/prepare.ts';
+import type { Program } from '../project/program.ts';
+import { requiredGain } from '../state/decision.ts';
+import { gainOf } from '../state/queries.ts';
+import { formatMetric } from '../wire/comment.ts';
+import { parseFloatText, parseJsonText } from '../wire/events.ts';
+import { inCleanCheckout, runShell } from './workbench.ts';
+
+type Evaluator = Preparation & { command: string };
+
+/** Either every run's metric, or why there is none. */
+export interface Measurement {
+  runs: number[];
+  /** `detail` is the evaluator's own output. It may hold a secret, so it is for this terminal only. */
+  failure?: { summary: string; detail: string };
+  envSha: string | undefined;
+}
+
+const SHORTEST_SETUP_MS = 600_000;
+
+/** From the root checkout, so that no candidate chooses how it is measured. */
+export function readEvaluator(session: Session, program: Program): Evaluator {
+  const preparation = readPreparation(session.root);
+  const { command, repeats } = preparation;
+  if (!command)
+    throw new InputError('PREPARE.md', 'it names no evaluator', 'Add a line `eval_command: COMMAND`.');
+  if (program.noiseMargin > 0 && repeats < 2) {
+    throw new InputError('PREPARE.md', 'noise_margin needs repeated runs', 'Set eval_repeats to 2 or more.');
+  }
+  return { ...preparation, command };
+}
+
+function readMetric(stdout: string, { metricKey, metricPattern }: Evaluator): number | undefined {
+  const text = stripVTControlCharacters(stdout).trim();
+  if (metricKey === undefined) return parseFloatText([...text.matchAll(metricPattern)].at(-1)?.[1] ?? '');
+  const values = [text, ...text.split('\n').reverse()].map((part) => ownPath(parseJsonText(part), metricKey));
+  const value = values.find((found) => found !== undefined);
+  return typeof value === 'number' && Number.isFinite(value) ? value : undefined;
+}
+
+async function runRepeatedly(
+  session: Session,
+  evaluator: Evaluator,
+  cwd: string,
+): Promise<Omit<Measurement, 'envSha'>> {
+  const { command, prerequisite, repeats } = evaluator;
+  const timeoutMs = 2 * evaluator.expectedMs;
+  const runs: number[] = [];
+  try {
+    if (prerequisite) {
+      await runShell(session, {
+        command: prerequisite,
+        cwd,
+        timeoutMs: Math.max(timeoutMs, SHORTEST_SETUP_MS),
+      });
+    }
+    while (runs.length < repeats) {
+      const stdout = await runShell(session, { command, cwd, timeoutMs });
+      const metric = readMetric(stdout, evaluator);
+      if (metric === undefined) {
+        return {
+          runs: [],
+          failure: { summary: 'the evaluator printed no metric', detail: stdout.slice(-500) },
+        };
+      }
+      runs.push(metric);
+    }
+    return { runs };
+  } catch (error) {
+    if (!(error instanceof RoleError)) throw error;
+    const late = error.message.startsWith('sh timed out');
+    const summary = late ? 'the evaluator was stopped at twice its expected time' : 'the evaluator failed';
+    return { runs: [], failure: { summary, detail: error.message } };
+  }
+}
+
+/** Measures a commit and nothing else: whatever an experiment left uncommitted is not in the checkout. */
+export function measure(session: Session, evaluator: Evaluator, commit: string): Promise<Measurement> {
+  return inCleanCheckout(session, 'measure', commit, async (folder) => {
+    const envSha = await evaluatorHash(session.git.in(folder));
+    return { ...(await runRepeatedly(session, evaluator, folder)), envSha };
+  });
+}
+
+const meanOf = (runs: number[]) => runs.reduce((sum, run) => sum + run, 0) / runs.length;
+
+/** As it is posted, so that the lead reaches the same verdict from the comment. */
+const postedMean = (runs: number[]) => (runs.length === 0 ? 0 : Number(formatMetric(meanOf(runs))));
+
+function varianceOfMean(runs: number[]): number {
+  const mean = meanOf(runs);
+  return runs.reduce((sum, run) => sum + (run - mean) ** 2, 0) / (runs.length - 1) / runs.length;
+}
+
+/** `noise` is the standard error of the gain, and `remark` what a reader should know of the runs. */
+export function compare(
+  candidate: Measurement,
+  base: Measurement,
+  program: Program,
+): Measured & { noise?: number; remark?: string } {
+  const { runs } = candidate;
+  const figures = { metric: postedMean(runs), baseline: postedMean(base.runs) };
+  if (base.failure)
+    return { ...figures, observation: 'infra_failure', remark: `on the base, ${base.failure.summary}` };
+  if (candidate.failure) return { ...figures, observation: 'crashed', remark: candidate.failure.summary };
+  const repeated = runs.length > 1 && base.runs.length > 1;
+  const noise = repeated
+    ? Number(Math.sqrt(varianceOfMean(runs) + varianceOfMean(base.runs)).toPrecision(4))
+    : undefined;
+  const improved = gainOf(figures.metric, figures.baseline, program) > requiredGain(program, noise);
+  const range = `${formatMetric(Math.min(...runs))} to ${formatMetric(Math.max(...runs))}`;
+  const remark = repeated ? `mean of ${runs.length} runs, ${range}` : undefined;
+  return { ...figures, observation: improved ? 'improved' : 'no_improvement', noise, remark };
+}

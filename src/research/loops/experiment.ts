@@ -1,0 +1,96 @@
+import { stripVTControlCharacters } from 'node:util';
+import { RoleError } from '../../roles/errors.ts';
+import { attempt } from '../commands/attempt.ts';
+import { release, submit } from '../commands/handover.ts';
+import type { Session } from '../commands/session.ts';
+import { readView, thesisIn, type View } from '../commands/view.ts';
+import { commitEditable, ensureWorktree, removeWorktree, unusedBranch } from '../commands/worktrees.ts';
+import { attemptsOfClaim, unsubmittedImprovements } from '../state/queries.ts';
+import type { Thesis } from '../state/types.ts';
+import { didNotRun } from '../wire/events.ts';
+import { compare, type Measurement } from './evaluate.ts';
+import type { Round } from './rounds.ts';
+
+/** Edits `folder` to try a thesis, and resolves with words whose last line sums up the change. */
+export type Experimenter = (view: View, thesis: Thesis, folder: string) => Promise<string>;
+
+export interface Bench {
+  session: Session;
+  round: Round;
+  main: string;
+  /** The most attempts for one claim. */
+  attempts: number;
+  experimenter: Experimenter;
+  measure(commit: string): Promise<Measurement>;
+}
+
+const LONGEST_SUMMARY = 300;
+
+function summaryOf(words: string, remark: string | undefined): string {
+  const line = stripVTControlCharacters(words).trim().split('\n').at(-1)?.slice(0, LONGEST_SUMMARY).trim();
+  return `${line || 'The agent gave no summary'}${remark ? ` (${remark})` : ''}`;
+}
+
+/** Resolves with `false` if the experimenter itself failed. */
+async function tryOnce(bench: Bench, view: View, thesis: Thesis, folder: string): Promise<boolean> {
+  const { session, round } = bench;
+  const { number } = thesis.issue;
+  const git = session.git.in(folder);
+  const base = await git.run('merge-base', bench.main, 'HEAD');
+  const branch = await git.branch();
+  if (thesis.attempts.some((earlier) => earlier.branch === branch)) {
+    await git.run(
+      'switch',
+      '--quiet',
+      '--discard-changes',
+      '--create',
+      await unusedBranch(git, thesis),
+      base,
+    );
+  }
+  let words: string;
+  try {
+    words = await bench.experimenter(view, thesis, folder);
+  } catch (error) {
+    if (!(error instanceof RoleError)) throw error;
+    round.failed(`The experiment for thesis #${number} did not finish: ${error.message}`);
+    return false;
+  }
+  // The experimenter's own commits are undone, so that only editable files reach the candidate.
+  await git.run('reset', '--quiet', base);
+  await commitEditable(session, git, view.program, thesis);
+  const head = await git.run('rev-parse', 'HEAD');
+  const baseline = await bench.measure(base);
+  const measured = await bench.measure(head);
+  if (measured.failure) session.host.note(`Thesis #${number}: ${measured.failure.detail}`);
+  const { remark, ...result } = compare(measured, baseline, view.program);
+  const summary = summaryOf(words, head === base ? 'no editable file changed' : remark);
+  round.did(await attempt({ ...session, here: folder }, number, { ...result, summary }));
+  return true;
+}
+
+/** Takes a held thesis to a submission or a release, from wherever the trail says that it stands. */
+export async function pursue(bench: Bench, issue: number): Promise<{ experimenterFailed: boolean }> {
+  const { session, round, main } = bench;
+  let view = await readView(session);
+  let thesis = thesisIn(view.state, issue);
+  const { path } = await ensureWorktree(session, thesis, { main, resumed: true });
+  let working = true;
+  while (
+    working &&
+    unsubmittedImprovements(thesis).length === 0 &&
+    attemptsOfClaim(thesis).length < bench.attempts
+  ) {
+    working = await tryOnce(bench, view, thesis, path);
+    view = await readView(session);
+    thesis = thesisIn(view.state, issue);
+  }
+  if (unsubmittedImprovements(thesis).length > 0) {
+    round.did(await submit({ ...session, here: path }, issue));
+  } else {
+    const tested = working && attemptsOfClaim(thesis).some(({ observation }) => !didNotRun(observation));
+    round.did(await release(session, issue, { reason: tested ? 'no_improvement' : 'infra_failure' }));
+  }
+  await removeWorktree(session, path);
+  return { experimenterFailed: !working };
+}

@@ -1,0 +1,76 @@
+import { randomBytes } from 'node:crypto';
+import { chmodSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { writeFileAtomic } from '../../core/files.ts';
+import { runProgram } from '../../roles/spawn.ts';
+import type { SpawnEnv } from '../../roles/types.ts';
+import type { Session } from '../commands/session.ts';
+import { removeWorktree } from '../commands/worktrees.ts';
+import { excludeLocalFiles, WORKTREES } from '../git/checkout.ts';
+import { gitSettings } from '../git/environment.ts';
+import { shellCommand } from '../project/shell.ts';
+
+/** Lets PREPARE.md say `espalier` and mean this installation, however it was installed. */
+function toolsFolder({ localFolder, host }: Session): string {
+  const folder = join(localFolder, 'bin');
+  writeFileAtomic(join(folder, 'espalier'), `#!/bin/sh\nexec ${shellCommand(host.espalier)} "$@"\n`);
+  chmodSync(join(folder, 'espalier'), 0o755);
+  return folder;
+}
+
+export const cacheFolder = (session: Session): string => join(session.localFolder, 'cache');
+
+/**
+ * The environment of an evaluator or an agent: no token, and none of the usual ways to ask for one.
+ * It is laid over this process's own, so every variable that must go is named.
+ */
+export function childEnvironment(session: Session): SpawnEnv {
+  return {
+    ...Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined])),
+    ...session.cleanEnv,
+    ...gitSettings([['credential.helper', '']]),
+    GIT_ASKPASS: undefined,
+    SSH_AUTH_SOCK: undefined,
+    GIT_TERMINAL_PROMPT: '0',
+    GH_CONFIG_DIR: join(session.localFolder, 'no-login'),
+    PATH: [toolsFolder(session), session.cleanEnv.PATH].filter(Boolean).join(delimiter),
+    POLYRESEARCH_CACHE: cacheFolder(session),
+  };
+}
+
+interface Job {
+  command: string;
+  cwd: string;
+  timeoutMs: number;
+  stdin?: string;
+}
+
+/** Resolves with stdout. Rejects with `RoleError` on a failure or at the time limit, having ended the whole tree. */
+export async function runShell(session: Session, { command, ...job }: Job): Promise<string> {
+  const { stdout } = await runProgram({
+    binary: 'sh',
+    args: ['-c', command],
+    install: 'The loops need a POSIX shell.',
+    env: childEnvironment(session),
+    signal: session.host.signal,
+    ...job,
+  });
+  return stdout;
+}
+
+/** Runs `work` in a throwaway worktree that holds exactly `commit`. */
+export async function inCleanCheckout<T>(
+  session: Session,
+  label: string,
+  commit: string,
+  work: (folder: string) => Promise<T>,
+): Promise<T> {
+  const folder = join(session.root, WORKTREES, `${label}-${process.pid}-${randomBytes(3).toString('hex')}`);
+  excludeLocalFiles(session);
+  await session.git.run('worktree', 'add', '--quiet', '--detach', folder, commit);
+  try {
+    return await work(folder);
+  } finally {
+    await removeWorktree(session, folder);
+  }
+}

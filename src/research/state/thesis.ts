@@ -1,0 +1,184 @@
+import type { Comment, Issue } from '../forge/types.ts';
+import type { Program } from '../project/program.ts';
+import { thesisOfBranch } from '../wire/names.ts';
+import { isPending, passOf } from './candidate.ts';
+import {
+  acknowledges,
+  byTime,
+  duplicate,
+  type Entry,
+  entriesOf,
+  type Fault,
+  invalid,
+  isAfter,
+  leadNotes,
+  replayEntries,
+} from './thread.ts';
+import type { Candidate, Phase, Posted, Stamp, Thesis } from './types.ts';
+
+const ON_ISSUES = new Set(['slash', 'admin-note', 'approval', 'claim', 'release', 'attempt', 'annotation']);
+
+export const requeues = (decision: Posted<'decision'>): boolean =>
+  decision.outcome === 'stale' || decision.outcome === 'infra_failure';
+
+class ThesisReplay {
+  readonly thesis: Thesis;
+  readonly #program: Program;
+  readonly #decisionsAhead: Posted<'decision'>[];
+  /** Claims that ended by expiry or by a decision. Other clients still expect a release for them. */
+  readonly #lapsed: Posted<'claim'>[] = [];
+
+  constructor(thesis: Thesis, program: Program) {
+    this.thesis = thesis;
+    this.#program = program;
+    this.#decisionsAhead = thesis.candidates.flatMap(({ decision }) => decision ?? []).sort(byTime);
+  }
+
+  hasExpired(claim: Stamp, now: number): boolean {
+    return claim.createdAt + this.#program.assignmentTimeoutMs < now;
+  }
+
+  /** Takes in the decisions made before `limit`, or all of them. */
+  advanceTo(limit?: Stamp): void {
+    const due = this.#decisionsAhead.filter((decision) => limit === undefined || isAfter(limit, decision));
+    for (const decision of this.#decisionsAhead.splice(0, due.length)) {
+      this.#lapse();
+      if (!requeues(decision)) this.thesis.resolution = decision;
+    }
+  }
+
+  apply(entry: Entry): Fault | undefined {
+    const { thesis } = this;
+    this.advanceTo(entry);
+    if (entry.type === 'slash') {
+      thesis.verdicts.push(entry);
+      thesis.approved = entry.verdict === 'approve';
+    } else if (entry.type === 'admin-note') {
+      if (entry.action === 'reopen_thesis')
+        Object.assign(thesis, { reopening: entry, resolution: undefined });
+    } else if (entry.type === 'annotation') {
+      thesis.annotations.push(entry);
+    } else if (entry.thesis !== thesis.issue.number) {
+      return invalid(`the ${entry.type} names another thesis`);
+    } else if (entry.type === 'approval') {
+      if (thesis.approved) return duplicate('the thesis was already approved');
+      thesis.approved = true;
+    } else if (entry.type === 'release') {
+      return this.#release(entry);
+    } else if (entry.type === 'claim') {
+      return this.#closedTo(entry) ?? this.#claim(entry);
+    } else if (entry.type === 'attempt') {
+      return this.#closedTo(entry) ?? this.#attempt(entry);
+    }
+    return undefined;
+  }
+
+  #lapse(): void {
+    if (this.thesis.claim) this.#lapsed.push(this.thesis.claim);
+    this.thesis.claim = undefined;
+  }
+
+  #closedTo(entry: Entry): Fault | undefined {
+    const { approved, resolution, issue } = this.thesis;
+    if (!approved) return invalid(`the ${entry.type} is for a thesis that is not approved`);
+    const ended =
+      resolution !== undefined || (issue.closedAt !== undefined && entry.createdAt > issue.closedAt);
+    return ended ? invalid(`the ${entry.type} came after the thesis had ended`) : undefined;
+  }
+
+  #claim(claim: Posted<'claim'>): Fault | undefined {
+    const held = this.thesis.claim;
+    // Other clients void a claim that follows an expired one. Where their lead has agreed, it stays void.
+    if (held && (!this.hasExpired(held, claim.createdAt) || acknowledges(this.thesis.notes, claim.id))) {
+      return invalid(`the thesis was already claimed by ${held.node}`);
+    }
+    this.#lapse();
+    this.thesis.claim = claim;
+    return undefined;
+  }
+
+  #release(release: Posted<'release'>): Fault | undefined {
+    const held = this.thesis.claim;
+    const claim = held?.node === release.node ? held : this.#lapsed.find(({ node }) => node === release.node);
+    if (!claim) return invalid('the release names a node that holds no claim');
+    if (release.author !== claim.author && release.author !== this.#program.lead) {
+      return invalid('only the claimant or the lead may release a claim');
+    }
+    if (claim === held) this.thesis.claim = undefined;
+    else this.#lapsed.splice(this.#lapsed.indexOf(claim), 1);
+    this.thesis.releases.push(release);
+    return undefined;
+  }
+
+  #attempt(attempt: Posted<'attempt'>): Fault | undefined {
+    const { claim, attempts, issue } = this.thesis;
+    if (claim?.author !== attempt.author) return invalid("the attempt's author holds no claim");
+    if (thesisOfBranch(attempt.branch) !== issue.number)
+      return invalid("the attempt's branch is of another thesis");
+    if (attempts.some(({ branch }) => branch === attempt.branch)) {
+      return duplicate('an attempt was already recorded for this branch');
+    }
+    attempts.push({ ...attempt, node: claim.node, claimId: claim.id });
+    return undefined;
+  }
+}
+
+/** The releases since the lead last reopened the thesis. */
+export function standingReleases(thesis: Thesis): Posted<'release'>[] {
+  return thesis.releases.filter((release) => isAfter(release, thesis.reopening));
+}
+
+function phaseOf(thesis: Thesis): Phase {
+  const pending = thesis.candidates.filter(isPending);
+  if (thesis.resolution) return 'resolved';
+  if (pending.some(passOf)) return 'in_review';
+  if (pending.length > 0) return 'candidate_submitted';
+  if (thesis.activeClaim) return 'claimed';
+  if (!thesis.approved) return thesis.issue.open ? 'submitted' : 'rejected';
+  return standingReleases(thesis).some(({ reason }) => reason === 'no_improvement')
+    ? 'exhausted'
+    : 'approved';
+}
+
+/** Anyone can open a pull request from a branch with the right name. It counts only with an attempt behind it. */
+function isSolicited({ pull, passes, decision }: Candidate, thesis: Thesis, program: Program): boolean {
+  if (decision) return true;
+  if (pull.base !== program.mainBranch) return false;
+  return (
+    passes.length > 0 ||
+    thesis.attempts.some(({ branch, author }) => branch === pull.branch && author === pull.author)
+  );
+}
+
+export function replayThesis(
+  issue: Issue,
+  thread: { comments: Comment[]; candidates: Candidate[] },
+  program: Program,
+  now: number,
+): Thesis {
+  const entries = entriesOf(thread.comments).filter((entry) => ON_ISSUES.has(entry.type));
+  const thesis: Thesis = {
+    issue,
+    phase: 'submitted',
+    approved: false,
+    claim: undefined,
+    activeClaim: undefined,
+    resolution: undefined,
+    reopening: undefined,
+    releases: [],
+    attempts: [],
+    annotations: [],
+    verdicts: [],
+    notes: leadNotes(entries, program),
+    candidates: thread.candidates,
+    findings: [],
+  };
+  const replay = new ThesisReplay(thesis, program);
+  const scope = { type: 'issue', number: issue.number } as const;
+  thesis.findings = replayEntries(scope, entries, program, (entry) => replay.apply(entry));
+  replay.advanceTo();
+  thesis.candidates = thread.candidates.filter((candidate) => isSolicited(candidate, thesis, program));
+  thesis.activeClaim = thesis.claim && !replay.hasExpired(thesis.claim, now) ? thesis.claim : undefined;
+  thesis.phase = phaseOf(thesis);
+  return thesis;
+}
