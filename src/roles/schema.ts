@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { messageOf } from '../core/errors.ts';
 import { type JsonObject, own } from '../core/json.ts';
 import { requireOption } from './errors.ts';
+import type { ZodSchema } from './types.ts';
 
 export type Checked<T> = { value: T } | { problem: string };
 
@@ -18,8 +19,9 @@ function jsonSchemaOf(schema: z.ZodType): JsonObject {
 }
 
 /** Services take only objects as parameters, so any other schema travels under the key `value`. */
-export function shapeOf<T>(schema: z.ZodType<T>, place: string): Shape<T> {
-  requireOption(typeof schema === 'object' && schema !== null && '_zod' in schema, place, 'a Zod 4 schema');
+export function shapeOf<T>(given: ZodSchema<T>, place: string): Shape<T> {
+  requireOption(typeof given === 'object' && given !== null && '_zod' in given, place, 'a Zod 4 schema');
+  const schema = given as z.ZodType<T>;
   const direct = jsonSchemaOf(schema);
   const wrapped = direct.type !== 'object';
   return {

@@ -1,4 +1,3 @@
-import type { z } from 'zod';
 import type { MaybePromise } from '../core/json.ts';
 import type { NamedModel } from '../model/types.ts';
 
@@ -26,9 +25,14 @@ export interface LlmProvider {
 /** A service, a model, or a model's `provider:name`. */
 export type ModelSource = LlmProvider | NamedModel | string;
 
+/** Any `z.ZodType<T>`. Zod's own type would not compile against the caller's copy of Zod, if that is another. */
+export interface ZodSchema<T> {
+  _zod: { output: T };
+}
+
 export interface MetaExtractConfig<T> {
   provider: ModelSource;
-  schema: z.ZodType<T>;
+  schema: ZodSchema<T>;
 }
 
 export interface LlmMessage {
@@ -45,7 +49,7 @@ export type SpawnEnv = Record<string, string | undefined>;
 export interface ReActTool<Args = unknown> {
   name: string;
   description: string;
-  schema: z.ZodType<Args>;
+  schema: ZodSchema<Args>;
   /** The model is told what it returns (as JSON unless it is text), or the message of what it throws. */
   execute(args: Args, context: RoleContext): unknown;
 }
