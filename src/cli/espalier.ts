@@ -1,8 +1,14 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
+import { codeOf } from '../core/errors.ts';
+import { addCertify } from './commands/certify.ts';
+import { addCheck } from './commands/check.ts';
+import { addEval } from './commands/eval.ts';
+import { addGrow } from './commands/grow.ts';
 import { addInit } from './commands/init.ts';
 import { addResearch } from './commands/research/commands.ts';
-import { EXIT } from './io.ts';
+import { addRun } from './commands/run.ts';
+import { EXIT, note } from './io.ts';
 
 // Command files only declare flags. Each imports its work when it runs, which keeps `--help` quick.
 const program = new Command('espalier')
@@ -10,7 +16,19 @@ const program = new Command('espalier')
   .showHelpAfterError('Add --help to see the flags.')
   .exitOverride((error) => process.exit(error.exitCode === 0 ? EXIT.done : EXIT.badInput));
 
+// A reader that has seen enough, such as `head`, closes the pipe. That is no error.
+process.stdout.on('error', (error) => {
+  if (codeOf(error) !== 'EPIPE')
+    note(`stopped: cannot write the results (${error.message}). Free some space and run it again.`);
+  process.exit(codeOf(error) === 'EPIPE' ? EXIT.done : EXIT.stopped);
+});
+
 addInit(program);
+addCheck(program);
+addGrow(program);
+addEval(program);
+addCertify(program);
+addRun(program);
 addResearch(program);
 
 await program.parseAsync();

@@ -7,18 +7,25 @@ export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
 }
 
+function clearProgress(): void {
+  if (process.stderr.isTTY) process.stderr.write('\r\u001b[K');
+}
+
 /** Results go to stdout. */
 export function print(text: string): void {
+  clearProgress();
   process.stdout.write(`${printable(text)}\n`);
 }
 
 export function printJson(value: unknown): void {
+  clearProgress();
   process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 }
 
 /** Progress, warnings and errors go to stderr. */
 export function note(text: string): void {
-  process.stderr.write(`${process.stderr.isTTY ? '\r\u001b[K' : ''}${printable(text)}\n`);
+  clearProgress();
+  process.stderr.write(`${printable(text)}\n`);
 }
 
 /** One word of a command that is printed for the user to paste. */
@@ -38,7 +45,7 @@ export async function runCommand(body: (signal: AbortSignal) => Promise<number>)
     process.exitCode = await body(interrupt.signal);
   } catch (error) {
     if (interrupt.signal.aborted) {
-      note('Interrupted. What was paid for is stored; the same command resumes.');
+      note('Interrupted. The same command resumes from what was stored.');
       process.exitCode = EXIT.interrupted;
     } else if (error instanceof EspalierError) {
       note(`${error instanceof StoppedError ? 'stopped' : 'error'}: ${error.message}`);

@@ -36,7 +36,10 @@ function compileChoice(best: Best, environment: Environment): Choose {
     let [champion] = entrants;
     for (const challenger of entrants.slice(1)) {
       const pair = { ...brief, left: textOf(champion), right: textOf(challenger) };
-      if ((await comparePair(judge, pair, { bothOrders: true, maxTokens })).winner === 'right')
+      if (
+        (await comparePair(judge, pair, { bothOrders: true, verdictOnly: true, maxTokens })).winner ===
+        'right'
+      )
         champion = challenger;
     }
     return champion;

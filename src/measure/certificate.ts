@@ -1,5 +1,5 @@
 import { InputError } from '../core/errors.ts';
-import { readTextFile } from '../core/files.ts';
+import { readTextFile, writeFileAtomic } from '../core/files.ts';
 import { formatGoal, formatPercent, plural } from '../core/format.ts';
 import { canonicalJson, isRecord, own, sha256 } from '../core/json.ts';
 import type { Domain } from '../domain/types.ts';
@@ -59,6 +59,10 @@ export function mismatches(certificate: Certificate, subject: Subject): string[]
       `The certificate is for ${models.join(', ')}, not ${subject.models.join(', ')}.`,
   ];
   return differences.filter((difference) => difference !== false);
+}
+
+export function writeCertificate(path: string, certificate: Certificate): void {
+  writeFileAtomic(path, `${JSON.stringify(certificate, null, 2)}\n`);
 }
 
 export function readCertificate(path: string): Certificate {

@@ -33,6 +33,8 @@ export class Session {
   readonly seed: number;
   readonly signal: AbortSignal | undefined;
   readonly warnings = new Set<string>();
+  /** Told of each draw that is used, whether paid for now or replayed. It may hear of one twice. */
+  onDraw: ((key: string, cost: Cost) => void) | undefined;
   private readonly options: SharedOptions;
   private readonly budget: Budget;
   /** Models under budget, retry and concurrency limit, whose every call is paid. */
@@ -106,7 +108,10 @@ export class Session {
   /** A loaded model whose draws are stored and replayed. */
   model(name: string | undefined): NamedModel {
     const live = this.liveModel(name);
-    const model = this.replaying.get(live.name) ?? { ...live, call: withStoredDraws(live, this.log) };
+    const model = this.replaying.get(live.name) ?? {
+      ...live,
+      call: withStoredDraws(live, this.log, (key, cost) => this.onDraw?.(key, cost)),
+    };
     this.replaying.set(live.name, model);
     return model;
   }

@@ -1,4 +1,6 @@
+import type { Cost } from '../core/cost.ts';
 import { fingerprint } from '../core/json.ts';
+import { costOfReply } from '../model/prices.ts';
 import type { CallContext, Model, ModelRequest, NamedModel, Reply } from '../model/types.ts';
 import type { DrawLog } from '../store/draws.ts';
 
@@ -9,7 +11,11 @@ function keyOf(model: NamedModel, request: ModelRequest, instance: CallContext['
 }
 
 /** Pays for each draw once: it is stored on arrival, and replayed after. A fault is never stored. */
-export function withStoredDraws(model: NamedModel, log: DrawLog<Reply>): Model {
+export function withStoredDraws(
+  model: NamedModel,
+  log: DrawLog<Reply>,
+  onDraw?: (key: string, cost: Cost) => void,
+): Model {
   const recent = new WeakMap<ModelRequest, { instance: unknown; key: string; replies: Reply[] }>();
   const inFlight = new Map<string, Promise<Reply>>();
 
@@ -38,6 +44,7 @@ export function withStoredDraws(model: NamedModel, log: DrawLog<Reply>): Model {
       inFlight.set(key, payment);
       reply = await payment;
     }
+    onDraw?.(key, costOfReply(model, request, reply));
     known.replies[draw] = reply;
     return reply;
   };

@@ -30,11 +30,3 @@ export async function ask(
   );
   return { ...reply, text: stripReasoning(reply.text) };
 }
-
-/** Like `Promise.all`, but it leaves no call in flight, and timing never decides which error is thrown. */
-export async function allInOrder<T>(calls: Promise<T>[]): Promise<T[]> {
-  return (await Promise.allSettled(calls)).map((outcome) => {
-    if (outcome.status === 'rejected') throw outcome.reason;
-    return outcome.value;
-  });
-}

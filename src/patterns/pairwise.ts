@@ -1,7 +1,8 @@
+import { allInOrder } from '../core/async.ts';
 import { EspalierError } from '../core/errors.ts';
 import { asText } from '../core/json.ts';
 import type { Model } from '../model/types.ts';
-import { allInOrder, ask, type JudgeOptions } from './ask.ts';
+import { ask, type JudgeOptions } from './ask.ts';
 import { UnreadableJudgement } from './errors.ts';
 import { type PromptOptions, renderPrompt } from './repeat.ts';
 import { block } from './template.ts';

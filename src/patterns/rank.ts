@@ -1,8 +1,9 @@
+import { allInOrder } from '../core/async.ts';
 import { EspalierError, InputError } from '../core/errors.ts';
 import { asText, own } from '../core/json.ts';
 import { seededRandom, shuffled } from '../core/random.ts';
 import type { Model, Reply } from '../model/types.ts';
-import { allInOrder, ask, type JudgeOptions } from './ask.ts';
+import { ask, type JudgeOptions } from './ask.ts';
 import { UnreadableJudgement } from './errors.ts';
 import { createIds, type IdStrategy, type Ids } from './ids.ts';
 import { type PromptOptions, renderPrompt } from './repeat.ts';

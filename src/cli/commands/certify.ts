@@ -1,0 +1,55 @@
+import { type Command, Option } from 'commander';
+import {
+  addMeasureFlags,
+  addModelFlag,
+  addSharedFlags,
+  type MeasureFlags,
+  parseNumber,
+  type SharedFlags,
+} from '../flags.ts';
+import { EXIT, print, printJson, runCommand } from '../io.ts';
+
+interface CertifyFlags extends SharedFlags, MeasureFlags {
+  domain: string;
+  target: number;
+  split: 'sealed' | 'all';
+  out?: string;
+}
+
+async function certifyCommand(protocol: string, flags: CertifyFlags, signal: AbortSignal): Promise<number> {
+  const { sharedOptions } = await import('../options.ts');
+  const { certify } = await import('../../measure/evaluate.ts');
+  const { describeCertificate, writeCertificate } = await import('../../measure/certificate.ts');
+  const { certificatePathOf } = await import('../../measure/inputs.ts');
+  const { describeOutcomes } = await import('../eval-summary.ts');
+  const { formatSpend } = await import('../../core/format.ts');
+  const result = await certify({ ...flags, ...(await sharedOptions(flags, signal)), protocol });
+  const isCertified = result.status === 'certified';
+  // A failed test replaces no earlier certificate unless the user names the file.
+  const path = flags.out ?? (isCertified ? certificatePathOf(protocol) : undefined);
+  if (path !== undefined) writeCertificate(path, result.certificate);
+
+  if (flags.json) printJson({ ...result, protocol, file: path ?? null });
+  else {
+    const cost = `Per task: ${formatSpend(result.perTask)}. This run spent ${formatSpend(result.spent)}.`;
+    const lines = [...describeCertificate(result.certificate), describeOutcomes(result.outcomes), cost];
+    print([...lines, ...(path === undefined ? [] : [`Wrote ${path}.`])].join('\n'));
+  }
+  return isCertified ? EXIT.done : EXIT.targetNotMet;
+}
+
+export function addCertify(program: Command): void {
+  const command = program
+    .command('certify')
+    .description('test one protocol against a target, with no search')
+    .argument('<protocol>', 'a .bt file')
+    .requiredOption('--domain <domain>', 'a domain file, or preset:NAME')
+    .requiredOption('--target <p>', 'the accuracy to certify, such as 0.9', parseNumber)
+    .addOption(
+      new Option('--split <rows>', '`all` is for fresh rows').choices(['sealed', 'all']).default('sealed'),
+    )
+    .option('--out <file>', 'where to write the certificate (default: beside the protocol, if it passes)');
+  addSharedFlags(addModelFlag(addMeasureFlags(command))).action((protocol: string, flags: CertifyFlags) =>
+    runCommand((signal) => certifyCommand(protocol, flags, signal)),
+  );
+}

@@ -1,0 +1,35 @@
+import type { Command } from 'commander';
+import { plural } from '../../core/format.ts';
+import type { Inspection } from '../../measure/inspect.ts';
+import { EXIT, print, printJson, runCommand } from '../io.ts';
+
+function describe(file: string, found: Inspection): string {
+  if (found.kind === 'protocol') {
+    const models = found.models.map((name) => name ?? 'the --model').join(', ') || 'no model';
+    return `${file} is a valid protocol. One answer takes at most ${plural(found.worstCaseCalls, 'call')}, to ${models}.`;
+  }
+  const { search, sealed, duplicates } = found.rows;
+  const repeats = duplicates > 0 ? ` (and ${duplicates} that repeat an input)` : '';
+  return [
+    `${file} is a valid domain, with ${plural(search, 'search row')} and ${sealed} sealed${repeats}.`,
+    `Protocols see ${found.visible.join(', ')}, and have ${found.hasChecks ? 'rules' : 'no rule'} to check their answers with.`,
+  ].join('\n');
+}
+
+export function addCheck(program: Command): void {
+  program
+    .command('check')
+    .description('validate a protocol or a domain, with no model call')
+    .argument('<file>', 'a .bt file, a domain file, or preset:NAME')
+    .option('--domain <domain>', 'also check that the protocol fits this domain')
+    .option('--json', 'print the result as JSON')
+    .action((file: string, flags: { domain?: string; json?: boolean }) =>
+      runCommand(async () => {
+        const { inspect } = await import('../../measure/inspect.ts');
+        const found = await inspect(file, flags.domain);
+        if (flags.json) printJson(found);
+        else print(describe(file, found));
+        return EXIT.done;
+      }),
+    );
+}

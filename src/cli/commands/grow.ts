@@ -1,0 +1,103 @@
+import type { Command } from 'commander';
+import { InputError } from '../../core/errors.ts';
+import type { GrowOptions } from '../../grow/options.ts';
+import type { GrowResult } from '../../grow/result.ts';
+import {
+  addMeasureFlags,
+  addSharedFlags,
+  type MeasureFlags,
+  parseNumber,
+  type SharedFlags,
+} from '../flags.ts';
+import { EXIT, note, print, printJson, runCommand, shellWord } from '../io.ts';
+
+interface GrowFlags extends SharedFlags, MeasureFlags {
+  model: string[];
+  target: number;
+  baseline?: string;
+  maxCallsPerTask?: number;
+  out: string;
+  dryRun?: boolean;
+  certify: boolean;
+  steps?: number;
+  chainTarget?: number;
+}
+
+function chainOf({ steps, chainTarget }: GrowFlags): GrowOptions['chain'] {
+  if (steps !== undefined && chainTarget !== undefined) return { steps, target: chainTarget };
+  if (steps === undefined && chainTarget === undefined) return undefined;
+  throw new InputError(
+    '--steps and --chain-target',
+    'only one was given',
+    'Give both, such as --steps 1000 --chain-target 0.95.',
+  );
+}
+
+function nextCommand({ protocol, status }: GrowResult, domain: string, flags: GrowFlags): string {
+  const carried = [
+    ...(flags.modelsFrom ? ['--models-from', flags.modelsFrom] : []),
+    ...Object.entries(flags.price ?? {}).flatMap(([model, { input, output }]) => [
+      '--price',
+      `${model}=${input},${output}`,
+    ]),
+    ...(flags.store ? ['--store', flags.store] : []),
+  ];
+  const split = (['sealed', 'instances'] as const).flatMap((flag) =>
+    flags[flag] ? [`--${flag}`, `${flags[flag]}`] : [],
+  );
+  const [command, ...rest] =
+    status === 'certified'
+      ? ['run', ...(flags.steps ? [] : ['--input', 'YOUR-ROWS.csv'])]
+      : ['eval', ...split];
+  return ['espalier', command ?? '', protocol ?? '', '--domain', domain, ...rest, ...carried]
+    .map(shellWord)
+    .join(' ');
+}
+
+async function growCommand(domain: string, flags: GrowFlags, signal: AbortSignal): Promise<number> {
+  const { sharedOptions } = await import('../options.ts');
+  const { grow, planGrow } = await import('../../grow/grow.ts');
+  const { describeEstimate, describeGrowth } = await import('../grow-summary.ts');
+  const options = {
+    ...flags,
+    ...(await sharedOptions(flags, signal)),
+    domain,
+    models: flags.model,
+    chain: chainOf(flags),
+  };
+  if (flags.dryRun) {
+    const estimate = await planGrow(options);
+    if (flags.json) printJson(estimate);
+    else print(describeEstimate(estimate));
+    return EXIT.done;
+  }
+
+  const result = await grow(options);
+  const verdictIfShut = flags.certify
+    ? 'Not certified: the search rows put the target out of reach, so the sealed rows stay shut.'
+    : 'The sealed rows stay shut, as asked. `espalier certify` tests the protocol on them.';
+  if (result.status === 'stopped') note(`stopped: ${result.explanation.join(' ')}`);
+  if (flags.json) printJson({ ...result, text: undefined });
+  else print(describeGrowth(result, verdictIfShut, nextCommand(result, domain, flags)));
+  if (result.status === 'stopped') return EXIT.stopped;
+  return result.status === 'certified' || !flags.certify ? EXIT.done : EXIT.targetNotMet;
+}
+
+export function addGrow(program: Command): void {
+  const command = program
+    .command('grow')
+    .description('find the cheapest protocol that meets a target, and certify it')
+    .argument('<domain>', 'a domain file, or preset:NAME')
+    .requiredOption('--model <model...>', 'provider:name of each model that protocols may use')
+    .requiredOption('--target <p>', 'the accuracy to certify, such as 0.9', parseNumber)
+    .option('--baseline <protocol>', 'a protocol to beat')
+    .option('--max-calls-per-task <n>', 'the most calls that one answer may take (default: 32)', parseNumber)
+    .option('--steps <n>', 'for a chain: its length', parseNumber)
+    .option('--chain-target <p>', 'for a chain: the projected chance that every step is right', parseNumber)
+    .option('--out <folder>', 'where to write the results', 'espalier-out')
+    .option('--no-certify', 'search only, and leave the sealed rows shut')
+    .option('--dry-run', 'say what the run may cost, and call no model');
+  addSharedFlags(addMeasureFlags(command)).action((domain: string, flags: GrowFlags) =>
+    runCommand((signal) => growCommand(domain, flags, signal)),
+  );
+}

@@ -1,0 +1,74 @@
+import { once } from 'node:events';
+import type { Command } from 'commander';
+import type { JsonObject } from '../../core/json.ts';
+import type { SharedOptions } from '../../measure/options.ts';
+import { addModelFlag, addSharedFlags, parseNumber, type SharedFlags, splitPair } from '../flags.ts';
+import { EXIT, note, print, printJson, runCommand } from '../io.ts';
+
+interface RunFlags extends SharedFlags {
+  domain: string;
+  input?: string;
+  start?: JsonObject;
+  steps?: number;
+}
+
+type Target = SharedOptions & { protocol: string; domain: string };
+
+function addParameter(text: string, earlier: JsonObject = {}): JsonObject {
+  const [name, value] = splitPair(text, 'NAME=VALUE, such as disks=10');
+  return { ...earlier, [name]: /^-?\d+(\.\d+)?$/.test(value) ? Number(value) : value };
+}
+
+async function answerRows(target: Target, input: string): Promise<number> {
+  const { run } = await import('../../measure/run.ts');
+  const { describeOutcomes } = await import('../eval-summary.ts');
+  const outcomes: Record<string, number> = {};
+  // Rows on the same terminal would tear a progress line.
+  const onProgress = process.stdout.isTTY ? undefined : target.onProgress;
+  for await (const row of run({ ...target, onProgress, input })) {
+    outcomes[row.outcome] = (outcomes[row.outcome] ?? 0) + 1;
+    if (!process.stdout.write(`${JSON.stringify(row)}\n`)) await once(process.stdout, 'drain');
+  }
+  note(Object.keys(outcomes).length > 0 ? describeOutcomes(outcomes) : `${input} holds no rows.`);
+  return EXIT.done;
+}
+
+async function followChain(target: Target, { start, steps, json }: RunFlags): Promise<number> {
+  const { runChain } = await import('../../measure/chain.ts');
+  const { formatSpend, plural } = await import('../../core/format.ts');
+  const result = await runChain({ ...target, start, steps });
+  const isStuck = result.outcome !== 'answered';
+  if (json) printJson(result);
+  else {
+    const state = result.complete
+      ? 'is complete'
+      : isStuck
+        ? `is stuck (${result.outcome}: ${result.reason})`
+        : 'is paused';
+    print(
+      `The chain ${state} after ${plural(result.steps, 'step')}, with ${plural(result.errors, 'error')} (${result.evidence}).`,
+    );
+    print(`In all: ${formatSpend(result.usage)}. This run spent ${formatSpend(result.spent)}.`);
+  }
+  return isStuck || result.errors > 0 ? EXIT.targetNotMet : EXIT.done;
+}
+
+export function addRun(program: Command): void {
+  const command = program
+    .command('run')
+    .description('answer unlabelled rows as JSON Lines, or run a chain')
+    .argument('<protocol>', 'a .bt file')
+    .requiredOption('--domain <domain>', 'a domain file, or preset:NAME')
+    .option('--input <file>', 'the rows to answer; - is stdin')
+    .option('--start <name=value>', 'for a chain: a parameter of its first state; repeatable', addParameter)
+    .option('--steps <n>', 'for a chain: pause after n steps', parseNumber);
+  addSharedFlags(addModelFlag(command))
+    .option('--no-store', 'keep nothing, and so give up resuming')
+    .action((protocol: string, flags: RunFlags) =>
+      runCommand(async (signal) => {
+        const { sharedOptions } = await import('../options.ts');
+        const target = { ...(await sharedOptions(flags, signal)), protocol, domain: flags.domain };
+        return flags.input === undefined ? followChain(target, flags) : answerRows(target, flags.input);
+      }),
+    );
+}

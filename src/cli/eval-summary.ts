@@ -1,0 +1,37 @@
+import { excerpt, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
+import type { EvaluateResult } from '../measure/evaluate.ts';
+import { formatTable } from './table.ts';
+
+export function describeOutcomes(outcomes: Record<string, number>): string {
+  const counts = Object.entries(outcomes).filter(([, count]) => count > 0);
+  return `Outcomes: ${counts.map(([kind, count]) => `${count} ${kind.replace('_', ' ')}`).join(', ')}.`;
+}
+
+export function describeEvaluation(result: EvaluateResult, split: string, confidence: number): string {
+  const { n, answered, correct, accuracy, coverage, lowerBound, evidence, fields, failures } = result;
+  const rows = plural(n, split === 'all' ? 'row' : `${split} row`);
+  const failureLines = failures.map(({ outcome, id, output, reason }) =>
+    [
+      '  ',
+      outcome,
+      id !== undefined && ` (id ${excerpt(id, 24)})`,
+      ': ',
+      output !== undefined && `"${excerpt(output)}" `,
+      excerpt(reason ?? '', 120),
+    ]
+      .filter(Boolean)
+      .join(''),
+  );
+  return [
+    `Accuracy ${formatPercent(accuracy)} (${correct} of ${answered}) on ${rows}, ${evidence}; ` +
+      `at least ${formatPercent(lowerBound)} with ${formatGoal(confidence)} confidence.`,
+    coverage < 1 && `It answers ${formatPercent(coverage)} of them.`,
+    describeOutcomes(result.outcomes),
+    fields &&
+      `By field:\n${formatTable(Object.entries(fields).map(([name, share]) => [excerpt(name), formatPercent(share)]))}`,
+    failureLines.length > 0 && `Some failures:\n${failureLines.join('\n')}`,
+    `Per task: ${formatSpend(result.perTask)}. This run spent ${formatSpend(result.spent)}.`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}

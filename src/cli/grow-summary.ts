@@ -1,0 +1,107 @@
+import { formatCount, formatGoal, formatPercent, formatSpend, formatUsd, plural } from '../core/format.ts';
+import type { Economics } from '../grow/diagnosis.ts';
+import type { Estimate } from '../grow/plan.ts';
+import type { Projection } from '../grow/projection.ts';
+import type { Figures, GrowResult } from '../grow/result.ts';
+import { describeCertificate } from '../measure/certificate.ts';
+import { formatTable } from './table.ts';
+
+const EVIDENCE = { measured: 'Measured', recorded: 'Replayed from recorded samples', simulated: 'Simulated' };
+
+function comparisonTable({ comparison, evidence }: GrowResult): string {
+  const [first] = comparison;
+  if (!first) return '';
+  const any = (test: (figures: Figures) => boolean) => comparison.some(test);
+  const columns: [shown: boolean, heading: string, cell: (figures: Figures) => string][] = [
+    [true, '', ({ name }) => name],
+    [true, 'accuracy', ({ accuracy }) => formatPercent(accuracy)],
+    [true, '95% interval', ({ interval }) => interval.map(formatPercent).join('–')],
+    [any(({ n }) => n !== first.n), 'rows', ({ n }) => formatCount(n)],
+    [any(({ coverage }) => coverage < 1), 'answers', ({ coverage }) => formatPercent(coverage)],
+    [true, 'calls', ({ perTask }) => formatCount(perTask.calls)],
+    [true, 'tokens', ({ perTask }) => `${perTask.estimated ? '~' : ''}${formatCount(perTask.tokens)}`],
+    [
+      any(({ perTask }) => perTask.usd !== 0),
+      'cost',
+      ({ perTask }) => (perTask.usd === null ? 'unknown' : formatUsd(perTask.usd)),
+    ],
+    [
+      any(({ latencyMs }) => latencyMs > 0),
+      'latency',
+      ({ latencyMs }) => `${(latencyMs / 1000).toFixed(2)} s`,
+    ],
+  ];
+  const shown = columns.filter(([isShown]) => isShown);
+  const table = formatTable([
+    shown.map(([, heading]) => heading),
+    ...comparison.map((figures) => shown.map(([, , cell]) => cell(figures))),
+  ]);
+  return `${EVIDENCE[evidence]} on ${plural(first.n, `${first.rows} row`)}, per task:\n${table}`;
+}
+
+function describeEconomics({ p0, p1, c, gamma, validRate, avgVotes, oracleHeadroom }: Economics): string {
+  const draws = `${plural(avgVotes, 'draw')} per answer, ${formatPercent(validRate)} of them valid`;
+  const headroom = `a perfect judge of all draws would add ${(oracleHeadroom * 100).toFixed(1)} points`;
+  if (avgVotes <= 1) return `On search rows: ${formatPercent(p1)} right; ${draws}; ${headroom}.`;
+  return (
+    `On search rows the first draw is right ${formatPercent(p0)} of the time (p0). The protocol corrects ${formatPercent(c)} ` +
+    `of wrong first draws (c) and corrupts ${formatPercent(gamma)} of right ones (gamma); ${draws}; ${headroom}.`
+  );
+}
+
+function describeProjection({
+  steps,
+  target,
+  drawAccuracy,
+  margin,
+  projected,
+  collisions,
+  independent,
+}: Projection): string {
+  const choice =
+    margin === null
+      ? `No vote within the limit on calls reaches ${formatGoal(target)}`
+      : `With a margin of ${margin}`;
+  const seen = `the first two draws were both wrong on ${collisions.observed} of ${collisions.of} steps, where chance gives ${collisions.expected.toFixed(1)}`;
+  return [
+    `Projected, not certified: ${choice.charAt(0).toLowerCase()}${choice.slice(1)}, all ${formatCount(steps)} steps are right with probability ${formatPercent(projected)}, ` +
+      `if each draw is right ${formatPercent(drawAccuracy)} of the time, independently.`,
+    independent
+      ? `No sign of dependence: ${seen}.`
+      : `Errors are not independent, so the projection is too hopeful: ${seen}.`,
+  ].join('\n');
+}
+
+/** The end of `grow`, for someone who has not seen it before. */
+export function describeGrowth(result: GrowResult, verdictIfShut: string, next: string): string {
+  const spent = `This run spent ${formatSpend(result.spent)}.`;
+  if (result.status === 'stopped') {
+    return [
+      `Stopped before a certificate. ${spent}`,
+      result.protocol && `The best protocol so far is in ${result.protocol}.`,
+    ]
+      .filter(Boolean)
+      .join('\n');
+  }
+  const { certificate, ancestry, economics, projection } = result;
+  return [
+    `Grown protocol (${result.protocol}): ${ancestry.map(({ name }) => name).join(' → ')}`,
+    comparisonTable(result),
+    (certificate ? describeCertificate(certificate) : [verdictIfShut]).join('\n'),
+    projection && describeProjection(projection),
+    [economics && describeEconomics(economics), ...result.explanation].filter(Boolean).join('\n'),
+    spent,
+    `Next: ${next}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export function describeEstimate({ rows, least, most }: Estimate): string {
+  return [
+    `${rows.search} rows would score candidates, ${rows.training} would give examples, and ${rows.sealed} are sealed.`,
+    `At least: ${formatSpend(least)}, less what is stored.`,
+    `At most:  ${formatSpend(most)}, if no edit is dropped early and every call fills its cap.`,
+    'No call was made. A --budget flag sets a ceiling of your own.',
+  ].join('\n');
+}

@@ -1,0 +1,94 @@
+import { formatPercent } from '../core/format.ts';
+import type { Protocol } from '../protocol/types.ts';
+import { plainAction, singleCall } from './build.ts';
+import type { Candidate, Proposal } from './candidate.ts';
+import { fitPolicies } from './fit/fit.ts';
+import { tryJudges } from './judges.ts';
+import type { GrowOptions } from './options.ts';
+import { type Arm, pilot } from './pilot.ts';
+import { FIRST_BATCH } from './plan.ts';
+import { chainVotes, type Projection } from './projection.ts';
+import { editPrompt } from './prompts.ts';
+import { measureAll, race } from './race.ts';
+import { fieldVotes, repairs } from './repairs.ts';
+import { routes } from './routing.ts';
+import type { Search } from './search.ts';
+
+export interface Exploration {
+  /** A plain call to each model, and the baseline. */
+  references: Candidate[];
+  arms: Arm[];
+  /** Safest first. */
+  front: Candidate[];
+  projections: Map<Candidate, Projection>;
+}
+
+async function trySingleCalls(search: Search): Promise<Candidate[]> {
+  const proposals = search.models.map((model): Proposal => {
+    const action = plainAction(model, search.view);
+    return { protocol: singleCall(search.experience, action), edit: `one call to ${model.name}`, action };
+  });
+  const plains = proposals.flatMap((proposal) => search.admit(proposal));
+  const isRecorded = ({ action }: Proposal) => search.bench.session.model(action?.model).ignoresPrompt;
+  await measureAll(search, proposals.filter(isRecorded), 'Measuring single calls');
+  // A first batch gives each model's price. Its plain call then races beside its edited ones.
+  const promptable = plains.filter((plain) => !isRecorded(plain));
+  for (const plain of promptable) await search.measure(plain, FIRST_BATCH, `Measuring ${plain.edit}`);
+  for (const plain of promptable.sort((a, b) => search.standing(a).price - search.standing(b).price)) {
+    if (search.standing(plain).price >= search.safePrice) continue;
+    await editPrompt(search, search.bench.session.model(plain.action?.model), plain);
+  }
+  return plains;
+}
+
+/** A baseline that may take too many calls cannot win, and is still measured for comparison. */
+async function tryBaseline(search: Search, protocol: Protocol): Promise<Candidate> {
+  const proposal = { protocol, edit: 'the baseline' };
+  const [candidate = { ...proposal, scores: [] }] = search.admit(proposal);
+  await search.measure(candidate, search.rows.length, 'Measuring the baseline');
+  return { ...candidate, edit: proposal.edit };
+}
+
+async function growChain(search: Search, arms: readonly Arm[], chain: NonNullable<GrowOptions['chain']>) {
+  const projections = new Map<Candidate, Projection>();
+  for (const { proposal, projection } of chainVotes(search, arms, chain)) {
+    for (const candidate of await measureAll(search, [proposal], 'Measuring votes'))
+      projections.set(candidate, projection);
+  }
+  const suited = (test: (projection: Projection) => boolean) =>
+    [...projections].filter(([, each]) => test(each)).map(([candidate]) => candidate);
+  const tiers = [
+    suited(({ margin, independent }) => margin !== null && independent),
+    suited(({ margin }) => margin !== null),
+    suited(() => true),
+  ];
+  return { projections, front: search.front(tiers.find((tier) => tier.length > 0) ?? []) };
+}
+
+/** The whole search, on unsealed rows: prompts first, since structure is then replayed on their draws for free. */
+export async function explore(
+  search: Search,
+  baseline: Protocol | undefined,
+  options: GrowOptions,
+): Promise<Exploration> {
+  const plains = await trySingleCalls(search);
+  const arms = await pilot(search, options.chain !== undefined);
+  for (const plain of plains.filter(({ action }) => action?.temperature === undefined)) {
+    search.reset(plain);
+    await search.measure(plain, search.rows.length, 'Replaying single calls');
+  }
+  const references = [...plains, ...(baseline ? [await tryBaseline(search, baseline)] : [])];
+  if (options.chain) return { references, arms, ...(await growChain(search, arms, options.chain)) };
+
+  await measureAll(search, await fitPolicies(search, arms), 'Replaying votes and cascades');
+  const [best] = search.front();
+  if (best)
+    search.bench.session.progress(
+      `After the pilot, the chance of a certificate is ${formatPercent(search.odds.chance(search.standing(best)))}`,
+    );
+  await measureAll(search, fieldVotes(search, arms), 'Replaying votes by field');
+  await race(search, repairs(search, arms), { stage: 'Trying repairs' });
+  await tryJudges(search, arms);
+  await measureAll(search, routes(search), 'Replaying routes by slice');
+  return { references, arms, front: search.front(), projections: new Map() };
+}

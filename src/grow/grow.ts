@@ -1,0 +1,201 @@
+import { NO_COST } from '../core/cost.ts';
+import { StoppedError } from '../core/errors.ts';
+import { formatGoal } from '../core/format.ts';
+import { fingerprint } from '../core/json.ts';
+import type { Certificate } from '../measure/certificate.ts';
+import { summarize } from '../measure/evaluation.ts';
+import { climbLadder } from '../measure/ladder.ts';
+import { inSession } from '../measure/session.ts';
+import { printOutline, printProtocol } from '../protocol/print.ts';
+import type { Protocol } from '../protocol/types.ts';
+import { ancestryOf, type Candidate } from './candidate.ts';
+import { economicsOf, limitsOf, votingLimit } from './diagnosis.ts';
+import { type Exploration, explore } from './explore.ts';
+import type { GrowOptions } from './options.ts';
+import { prepareOutput, removeBestSoFar, writeBestSoFar, writeChosen, writeFront } from './output.ts';
+import { type Estimate, estimate, makePlan, type Plan, rowCounts } from './plan.ts';
+import {
+  type Figures,
+  type FrontEntry,
+  type GrowRecord,
+  type GrowResult,
+  sealedFigures,
+  searchFigures,
+} from './result.ts';
+import { Search } from './search.ts';
+import { ladderOf } from './select.ts';
+
+const CHOSEN = 'the grown protocol';
+
+interface Decision {
+  chosen: Candidate;
+  certificate: Certificate | null;
+  comparison: [Figures, ...Figures[]];
+}
+
+const sessionOptions = (options: GrowOptions) => ({ ...options, model: options.models?.[0] });
+
+function annotated({ protocol }: Candidate, { bench, goal }: Plan): Protocol {
+  return {
+    ...protocol,
+    notes: [`Grown for ${bench.domain.name}, with a target of ${formatGoal(goal.target)}.`],
+  };
+}
+
+/** Opens the sealed rows, unless the search rows have already put the target out of reach. */
+async function decide(
+  plan: Plan,
+  search: Search,
+  { front, references }: Exploration,
+  mayOpen: boolean,
+): Promise<Decision> {
+  const { bench, sealed, goal } = plan;
+  const ladder = ladderOf(search, front);
+  const [top, ...lower] = ladder;
+  if (!top || !mayOpen) {
+    const chosen = ladder.findLast((each) => search.isLikely(each)) ?? (front[0] as Candidate);
+    return {
+      chosen,
+      certificate: null,
+      comparison: [{ ...searchFigures(chosen), name: CHOSEN }, ...references.map(searchFigures)],
+    };
+  }
+  const outcome = await climbLadder(
+    bench,
+    [top.protocol, ...lower.map(({ protocol }) => protocol)],
+    sealed,
+    goal,
+  );
+  const comparison: Decision['comparison'] = [sealedFigures(CHOSEN, outcome.evaluation)];
+  // The choice is made. These are measured only to be shown beside it, on the same rows.
+  for (const { protocol, edit } of references) {
+    comparison.push(
+      sealedFigures(
+        edit,
+        summarize(await bench.measure(protocol, sealed, { stage: `Comparing with ${edit}` }), goal),
+      ),
+    );
+  }
+  return { chosen: ladder[outcome.chosen] ?? top, certificate: outcome.certificate, comparison };
+}
+
+function frontEntries(front: readonly Candidate[], paths: readonly string[] = []): FrontEntry[] {
+  return front.map((each, index) => ({
+    protocol: paths[index] ?? null,
+    ...searchFigures(each),
+    outline: printOutline(each.protocol),
+  }));
+}
+
+async function finish(plan: Plan, search: Search, options: GrowOptions): Promise<GrowResult> {
+  const { bench, goal, sealedShare } = plan;
+  const { session, domain } = bench;
+  const exploration = await explore(search, plan.baseline, options);
+  const { front, arms, projections } = exploration;
+  const mayOpen = options.certify !== false;
+  const { chosen, certificate, comparison } = await decide(plan, search, exploration, mayOpen);
+  const traces = await bench.traces(
+    await bench.measure(chosen.protocol, search.rows, { stage: 'Tracing', trace: true }),
+  );
+
+  const isShort = mayOpen ? !certificate?.certified : !search.isLikely(chosen);
+  const voting = votingLimit(search, arms);
+  const text = printProtocol(annotated(chosen, plan));
+  const { out } = options;
+  const paths =
+    out === undefined
+      ? []
+      : writeFront(
+          out,
+          front.map((each) => annotated(each, plan)),
+        );
+  const findings = {
+    status: certificate?.certified ? 'certified' : 'not_certified',
+    text,
+    certificate,
+    perTask: comparison[0].perTask,
+    spent: session.spent,
+    front: frontEntries(front, paths),
+    comparison,
+    ancestry: ancestryOf(chosen).map(searchFigures),
+    economics: economicsOf(search, arms, traces),
+    projection: projections.get(chosen) ?? null,
+    explanation: [
+      ...(voting ? [voting] : []),
+      ...(isShort ? limitsOf(search, arms, front[0] ?? chosen, traces, sealedShare) : []),
+    ],
+    evidence: session.evidence,
+  } satisfies Partial<GrowResult>;
+  const record: GrowRecord = {
+    ...findings,
+    domain: domain.name,
+    goal,
+    rows: rowCounts(plan),
+    searchCost: search.cost,
+    candidates: search.candidates.length,
+  };
+  bench.save(
+    fingerprint([domain.hash, text, goal, search.rows.map(({ task }) => task.key)]),
+    'grow',
+    record,
+    traces,
+  );
+  if (out !== undefined) removeBestSoFar(out);
+  return {
+    ...findings,
+    protocol: out === undefined ? null : writeChosen(out, text, certificate),
+    warnings: [...session.warnings],
+  };
+}
+
+function stopped(plan: Plan, search: Search, error: StoppedError, out: string | undefined): GrowResult {
+  const { session } = plan.bench;
+  const front = search.front();
+  const best = front.findLast((each) => search.isLikely(each)) ?? front[0];
+  const text = best ? printProtocol(annotated(best, plan)) : null;
+  const canWrite = out !== undefined && error.reason !== 'storage';
+  return {
+    status: 'stopped',
+    protocol: text && canWrite ? writeBestSoFar(out, text) : null,
+    text,
+    certificate: null,
+    perTask: best ? searchFigures(best).perTask : { ...NO_COST, usd: null },
+    spent: session.spent,
+    front: frontEntries(front),
+    comparison: [],
+    ancestry: [],
+    economics: null,
+    projection: null,
+    explanation: [error.message],
+    evidence: session.evidence,
+    warnings: [...session.warnings],
+  };
+}
+
+/**
+ * Searches for the cheapest protocol that meets the target, and tests it on sealed rows. A spent budget or an
+ * outage resolves with the status `stopped`, and the same call resumes. Bad input rejects with `InputError`.
+ */
+export function grow(options: GrowOptions): Promise<GrowResult> {
+  return inSession(sessionOptions(options), async (session) => {
+    const plan = await makePlan(session, options);
+    if (options.out !== undefined) prepareOutput(options.out);
+    const { sealed, ...unsealed } = plan;
+    const search = new Search(unsealed, sealed.length);
+    const { rows, most } = estimate(plan);
+    session.progress(
+      `Plan: ${rows.search} search, ${rows.training} training and ${rows.sealed} sealed rows; at most ${most.calls} calls`,
+    );
+    try {
+      return await finish(plan, search, options);
+    } catch (error) {
+      if (error instanceof StoppedError) return stopped(plan, search, error, options.out);
+      throw error;
+    }
+  });
+}
+
+/** What `grow` would do with these options. It calls no model and writes nothing. */
+export function planGrow(options: GrowOptions): Promise<Estimate> {
+  return inSession(sessionOptions(options), async (session) => estimate(await makePlan(session, options)));
+}

@@ -1,0 +1,51 @@
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileError, writeFileAtomic } from '../core/files.ts';
+import { type Certificate, writeCertificate } from '../measure/certificate.ts';
+import { printProtocol } from '../protocol/print.ts';
+import type { Protocol } from '../protocol/types.ts';
+
+const FRONT_FILE = /^\d{2,}\.bt$/;
+
+/** Fails before anything is spent if the results would have nowhere to go. */
+export function prepareOutput(out: string): void {
+  try {
+    mkdirSync(out, { recursive: true });
+  } catch (error) {
+    throw fileError(out, error);
+  }
+}
+
+/** Replaces an earlier search's front, and returns the path of each protocol. */
+export function writeFront(out: string, front: readonly Protocol[]): string[] {
+  const folder = join(out, 'front');
+  const paths = front.map((protocol, index) => {
+    const path = join(folder, `${String(index + 1).padStart(2, '0')}.bt`);
+    writeFileAtomic(path, printProtocol(protocol));
+    return path;
+  });
+  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+    if (FRONT_FILE.test(name) && !paths.includes(join(folder, name))) rmSync(join(folder, name));
+  }
+  return paths;
+}
+
+/** An old certificate goes first and the new one comes last, so none ever stands beside another protocol. */
+export function writeChosen(out: string, text: string, certificate: Certificate | null): string {
+  const [protocolPath, certificatePath] = [join(out, 'protocol.bt'), join(out, 'certificate.json')];
+  rmSync(certificatePath, { force: true });
+  writeFileAtomic(protocolPath, text);
+  if (certificate) writeCertificate(certificatePath, certificate);
+  return protocolPath;
+}
+
+/** What a stopped search has found. It leaves the files of a finished one alone. */
+export function writeBestSoFar(out: string, text: string): string {
+  const path = join(out, 'best-so-far.bt');
+  writeFileAtomic(path, text);
+  return path;
+}
+
+export function removeBestSoFar(out: string): void {
+  rmSync(join(out, 'best-so-far.bt'), { force: true });
+}

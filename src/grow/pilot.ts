@@ -1,0 +1,166 @@
+import { mapConcurrently } from '../core/async.ts';
+import type { Program } from '../engine/types.ts';
+import { isFault } from '../measure/grader.ts';
+import type { Row } from '../measure/split.ts';
+import type { NamedModel } from '../model/types.ts';
+import type { Action } from '../protocol/types.ts';
+import { asVoter, SAMPLING_TEMPERATURE, singleCall } from './build.ts';
+import type { Candidate } from './candidate.ts';
+import { singlesOf } from './prompts.ts';
+import type { Search } from './search.ts';
+
+/** Draws for every row, and for rows on which answers differ. Recorded draws cost nothing, so they go deeper. */
+const DEPTHS = { paid: { base: 2, deep: 6 }, recorded: { base: 4, deep: 16 } };
+const MOST_ROTATIONS = 8;
+
+/** What one draw would cast in a vote. */
+export interface Ballot {
+  /** Missing when the reply was cut off or failed a run-time rule. */
+  key: string | undefined;
+  right: boolean;
+  tokens: number;
+  price: number;
+}
+
+/** A model and a prompt, with its draws on every search row. */
+export interface Arm {
+  single: Candidate;
+  model: NamedModel;
+  /** The action as it stands in a vote. */
+  voter: Action;
+  /** For each row, the draw at temperature 0, which comes first. Empty for a recorded model. */
+  greedy: Ballot[];
+  /** For each row, draws that may come in any order. */
+  samples: Ballot[][];
+  /** The most draws that a protocol may take from it. */
+  uses: number;
+  /** What one more output token adds to the price. */
+  pricePerToken: number;
+}
+
+/** For each model, its best prompt, and its cheapest one that is not much worse. */
+function chooseArms(search: Search): Arm[] {
+  return search.models.flatMap((model) => {
+    const singles = singlesOf(search, model);
+    const [best] = singles;
+    if (!best) return [];
+    const { accuracy, price } = search.standing(best);
+    const cheap = singles.findLast(
+      (each) => search.standing(each).accuracy >= 0.75 * accuracy && search.standing(each).price < price / 2,
+    );
+    const priceAt = (outputTokens: number) =>
+      search.priceOf({
+        calls: 1,
+        tokens: outputTokens,
+        usd: model.priceOf?.({ usage: { inputTokens: 0, outputTokens } }) ?? null,
+      });
+    return [best, ...(cheap ? [cheap] : [])].flatMap((single): Arm[] => {
+      if (!single.action) return [];
+      const voter = asVoter(single.action, search.view);
+      return [
+        {
+          single,
+          model,
+          voter,
+          greedy: [],
+          samples: search.rows.map(() => []),
+          uses: 1,
+          pricePerToken: priceAt(1) - priceAt(0),
+        },
+      ];
+    });
+  });
+}
+
+/** Gives one draw of an arm on a row, or nothing if there is none to be had. */
+function drawer(
+  search: Search,
+  { voter }: Arm,
+  temperature: number,
+): (row: Row, draw: number) => Promise<Ballot | undefined> {
+  const { session, grader } = search.bench;
+  const action =
+    voter.temperature === undefined ? voter : { ...voter, temperature, laterTemperature: undefined };
+  const protocol = singleCall(search.experience, action);
+  const programs: Program[] = [];
+  return async (row, draw) => {
+    programs[draw] ??= search.compile(protocol, (model) => search.replays.piloting(model, draw));
+    const { result, grade } = await grader.score(
+      row,
+      await programs[draw](row.task, { signal: session.signal }),
+    );
+    if (result.cost.calls === 0 && (isFault(grade) || grade === 'abstained')) return undefined;
+    const key = result.outcome === 'answered' ? result.answer?.key : undefined;
+    return {
+      key,
+      right: grade === 'correct',
+      tokens: result.outputTokens,
+      price: search.priceOf(result.cost),
+    };
+  };
+}
+
+async function sample(search: Search, arm: Arm, depthOf: (row: number) => number): Promise<void> {
+  const { session } = search.bench;
+  const draw = drawer(search, arm, SAMPLING_TEMPERATURE);
+  let done = 0;
+  await mapConcurrently(search.rows, session.concurrency, async (row, index) => {
+    const samples = arm.samples[index] ?? [];
+    while (samples.length < depthOf(index)) {
+      const ballot = await draw(row, samples.length);
+      if (!ballot) break;
+      samples.push(ballot);
+    }
+    session.progress(`Sampling ${arm.model.name}`, ++done, search.rows.length);
+  });
+}
+
+export const ballotsOf = ({ greedy, samples }: Arm, row: number): Ballot[] => [
+  ...greedy.slice(row, row + 1),
+  ...(samples[row] ?? []),
+];
+
+/**
+ * Draws enough to know each row's own distribution of answers, since errors cluster and a vote cannot be predicted
+ * from pooled accuracy. It goes deep only on rows where answers differ, and samples no arm of which two calls
+ * already cost more than a safe protocol, unless `always`.
+ */
+export async function pilot(search: Search, always: boolean): Promise<Arm[]> {
+  const { safePrice, rows, maxCalls } = search;
+  const arms = chooseArms(search);
+  const depths = ({ model }: Arm) => DEPTHS[model.source === 'recorded' ? 'recorded' : 'paid'];
+  const isWorthIt = ({ single, model }: Arm) =>
+    always || (maxCalls > 1 && 2 * search.standing(single).price < safePrice) || model.ignoresPrompt;
+  const sampled = arms.filter(isWorthIt);
+
+  for (const arm of arms.filter(({ model }) => !model.ignoresPrompt)) {
+    const draw = drawer(search, arm, 0);
+    const lost: Ballot = {
+      key: undefined,
+      right: false,
+      tokens: 0,
+      price: search.standing(arm.single).price,
+    };
+    arm.greedy = await mapConcurrently(
+      rows,
+      search.bench.session.concurrency,
+      async (row) => (await draw(row, 0)) ?? lost,
+    );
+  }
+  for (const arm of sampled) await sample(search, arm, () => depths(arm).base);
+  const differs = rows.map((_, row) => {
+    const keys = new Set(arms.flatMap((arm) => ballotsOf(arm, row).map(({ key }) => key)));
+    return keys.size > 1 || keys.has(undefined);
+  });
+  for (const arm of sampled) {
+    await sample(search, arm, (row) => depths(arm)[differs[row] ? 'deep' : 'base']);
+    arm.uses = rows.reduce((most, _, row) => Math.max(most, ballotsOf(arm, row).length), 1);
+  }
+
+  search.rotations = rows.map((_, row) => {
+    const depth = Math.max(1, ...arms.map(({ samples }) => samples[row]?.length ?? 0));
+    const count = depth < 1.5 * MOST_ROTATIONS ? depth : MOST_ROTATIONS;
+    return Array.from({ length: count }, (_, turn) => Math.floor((turn * depth) / count));
+  });
+  return arms;
+}

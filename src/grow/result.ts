@@ -1,0 +1,100 @@
+import type { Cost } from '../core/cost.ts';
+import type { Certificate } from '../measure/certificate.ts';
+import { type Evaluation, meanCost } from '../measure/evaluation.ts';
+import type { Evidence } from '../measure/session.ts';
+import { interval } from '../stats/binomial.ts';
+import { mean, sum } from '../stats/summary.ts';
+import type { Candidate } from './candidate.ts';
+import type { Economics } from './diagnosis.ts';
+import type { Projection } from './projection.ts';
+
+/** How one protocol did. */
+export interface Figures {
+  /** The protocol, or the edit that made it, in words. */
+  name: string;
+  /** Figures on `search` rows flatter a protocol that was chosen on them. */
+  rows: 'search' | 'sealed';
+  n: number;
+  accuracy: number;
+  /** 95%, for this protocol taken alone. */
+  interval: [low: number, high: number];
+  coverage: number;
+  perTask: Cost;
+  latencyMs: number;
+}
+
+export interface FrontEntry extends Figures {
+  /** Its file, or `null` without `out`. */
+  protocol: string | null;
+  /** Its text, without examples and lessons. */
+  outline: string;
+}
+
+export interface GrowResult {
+  status: 'certified' | 'not_certified' | 'stopped';
+  /** The chosen protocol's file. `null` without `out`, or when the run stopped before there was one. */
+  protocol: string | null;
+  /** The chosen protocol's whole text, or `null` when the run stopped before there was one. */
+  text: string | null;
+  /** `null` if the sealed rows were not opened, or the run stopped. */
+  certificate: Certificate | null;
+  /** What one answer of the chosen protocol costs in production. */
+  perTask: Cost;
+  /** What this call newly paid. */
+  spent: Cost;
+  /** The protocols that no other beats on both cost and accuracy, safest first. */
+  front: FrontEntry[];
+  /** The chosen protocol, then a single call to each model, and the baseline. */
+  comparison: Figures[];
+  /** The edits that led to the chosen protocol, oldest first. */
+  ancestry: Figures[];
+  economics: Economics | null;
+  /** For a chain. It is projected, and never certified. */
+  projection: Projection | null;
+  /** What limits accuracy, or why the run stopped. */
+  explanation: string[];
+  evidence: Evidence;
+  warnings: string[];
+}
+
+/** A search as the store keeps it, beside the chosen protocol's traces on the search rows. */
+export interface GrowRecord extends Omit<GrowResult, 'protocol' | 'warnings'> {
+  domain: string;
+  goal: { target: number; confidence: number; minCoverage: number };
+  rows: { search: number; training: number; sealed: number };
+  /** What every draw of the search cost, whichever invocation paid for it. */
+  searchCost: Cost;
+  /** How many protocols were measured. */
+  candidates: number;
+}
+
+export function searchFigures({ edit, scores }: Candidate): Figures {
+  const answered = sum(scores.map((score) => score.answered));
+  const correct = sum(scores.map((score) => score.correct));
+  return {
+    name: edit,
+    rows: 'search',
+    n: scores.length,
+    accuracy: answered === 0 ? 0 : correct / answered,
+    interval: interval(Math.round(correct), Math.round(answered)),
+    coverage: answered / (scores.length || 1),
+    perTask: meanCost(scores.map(({ cost }) => cost)),
+    latencyMs: mean(scores.map(({ ms }) => ms)),
+  };
+}
+
+export function sealedFigures(
+  name: string,
+  { n, accuracy, correct, answered, coverage, perTask, latencyMs }: Evaluation,
+): Figures {
+  return {
+    name,
+    rows: 'sealed',
+    n,
+    accuracy,
+    interval: interval(correct, answered),
+    coverage,
+    perTask,
+    latencyMs,
+  };
+}

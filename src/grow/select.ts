@@ -1,0 +1,29 @@
+import type { Candidate } from './candidate.ts';
+import type { Search } from './search.ts';
+
+/** Under this chance, opening the sealed rows would only use up a look. */
+const WORTH_A_LOOK = 0.02;
+/** Nothing dearer than a protocol this sure to pass is tested. */
+const ALL_BUT_CERTAIN = 0.99;
+/** A long shot mostly costs calls. */
+const WORTH_A_TRY = 0.15;
+/** Each rung is one more chance to stop early, so it must save at least this share of the one above. */
+const LEAST_SAVING = 0.05;
+const MOST_RUNGS = 12;
+
+/** The protocols to test on the sealed rows, safest first. Empty when the target is out of reach. */
+export function ladderOf(search: Search, front: readonly Candidate[]): Candidate[] {
+  const rungs = front.map((candidate) => {
+    const standing = search.standing(candidate);
+    return { candidate, price: standing.price, chance: search.odds.chance(standing) };
+  });
+  const safest = Math.max(...rungs.map(({ chance }) => chance));
+  if (!(safest >= WORTH_A_LOOK)) return [];
+  const top = rungs.findLastIndex(({ chance }) => chance >= ALL_BUT_CERTAIN * safest);
+  const hopeful = rungs.slice(top).filter(({ chance }, index) => index === 0 || chance >= WORTH_A_TRY);
+  const span = (hopeful[0]?.price ?? 1) / (hopeful.at(-1)?.price || 1);
+  const step = Math.max(1 + LEAST_SAVING, span ** (1 / MOST_RUNGS));
+  const ladder: typeof rungs = [];
+  for (const rung of hopeful) if (rung.price * step <= (ladder.at(-1)?.price ?? Infinity)) ladder.push(rung);
+  return ladder.map(({ candidate }) => candidate);
+}

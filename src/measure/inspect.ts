@@ -1,0 +1,54 @@
+import { InputError } from '../core/errors.ts';
+import type { Domain } from '../domain/types.ts';
+import { compileProtocol } from '../engine/program.ts';
+import type { NamedModel } from '../model/types.ts';
+import { modelsOf, worstCaseCalls } from '../protocol/bounds.ts';
+import { protocolHash } from '../protocol/print.ts';
+import { domainFrom, protocolFrom, withExamples } from './inputs.ts';
+import { splitDomain } from './split.ts';
+
+const DOMAIN_FILE = /^preset:|\.(ya?ml|json|[cm]?[jt]s)$/i;
+
+export type Inspection =
+  | { kind: 'protocol'; worstCaseCalls: number; models: (string | null)[]; hash: string }
+  | {
+      kind: 'domain';
+      name: string;
+      rows: { search: number; sealed: number; duplicates: number };
+      visible: readonly string[];
+      hasChecks: boolean;
+      hash: string;
+    };
+
+/** Stands in for every model while a protocol is only compiled. */
+function uncallable(name = 'the default model'): NamedModel {
+  return {
+    name,
+    call: () => Promise.reject(new InputError(name, 'a check calls no model', 'Use `espalier eval`.')),
+  };
+}
+
+async function inspectDomain(domain: Domain): Promise<Inspection> {
+  const { search, sealed, duplicates } = await splitDomain(domain, {});
+  const { name, visible, hasChecks, hash } = domain;
+  return {
+    kind: 'domain',
+    name,
+    rows: { search: search.length, sealed: sealed.length, duplicates },
+    visible,
+    hasChecks,
+    hash,
+  };
+}
+
+/** Validates a domain with its data, or a protocol, and with `domainFile` that the two fit. It calls no model. */
+export async function inspect(file: string, domainFile?: string): Promise<Inspection> {
+  if (DOMAIN_FILE.test(file)) return inspectDomain(await domainFrom(file));
+  const protocol = protocolFrom(file);
+  if (domainFile !== undefined) {
+    const domain = await domainFrom(domainFile);
+    compileProtocol(await withExamples(protocol, domain, {}), { domain, model: uncallable });
+  }
+  const models = modelsOf(protocol).map((name) => name ?? null);
+  return { kind: 'protocol', worstCaseCalls: worstCaseCalls(protocol), models, hash: protocolHash(protocol) };
+}
