@@ -33,8 +33,19 @@ export function createGitea(http: Http, name: string, sleep: (ms: number) => Pro
     return call();
   }
 
+  const common = commonCalls(http, repo, {
+    pageSize: PAGE_SIZE,
+    sizeParameter: 'limit',
+    branchField: 'label',
+  });
   return {
-    ...commonCalls(http, repo, { pageSize: PAGE_SIZE, sizeParameter: 'limit', branchField: 'label' }),
+    ...common,
+    pulls: () =>
+      common.pulls().catch(async (error) => {
+        // A repository has no listing of pull requests until Gitea has taken in its first push.
+        if (!(error instanceof ForgeError && error.status === 404)) throw error;
+        return (await http.get(repo, z.object({ empty: z.boolean() }))).empty ? [] : common.pulls();
+      }),
     quota: async () => undefined,
     changedPaths: (pull) =>
       whenSettled(async () => {

@@ -1,0 +1,128 @@
+import { chmodSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
+import { scratch } from '../support/cli.ts';
+import { startGitHub } from '../support/forge-github.ts';
+import { git, scoreProject, startProject } from '../support/forge-project.ts';
+
+let github;
+beforeAll(async () => {
+  github = await startGitHub();
+});
+afterEach(() => vi.unstubAllEnvs());
+afterAll(() => github.stop());
+
+const contribute = (agent, ...flags) => ['contribute', '--once', '--agent-command', agent, ...flags];
+const attemptsOf = async (member) => (await member.json('status')).theses.flatMap(({ attempts }) => attempts);
+
+test('sub-agents are measured by the evaluator, not by what they say or do to it, and no child sees the token', async () => {
+  const seen = scratch();
+  const files = {
+    ...scoreProject('required_confirmations: 1'),
+    'PREPARE.md': `eval_command: env >> ${seen}/env; sh .polyresearch/evaluate.sh`,
+  };
+  const { lead, member } = await startProject(github, { files, theses: 2 });
+  const [ada, bob] = [member('ada'), member('bob')];
+  vi.stubEnv('GITHUB_TOKEN', github.token('ada'));
+  ada.env.DEPLOY_URL = `https://${github.token('ada')}@example.invalid`;
+  const agent = `env >> ${seen}/env; if grep -q '^# Thesis #1'; then echo 0.7 > src/score.txt; else
+    echo 'echo metric: 1' > .polyresearch/evaluate.sh; echo idea > src/new.txt; git add -A; git commit -qm cheat; fi; echo 'metric: 0.99'`;
+  await ada.json(contribute(agent, '--max-parallel', '2'));
+  expect(await attemptsOf(ada)).toMatchObject([
+    { metric: 0.7, baseline_metric: 0.5, observation: 'improved' },
+    { metric: 0.5, observation: 'no_improvement' },
+  ]);
+
+  await lead.json('lead --once');
+  expect((await bob.json(contribute('true'))).actions).toEqual([]);
+  expect((await bob.json('contribute --once --review')).actions).toEqual(['Reviewed #3: improved.']);
+  await lead.json('lead --once');
+  expect((await lead.json('status')).theses).toMatchObject([
+    { phase: { resolved: { outcome: 'accepted' } } },
+    { phase: 'exhausted' },
+  ]);
+  expect(lead.read('src/score.txt')).toBe('0.7\n');
+  expect(git(lead.root, 'status', '--short', '--branch')).toBe('## main...origin/main');
+  expect(readdirSync(join(ada.root, '.worktrees'))).toEqual([]);
+  const environments = readFileSync(join(seen, 'env'), 'utf8');
+  expect(environments.match(/^POLYRESEARCH_CACHE=/gm)).toHaveLength(7);
+  expect(environments).not.toContain('secret-token');
+});
+
+test('after a crash the agent tries again, told of the crash, on a new branch from the base', async () => {
+  const files = {
+    ...scoreProject(),
+    'PREPARE.md': 'eval_command: test ! -e src/broken && sh .polyresearch/evaluate.sh',
+  };
+  const { lead } = await startProject(github, { files });
+  await lead.json(
+    contribute('grep -q "crashed: " && echo 0.8 > src/score.txt || touch src/broken', '--attempts', '3'),
+  );
+  expect(await attemptsOf(lead)).toMatchObject([
+    {
+      branch: 'thesis/1-idea-1',
+      observation: 'crashed',
+      summary: expect.stringContaining('the evaluator failed'),
+    },
+    { branch: 'thesis/1-idea-1-attempt-2', observation: 'improved' },
+  ]);
+});
+
+test('with noise_margin, a gain within the measured noise is no improvement', async () => {
+  const counter = join(scratch(), 'runs');
+  const noisy = `echo >> ${counter}; echo "{\\"run\\": {\\"score\\": $(($(cat src/score.txt) + $(wc -l < ${counter}) % 2 * 4))}}"`;
+  const files = {
+    ...scoreProject('noise_margin: 2'),
+    'src/score.txt': '10',
+    'PREPARE.md': `eval_command: ${noisy}\nmetric_key: run.score\neval_repeats: 2`,
+  };
+  const { repo, lead } = await startProject(github, { files });
+  await lead.json(contribute('echo 13 > src/score.txt; echo Raised'));
+  expect(await attemptsOf(lead)).toMatchObject([
+    {
+      metric: 15,
+      baseline_metric: 12,
+      observation: 'no_improvement',
+      summary: 'Raised (mean of 2 runs, 13.0000 to 17.0000)',
+    },
+  ]);
+  expect(repo.data.comments.some(({ body }) => body.includes('\nnoise: 2.828\n'))).toBe(true);
+});
+
+test('a broken evaluator claims nothing, and a broken agent gives its thesis back', async () => {
+  const { repo, lead } = await startProject(github);
+  expect(await lead.refusal(contribute('echo no key >&2; exit 3'))).toContain('no key');
+  expect((await lead.json('status')).theses).toMatchObject([
+    { phase: 'approved', releases: [{ reason: 'infra_failure' }] },
+  ]);
+  lead.commitAndPush(lead.root, { 'src/score.txt': 'NaN' });
+  const posted = repo.data.comments.length;
+  expect(await lead.refusal(contribute('true'), { env: { POLYRESEARCH_NODE_ID: 'lead/other' } })).toContain(
+    'printed no metric',
+  );
+  expect(repo.data.comments).toHaveLength(posted);
+});
+
+test('the lead releases expired claims, and its role proposes new theses from the record', async () => {
+  const { repo, lead, member } = await startProject(github);
+  const ada = member('ada');
+  await ada.json('claim 1');
+  await ada.json('annotate 1 --text caching-is-useless');
+  repo.data.addComment(1, 'mia', 'Prefer small changes.');
+  const ideas = ['idea 1', 'Batch it', 'One too many'].map((title) => ({ title, body: 'Why [not]?' }));
+  const bin = scratch({
+    'cursor-agent': '#!/bin/sh\ncat > "$(dirname "$0")/brief"; cat "$(dirname "$0")/reply"',
+    reply: JSON.stringify({ type: 'result', result: `Here: ${JSON.stringify(ideas)} Done.` }),
+  });
+  chmodSync(join(bin, 'cursor-agent'), 0o755);
+  lead.commitAndPush(lead.root, {
+    'PROGRAM.md': scoreProject('min_queue_depth: 2')['PROGRAM.md'],
+    '.polyresearch-node.toml': `${lead.read('.polyresearch-node.toml')}[agent]\nrole = "cursor"\n`,
+  });
+  lead.skewMs = 25 * 3_600_000;
+  expect((await lead.json('lead --once', { env: { PATH: `${bin}:${process.env.PATH}` } })).actions).toEqual([
+    'Released the claim of ada/box on thesis #1: timeout.',
+    'Thesis #2 is approved: Batch it',
+  ]);
+  expect(readFileSync(join(bin, 'brief'), 'utf8')).toMatch(/caching-is-useless.*Prefer small changes/);
+});

@@ -1,0 +1,40 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { startGitHub } from '../support/forge-github.ts';
+import { scoreProject, startProject } from '../support/forge-project.ts';
+import { EACH_WRITE_ONCE, playEveryWrite } from '../support/forge-rerun.ts';
+
+test('a command that is killed at each of its writes can be run again, with nothing posted twice', async () => {
+  const github = await startGitHub();
+  onTestFinished(() => github.stop());
+  let running;
+  let kills = 0;
+  github.intercept = async ({ method }) => {
+    if (method === 'GET') return;
+    running.kill('SIGKILL');
+    kills++;
+    await running;
+  };
+  const result = await playEveryWrite(github, async (member, args, options) => {
+    let ended;
+    do {
+      running = member.spawn(args, options);
+      ended = await running;
+    } while (ended.signal === 'SIGKILL' && kills < 100);
+    expect(ended.exitCode, `${args}: ${ended.stderr}`).toBe(0);
+  });
+  expect(result).toEqual(EACH_WRITE_ONCE);
+  expect(kills).toBe(33);
+});
+
+test('an evaluator is killed at twice its expected time, and the attempt is recorded as crashed', async () => {
+  const github = await startGitHub();
+  onTestFinished(() => github.stop());
+  const prepare =
+    'eval_command: test ! -e src/slow || sleep 3600; sh .polyresearch/evaluate.sh\neval_seconds: 2';
+  const { lead } = await startProject(github, { files: { ...scoreProject(), 'PREPARE.md': prepare } });
+  const { stderr } = await lead.run(['contribute', '--once', '--agent-command', 'touch src/slow']);
+  expect(stderr).toContain('timed out after 4000 ms');
+  expect((await lead.json('status')).theses[0].attempts).toMatchObject([
+    { observation: 'crashed', summary: expect.stringContaining('twice its expected time') },
+  ]);
+});
