@@ -11,6 +11,7 @@ import { chainVotes, type Projection } from './projection.ts';
 import { editPrompt } from './prompts.ts';
 import { measureAll, race } from './race.ts';
 import { fieldVotes, repairs } from './repairs.ts';
+import { BASELINE } from './result.ts';
 import { routes } from './routing.ts';
 import type { Search } from './search.ts';
 
@@ -43,7 +44,7 @@ async function trySingleCalls(search: Search): Promise<Candidate[]> {
 
 /** A baseline that may take too many calls cannot win, and is still measured for comparison. */
 async function tryBaseline(search: Search, protocol: Protocol): Promise<Candidate> {
-  const proposal = { protocol, edit: 'the baseline' };
+  const proposal = { protocol, edit: BASELINE };
   const [candidate = { ...proposal, scores: [] }] = search.admit(proposal);
   await search.measure(candidate, search.rows.length, 'Measuring the baseline');
   return { ...candidate, edit: proposal.edit };

@@ -128,21 +128,19 @@ async function finish(plan: Plan, search: Search, options: GrowOptions): Promise
   } satisfies Partial<GrowResult>;
   const record: GrowRecord = {
     ...findings,
+    mayOpen,
     domain: domain.name,
     goal,
     rows: rowCounts(plan),
     searchCost: search.cost,
     candidates: search.candidates.length,
   };
-  bench.save(
-    fingerprint([domain.hash, text, goal, search.rows.map(({ task }) => task.key)]),
-    'grow',
-    record,
-    traces,
-  );
+  const run = fingerprint([domain.hash, text, goal, search.rows.map(({ task }) => task.key)]);
+  bench.save(run, 'grow', record, traces);
   if (out !== undefined) removeBestSoFar(out);
   return {
     ...findings,
+    run,
     protocol: out === undefined ? null : writeChosen(out, text, certificate),
     warnings: [...session.warnings],
   };
@@ -156,6 +154,7 @@ function stopped(plan: Plan, search: Search, error: StoppedError, out: string | 
   const canWrite = out !== undefined && error.reason !== 'storage';
   return {
     status: 'stopped',
+    run: null,
     protocol: text && canWrite ? writeBestSoFar(out, text) : null,
     text,
     certificate: null,

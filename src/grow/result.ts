@@ -8,6 +8,9 @@ import type { Candidate } from './candidate.ts';
 import type { Economics } from './diagnosis.ts';
 import type { Projection } from './projection.ts';
 
+/** The name of the user's own protocol in a comparison. */
+export const BASELINE = 'the baseline';
+
 /** How one protocol did. */
 export interface Figures {
   /** The protocol, or the edit that made it, in words. */
@@ -32,6 +35,8 @@ export interface FrontEntry extends Figures {
 
 export interface GrowResult {
   status: 'certified' | 'not_certified' | 'stopped';
+  /** The search's id in the store, for `espalier report`. `null` when the run stopped. */
+  run: string | null;
   /** The chosen protocol's file. `null` without `out`, or when the run stopped before there was one. */
   protocol: string | null;
   /** The chosen protocol's whole text, or `null` when the run stopped before there was one. */
@@ -58,7 +63,9 @@ export interface GrowResult {
 }
 
 /** A search as the store keeps it, beside the chosen protocol's traces on the search rows. */
-export interface GrowRecord extends Omit<GrowResult, 'protocol' | 'warnings'> {
+export interface GrowRecord extends Omit<GrowResult, 'run' | 'protocol' | 'warnings'> {
+  /** False when the user asked that the sealed rows stay shut. */
+  mayOpen: boolean;
   domain: string;
   goal: { target: number; confidence: number; minCoverage: number };
   rows: { search: number; training: number; sealed: number };
