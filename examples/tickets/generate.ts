@@ -10,7 +10,7 @@ function writeMessage(random: Random, phrases: string[]): string {
     .replace(/\{(\w+)\}/g, (_, name: string) => pick(random, FILLERS.get(name) ?? []));
 }
 
-const [seed = 'tickets', rows = '600'] = process.argv.slice(2);
+const [seed = 'tickets', rows = '1200'] = process.argv.slice(2);
 const random = seededRandom(seed);
 const sometimes = (options: string[]) => (random() < PLEASANTRY_RATE ? [pick(random, options)] : []);
 // No request is used twice, even with another greeting, so no test row has a copy among the training rows.
