@@ -267,6 +267,7 @@ test.each([
   ['lead', offered, open, ['policy-check'], ['queue']],
   ['lead', [...offered, pass], open, ['decide'], ['review', 'queue']],
   ['lead', offered, { pull: { author: 'eve' } }, [], ['queue']],
+  ['lead', [...offered, pass], { pull: { draft: true } }, [], ['review', 'queue']],
 ])('the duties of %s (%#)', (author, steps, threads, ...expected) => {
   const actor = { author, node: `${author}/box` };
   const duties = dutiesOf({

@@ -1,4 +1,7 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { scratch } from '../support/cli.ts';
 import { startGitHub } from '../support/forge-github.ts';
 import { scoreProject, startProject } from '../support/forge-project.ts';
 import { EACH_WRITE_ONCE, playEveryWrite } from '../support/forge-rerun.ts';
@@ -37,4 +40,23 @@ test('an evaluator is killed at twice its expected time, and the attempt is reco
   expect((await lead.json('status')).theses[0].attempts).toMatchObject([
     { observation: 'crashed', summary: expect.stringContaining('twice its expected time') },
   ]);
+});
+
+test('a contributor that is killed while it measures carries on from its claim, and prune clears up', async () => {
+  const github = await startGitHub();
+  onTestFinished(() => github.stop());
+  const flag = join(scratch(), 'measuring');
+  const hang = `if [ -e src/slow ]; then touch ${flag}; while [ -e ${flag} ]; do sleep 0.1; done; fi`;
+  const files = { ...scoreProject(), 'PREPARE.md': `eval_command: ${hang}; sh .polyresearch/evaluate.sh` };
+  const { repo, lead } = await startProject(github, { files });
+  const running = lead.spawn(['contribute', '--agent-command', 'touch src/slow']);
+  await vi.waitFor(() => expect(existsSync(flag)).toBe(true), 120_000);
+  running.kill('SIGKILL');
+  await running;
+  rmSync(flag);
+  await lead.json(['contribute', '--once', '--agent-command', 'rm src/slow; echo 0.9 > src/score.txt']);
+  expect(repo.data.comments.map(({ body }) => body.split(' ')[0])).toEqual(['Thesis', 'Claimed', 'Attempt']);
+  expect((await lead.json('status')).theses[0].phase).toBe('candidate_submitted');
+  expect((await lead.json('prune')).removed).toHaveLength(1);
+  expect(readdirSync(join(lead.root, '.worktrees'))).toEqual([]);
 });

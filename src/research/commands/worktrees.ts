@@ -1,5 +1,7 @@
+import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, rmdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { codeOf } from '../../core/errors.ts';
 import { excludeLocalFiles, WORKTREES } from '../git/checkout.ts';
 import type { Git } from '../git/git.ts';
 import type { Program } from '../project/program.ts';
@@ -102,20 +104,38 @@ export async function commitEditable(
   return changed.filter((path) => !program.editable(path));
 }
 
+/** Named after this process, so that `prune` can tell when it was left behind. */
+export function throwawayFolder(session: Session): string {
+  return join(session.root, WORKTREES, `throwaway-${process.pid}-${randomBytes(3).toString('hex')}`);
+}
+
+function isAbandoned(folder: string): boolean {
+  const owner = /^throwaway-([1-9]\d*)-[\da-f]{6}$/.exec(basename(folder))?.[1];
+  try {
+    // Signal 0 only asks whether the process exists.
+    if (owner) process.kill(Number(owner), 0);
+    return false;
+  } catch (error) {
+    return codeOf(error) === 'ESRCH';
+  }
+}
+
 export async function prune(session: Session): Promise<Report> {
   const { state } = await readView(session);
   const ended = state.theses.filter(({ phase, issue }) => phase === 'resolved' || !issue.open);
   const finished = new Set(ended.map((thesis) => worktreeOf(session, thesis)));
+  const isSpent = async (folder: string) =>
+    isWorktree(folder) &&
+    (isAbandoned(folder) || (finished.has(folder) && (await isClean(session.git.in(folder)))));
   const removed: string[] = [];
   if (!session.dryRun) await session.git.run('worktree', 'prune');
   for (const folder of worktreeFolders(session)) {
     const empty = readdirSync(folder).length === 0;
-    if (!empty && !(finished.has(folder) && isWorktree(folder) && (await isClean(session.git.in(folder)))))
-      continue;
+    if (!empty && !(await isSpent(folder))) continue;
     removed.push(folder);
     if (session.dryRun) continue;
     if (empty) rmdirSync(folder);
-    else await session.git.run('worktree', 'remove', folder);
+    else await session.git.run('worktree', 'remove', '--force', folder);
   }
   return {
     json: { removed },

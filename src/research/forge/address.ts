@@ -81,6 +81,13 @@ async function tokenOfGh(address: ForgeAddress, env: Environment): Promise<strin
   return result.failed ? undefined : setting(result.stdout);
 }
 
+/** Real tokens are longer. A shorter one is a stand-in, and may well be an ordinary word. */
+const SHORTEST_SECRET = 16;
+
+export function redacted(text: string, token: string): string {
+  return text === token || token.length >= SHORTEST_SECRET ? text.replaceAll(token, '[token]') : text;
+}
+
 /** One forge's token is never offered to the other. */
 export async function findToken(address: ForgeAddress, env: Environment): Promise<string> {
   const variable = address.kind === 'gitea' ? 'GITEA_TOKEN' : 'GITHUB_TOKEN';

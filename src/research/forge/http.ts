@@ -6,6 +6,7 @@ import { messageOf } from '../../core/errors.ts';
 import { writeFileAtomic } from '../../core/files.ts';
 import { own, sha256 } from '../../core/json.ts';
 import { ForgeError } from '../errors.ts';
+import { redacted } from './address.ts';
 
 export interface HttpOptions {
   apiUrl: string;
@@ -153,7 +154,7 @@ export class Http {
         method,
         url: apiUrl + path,
         headers: { authorization: `token ${token}`, 'user-agent': 'espalier', 'if-none-match': etag },
-        ...(body && { data: JSON.stringify(body).replaceAll(token, '[token]') }),
+        ...(body && { data: redacted(JSON.stringify(body), token) }),
         request: { signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]) },
       });
     } catch (error) {

@@ -25,6 +25,7 @@ const pullFields = issueFields.extend({
   head: z.object({ ref: z.string(), label: z.string().nullish(), sha: z.string().regex(/^[\da-f]*$/) }),
   base: z.object({ ref: z.string() }),
   merged_at: z.string().nullish(),
+  draft: z.boolean().optional(),
 });
 
 const comment = z
@@ -99,6 +100,7 @@ export function commonCalls(
       headSha: raw.head.sha,
       base: raw.base.ref,
       merged: Boolean(raw.merged_at),
+      draft: raw.draft === true,
     }),
   );
   const repository = z

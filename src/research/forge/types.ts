@@ -16,6 +16,7 @@ export interface Pull extends Issue {
   headSha: string;
   base: string;
   merged: boolean;
+  draft: boolean;
 }
 
 export interface Comment {

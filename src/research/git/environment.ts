@@ -1,4 +1,4 @@
-import type { Environment } from '../forge/address.ts';
+import { type Environment, redacted } from '../forge/address.ts';
 
 const FORGE_CREDENTIALS =
   /^((GITHUB|GH|GITEA|FORGEJO)_\w*(TOKEN|PAT|PASSWORD|SECRET)\w*|GIT_CONFIG_(COUNT|PARAMETERS|KEY_\d+|VALUE_\d+))$/i;
@@ -12,8 +12,10 @@ export const basicCredentials = (token: string): string =>
 export function withoutToken(env: Environment, token?: string): Environment {
   return Object.fromEntries(
     Object.entries(env).filter(
-      ([name, value]) =>
-        !FORGE_CREDENTIALS.test(name) && !GIT_LOCATION.test(name) && !(token && value?.includes(token)),
+      ([name, value = '']) =>
+        !FORGE_CREDENTIALS.test(name) &&
+        !GIT_LOCATION.test(name) &&
+        (!token || redacted(value, token) === value),
     ),
   );
 }

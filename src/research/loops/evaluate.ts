@@ -83,7 +83,7 @@ async function runRepeatedly(
 
 /** Measures a commit and nothing else: whatever an experiment left uncommitted is not in the checkout. */
 export function measure(session: Session, evaluator: Evaluator, commit: string): Promise<Measurement> {
-  return inCleanCheckout(session, 'measure', commit, async (folder) => {
+  return inCleanCheckout(session, commit, async (folder) => {
     const envSha = await evaluatorHash(session.git.in(folder));
     return { ...(await runRepeatedly(session, evaluator, folder)), envSha };
   });

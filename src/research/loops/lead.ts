@@ -13,7 +13,7 @@ import { sync } from '../commands/sync.ts';
 import { candidateIn, dutiesIn, readView, requireLead, requireReady, type View } from '../commands/view.ts';
 import { Refusal } from '../errors.ts';
 import { isPending, maintainerAllows, passOf } from '../state/candidate.ts';
-import { isRipe } from '../state/duties.ts';
+import { isDecidable } from '../state/duties.ts';
 import { pendingCandidate, queueDepth } from '../state/queries.ts';
 import type { Candidate, Thesis } from '../state/types.ts';
 import { inertLine } from '../wire/comment.ts';
@@ -53,7 +53,7 @@ async function propose(session: Session, view: View, count: number, flags: Agent
   const agent = configuredAgent(session, flags);
   if (!agent) return view.program.protocol ? growingProposals(view) : [];
   return proposalsIn(
-    await inCleanCheckout(session, 'propose', 'HEAD', (folder) => agent(proposalBrief(view, count), folder)),
+    await inCleanCheckout(session, 'HEAD', (folder) => agent(proposalBrief(view, count), folder)),
   );
 }
 
@@ -113,7 +113,7 @@ async function judge(session: Session, round: Round, listed: Candidate, { progra
     candidate = candidateIn((await readView(session)).state, number);
   }
   if (!candidate.decision) {
-    if (!isRipe(candidate, program)) return;
+    if (!isDecidable(candidate, program)) return;
     if (!maintainerAllows(candidate, program)) return askMaintainer(session, candidate.pull, program);
     round.did(await decide(session, number));
   }

@@ -1,20 +1,22 @@
-import { randomBytes } from 'node:crypto';
-import { chmodSync } from 'node:fs';
+import { chmodSync, existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { writeFileAtomic } from '../../core/files.ts';
+import { readTextFile, writeFileAtomic } from '../../core/files.ts';
 import { runProgram } from '../../roles/spawn.ts';
 import type { SpawnEnv } from '../../roles/types.ts';
 import type { Session } from '../commands/session.ts';
-import { removeWorktree } from '../commands/worktrees.ts';
-import { excludeLocalFiles, WORKTREES } from '../git/checkout.ts';
+import { removeWorktree, throwawayFolder } from '../commands/worktrees.ts';
+import { excludeLocalFiles } from '../git/checkout.ts';
 import { gitSettings } from '../git/environment.ts';
 import { shellCommand } from '../project/shell.ts';
 
 /** Lets PREPARE.md say `espalier` and mean this installation, however it was installed. */
 function toolsFolder({ localFolder, host }: Session): string {
   const folder = join(localFolder, 'bin');
-  writeFileAtomic(join(folder, 'espalier'), `#!/bin/sh\nexec ${shellCommand(host.espalier)} "$@"\n`);
-  chmodSync(join(folder, 'espalier'), 0o755);
+  const file = join(folder, 'espalier');
+  const script = `#!/bin/sh\nexec ${shellCommand(host.espalier)} "$@"\n`;
+  // A new file is not executable for a moment, and a parallel experiment may be starting it.
+  if (!existsSync(file) || readTextFile(file) !== script) writeFileAtomic(file, script);
+  chmodSync(file, 0o755);
   return folder;
 }
 
@@ -61,11 +63,10 @@ export async function runShell(session: Session, { command, ...job }: Job): Prom
 /** Runs `work` in a throwaway worktree that holds exactly `commit`. */
 export async function inCleanCheckout<T>(
   session: Session,
-  label: string,
   commit: string,
   work: (folder: string) => Promise<T>,
 ): Promise<T> {
-  const folder = join(session.root, WORKTREES, `${label}-${process.pid}-${randomBytes(3).toString('hex')}`);
+  const folder = throwawayFolder(session);
   excludeLocalFiles(session);
   await session.git.run('worktree', 'add', '--quiet', '--detach', folder, commit);
   try {

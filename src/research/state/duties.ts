@@ -33,11 +33,16 @@ function duty(category: string, message: string, command: string): Duty {
   return { category, message, command: `polyresearch ${command}` };
 }
 
-/** Passed, with enough reviews. Only the maintainer can still hold it back. */
+/** Passed, with enough reviews. */
 export function isRipe(candidate: Candidate, program: Program): boolean {
   return (
     passOf(candidate) !== undefined && confirmationsOf(candidate).length >= program.requiredConfirmations
   );
+}
+
+/** A draft cannot be merged, so a duty to decide it would let its author hold up the lead. */
+export function isDecidable(candidate: Candidate, program: Program): boolean {
+  return isRipe(candidate, program) && !candidate.pull.draft;
 }
 
 /** Other people's candidates that have passed the policy check and that this login has not reviewed. */
@@ -91,7 +96,7 @@ function candidateDuties(candidate: Candidate, program: Program): Duty[] {
   if (!passOf(candidate)) return about('policy-check', 'needs a policy check', `policy-check ${number}`);
   if (!maintainerAllows(candidate, program))
     return about('maintainer-approval', 'awaits the maintainer', 'status');
-  return isRipe(candidate, program) ? about('decide', 'can be decided', `decide ${number}`) : [];
+  return isDecidable(candidate, program) ? about('decide', 'can be decided', `decide ${number}`) : [];
 }
 
 function leadDuties(situation: Situation): Duty[] {
