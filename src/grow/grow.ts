@@ -133,6 +133,7 @@ async function finish(plan: Plan, search: Search, options: GrowOptions): Promise
     goal,
     rows: rowCounts(plan),
     searchCost: search.cost,
+    references: exploration.references.map(searchFigures),
     candidates: search.candidates.length,
   };
   const run = fingerprint([domain.hash, text, goal, search.rows.map(({ task }) => task.key)]);

@@ -71,6 +71,8 @@ export interface GrowRecord extends Omit<GrowResult, 'run' | 'protocol' | 'warni
   rows: { search: number; training: number; sealed: number };
   /** What every draw of the search cost, whichever invocation paid for it. */
   searchCost: Cost;
+  /** The single calls and the baseline of `comparison`, on the search rows. */
+  references: Figures[];
   /** How many protocols were measured. */
   candidates: number;
 }
