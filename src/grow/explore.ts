@@ -9,6 +9,7 @@ import { type Arm, pilot } from './pilot.ts';
 import { FIRST_BATCH } from './plan.ts';
 import { chainVotes, type Projection } from './projection.ts';
 import { editPrompt } from './prompts.ts';
+import type { Proposer } from './proposer/proposer.ts';
 import { measureAll, race } from './race.ts';
 import { fieldVotes, repairs } from './repairs.ts';
 import { BASELINE } from './result.ts';
@@ -71,8 +72,10 @@ export async function explore(
   search: Search,
   baseline: Protocol | undefined,
   options: GrowOptions,
+  proposer?: Proposer,
 ): Promise<Exploration> {
   const plains = await trySingleCalls(search);
+  await proposer?.writeInstructions(plains);
   const arms = await pilot(search, options.chain !== undefined);
   for (const plain of plains.filter(({ action }) => action?.temperature === undefined)) {
     search.reset(plain);
@@ -91,5 +94,6 @@ export async function explore(
   await race(search, repairs(search, arms), { stage: 'Trying repairs' });
   await tryJudges(search, arms);
   await measureAll(search, routes(search), 'Replaying routes by slice');
+  await proposer?.writeTrees();
   return { references, arms, front: search.front(), projections: new Map() };
 }

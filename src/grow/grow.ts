@@ -14,6 +14,7 @@ import { type Exploration, explore } from './explore.ts';
 import type { GrowOptions } from './options.ts';
 import { prepareOutput, removeBestSoFar, writeBestSoFar, writeChosen, writeFront } from './output.ts';
 import { type Estimate, estimate, makePlan, type Plan, rowCounts } from './plan.ts';
+import { Proposer } from './proposer/proposer.ts';
 import {
   type Figures,
   type FrontEntry,
@@ -90,7 +91,8 @@ function frontEntries(front: readonly Candidate[], paths: readonly string[] = []
 async function finish(plan: Plan, search: Search, options: GrowOptions): Promise<GrowResult> {
   const { bench, goal, sealedShare } = plan;
   const { session, domain } = bench;
-  const exploration = await explore(search, plan.baseline, options);
+  const proposer = plan.proposer && new Proposer(search, plan.proposer);
+  const exploration = await explore(search, plan.baseline, options, proposer);
   const { front, arms, projections } = exploration;
   const mayOpen = options.certify !== false;
   const { chosen, certificate, comparison } = await decide(plan, search, exploration, mayOpen);
@@ -120,7 +122,9 @@ async function finish(plan: Plan, search: Search, options: GrowOptions): Promise
     ancestry: ancestryOf(chosen).map(searchFigures),
     economics: economicsOf(search, arms, traces),
     projection: projections.get(chosen) ?? null,
+    ...(proposer && { proposals: proposer.records }),
     explanation: [
+      ...(proposer?.explanation ?? []),
       ...(voting ? [voting] : []),
       ...(isShort ? limitsOf(search, arms, front[0] ?? chosen, traces, sealedShare) : []),
     ],

@@ -10,6 +10,8 @@ export interface GrowOptions extends Omit<SharedOptions, 'model'>, SplitOptions,
   models: readonly ModelChoice[];
   /** A protocol, or its path, to beat. It takes part in the search, and is shown beside the winner. */
   baseline?: Protocol | string;
+  /** A model that writes instructions and trees from failures on training rows. No protocol calls it. */
+  proposer?: ModelChoice;
   /** The most model calls that one answer may take. */
   maxCallsPerTask?: number;
   /** The folder to write the protocol, its certificate and the front to. Without one, no file is written. */

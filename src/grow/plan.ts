@@ -14,6 +14,7 @@ import { worstCaseCalls } from '../protocol/bounds.ts';
 import type { Protocol } from '../protocol/types.ts';
 import type { Experience } from './build.ts';
 import type { GrowOptions } from './options.ts';
+import { mostAdded, widened } from './proposer/limits.ts';
 
 const DEFAULT_MAX_CALLS = 32;
 const FEWEST_SEARCH_ROWS = 4;
@@ -33,6 +34,7 @@ export interface Plan {
   goal: Required<Goal>;
   models: NamedModel[];
   baseline: Protocol | undefined;
+  proposer: NamedModel | undefined;
   maxCalls: number;
   /** The rows that score candidates, in the order in which races take them. */
   scoring: Row[];
@@ -70,7 +72,10 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
   if (options.certify !== false) requireEnoughRows(goal, sealed.length, split.sealedShare);
 
   const bench = new Bench(domain, session);
-  await session.load(options.models);
+  await session.load([...options.models, ...(options.proposer === undefined ? [] : [options.proposer])]);
+  const proposer = options.proposer === undefined ? undefined : session.model(nameOf(options.proposer));
+  if (proposer?.ignoresPrompt)
+    throw new InputError('--proposer', `${proposer.name} replays recorded samples`, 'Name a live model.');
   await bench.prepare(baseline ? [baseline] : []);
   const models = [...new Set(options.models.map(nameOf))].map((name) => session.model(name));
   const editsPrompts = models.some(({ ignoresPrompt }) => !ignoresPrompt);
@@ -94,6 +99,7 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
     goal,
     models,
     baseline,
+    proposer,
     maxCalls,
     scoring,
     training,
@@ -125,7 +131,7 @@ function costOfCall(model: NamedModel, usage: { inputTokens: number; outputToken
 
 /** What the run may cost, with no call made. */
 export function estimate(plan: Plan): Estimate {
-  const { bench, models, baseline, maxCalls, scoring, training, sealed } = plan;
+  const { bench, models, baseline, proposer, maxCalls, scoring, training, sealed } = plan;
   const { domain, session } = bench;
   const longest = [...scoring, ...training]
     .map(({ task }) => domain.render(task.fields))
@@ -135,7 +141,8 @@ export function estimate(plan: Plan): Estimate {
       role: 'user' as const,
       content: longest,
     }));
-    const request = { messages, maxTokens: defaultCap(model, domain) };
+    const usual = { messages, maxTokens: defaultCap(model, domain) };
+    const request = proposer ? widened(usual) : usual;
     const usages = model.worstCase
       ? [...scoring, ...sealed].flatMap(({ task }) => model.worstCase?.(request, { instance: task }) ?? [])
       : [worstUsage(request)];
@@ -145,7 +152,11 @@ export function estimate(plan: Plan): Estimate {
   };
   const total = (costs: Cost[]) => costs.reduce(addCost, NO_COST);
   const rows = scoring.length + sealed.length;
+  const sizes = { models: models.length, scoring: scoring.length, training: training.length, maxCalls };
+  const added = proposer && mostAdded(proposer, sizes);
+  const proposing = added ? scaleCost(costOfCall(proposer, added.usage), added.calls) : NO_COST;
   const drawsPerModel =
+    (added?.drawsPerModel ?? 0) +
     scoring.length * SEARCH_DRAWS_PER_ROW +
     rows * (1 + 2 * maxCalls + (baseline ? worstCaseCalls(baseline) : 0));
   const paid = total(models.map((model) => scaleCost(worstCall(model), drawsPerModel)));
@@ -156,6 +167,6 @@ export function estimate(plan: Plan): Estimate {
     least: total(
       models.map((model) => scaleCost(costOfCall(model, { inputTokens: 1, outputTokens: 0 }), firstBatch)),
     ),
-    most: total([paid, ...graded]),
+    most: total([paid, proposing, ...graded]),
   };
 }

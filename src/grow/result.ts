@@ -7,6 +7,7 @@ import { mean, sum } from '../stats/summary.ts';
 import type { Candidate } from './candidate.ts';
 import type { Economics } from './diagnosis.ts';
 import type { Projection } from './projection.ts';
+import type { ProposalRecord } from './proposer/proposer.ts';
 
 /** The name of the user's own protocol in a comparison. */
 export const BASELINE = 'the baseline';
@@ -56,6 +57,8 @@ export interface GrowResult {
   economics: Economics | null;
   /** For a chain. It is projected, and never certified. */
   projection: Projection | null;
+  /** With a proposer: all that it wrote, and what came of each. */
+  proposals?: ProposalRecord[];
   /** What limits accuracy, or why the run stopped. */
   explanation: string[];
   evidence: Evidence;

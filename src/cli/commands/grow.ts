@@ -15,6 +15,7 @@ interface GrowFlags extends SharedFlags, MeasureFlags {
   model: string[];
   target: number;
   baseline?: string;
+  proposer?: string;
   maxCallsPerTask?: number;
   out: string;
   dryRun?: boolean;
@@ -91,6 +92,7 @@ export function addGrow(program: Command): void {
     .requiredOption('--model <model...>', 'provider:name of each model that protocols may use')
     .requiredOption('--target <p>', 'the accuracy to certify, such as 0.9', parseNumber)
     .option('--baseline <protocol>', 'a protocol to beat')
+    .option('--proposer <model>', 'a model that writes new instructions and trees from failures')
     .option('--max-calls-per-task <n>', 'the most calls that one answer may take (default: 32)', parseNumber)
     .option('--steps <n>', 'for a chain: its length', parseNumber)
     .option('--chain-target <p>', 'for a chain: the projected chance that every step is right', parseNumber)

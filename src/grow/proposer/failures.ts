@@ -1,0 +1,48 @@
+import { fingerprint } from '../../core/json.ts';
+import { isFault } from '../../measure/grader.ts';
+import { type Row, unseenBy } from '../../measure/split.ts';
+import type { Trace } from '../../measure/traces.ts';
+import { actionsOf, type Protocol } from '../../protocol/types.ts';
+import type { Search } from '../search.ts';
+import { MOST_TRAINING_ROWS } from './limits.ts';
+
+const FAILURES_SHOWN = 4;
+const BATCH = 8;
+
+export interface Study {
+  /** Every training row that was run. */
+  traces: Trace[];
+  /** The failures to show. */
+  failures: Trace[];
+}
+
+function without(protocol: Protocol, rows: readonly Row[]): Protocol {
+  const keys = new Set(rows.map(({ task }) => task.key));
+  return { ...protocol, examples: protocol.examples.filter(({ input }) => !keys.has(fingerprint(input))) };
+}
+
+/**
+ * Runs a protocol on training rows until it has failed on enough of them, within a bound. Each `turn` shows the
+ * next few failures, or starts again at the first. A row never has itself among its examples, where it would
+ * find its own answer.
+ */
+export async function study(search: Search, protocol: Protocol, turn: number): Promise<Study> {
+  const { bench } = search;
+  const pool = protocol.examples.length;
+  const retrieves = pool > 1 && actionsOf(protocol).some(({ examples }) => examples?.pick === 'nearest');
+  const unseen = unseenBy([retrieves ? { ...protocol, examples: [] } : protocol], search.training);
+  const rows = unseen.slice(0, MOST_TRAINING_ROWS);
+  const size = retrieves ? Math.min(BATCH, Math.ceil(pool / BATCH)) : BATCH;
+  const traces: Trace[] = [];
+  const failed: Trace[] = [];
+  for (let from = 0; from < rows.length && failed.length < (turn + 1) * FAILURES_SHOWN; from += size) {
+    const batch = rows.slice(from, from + size);
+    const options = { stage: 'Looking for failures on training rows', trace: true };
+    const scored = await bench.measure(retrieves ? without(protocol, batch) : protocol, batch, options);
+    const graded = await bench.traces(scored.filter(({ grade }) => !isFault(grade)));
+    traces.push(...graded);
+    failed.push(...graded.filter(({ outcome }) => outcome !== 'correct'));
+  }
+  const first = (turn * FAILURES_SHOWN) % (failed.length || 1);
+  return { traces, failures: [...failed.slice(first), ...failed.slice(0, first)].slice(0, FAILURES_SHOWN) };
+}

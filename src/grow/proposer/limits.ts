@@ -1,0 +1,58 @@
+import type { DomainView } from '../../domain/types.ts';
+import { defaultCap } from '../../engine/requests.ts';
+import { worstUsage } from '../../model/tokens.ts';
+import type { ModelRequest, NamedModel, Usage } from '../../model/types.ts';
+
+export type ProposalKind = 'instruction' | 'tree';
+
+/** The most proposals asked for (instructions: for each model), and how many in a row may bring nothing. */
+export const ROUNDS = { instruction: { most: 6, patience: 3 }, tree: { most: 4, patience: 2 } };
+export const MOST_CHARACTERS = { instruction: 1500, tree: 4000 };
+/** The most training rows on which one protocol is run in search of failures. */
+export const MOST_TRAINING_ROWS = 240;
+export const MOST_TREE_CALLS = 12;
+/** With the reply, a prompt of this size fits a context of 4,096 tokens. */
+export const MOST_PROMPT_BYTES = 7000;
+/** Leaves a step of a proposed tree room to reason, where the domain's own answers are short. */
+const STEP_TOKENS = 512;
+const TERSE_REPLY_TOKENS = { instruction: 300, tree: 600 };
+const REPLY_TOKENS = 1024;
+/** The pilot's draws are replayed in up to this many orders, and a later step may ask anew in each. */
+const REPLAY_ORDERS = 12;
+
+/** The highest output cap that an action of a proposed tree may set. */
+export function stepCap(model: NamedModel, domain: DomainView): number {
+  return Math.max(STEP_TOKENS, defaultCap(model, domain));
+}
+
+/** The output cap of the proposer's own replies. */
+export function replyCap(proposer: NamedModel, kind: ProposalKind): number {
+  return proposer.terse ? TERSE_REPLY_TOKENS[kind] : Math.max(REPLY_TOKENS, proposer.defaultMaxTokens ?? 0);
+}
+
+const filler = (bytes: number) => ({ role: 'user' as const, content: 'x'.repeat(bytes) });
+
+/** A solver's longest request, once proposals may add to its prompt and raise its cap. */
+export function widened(request: ModelRequest): ModelRequest {
+  return {
+    messages: [...request.messages, filler(2 * MOST_CHARACTERS.tree)],
+    maxTokens: Math.max(STEP_TOKENS, request.maxTokens),
+  };
+}
+
+/** The most that a proposer adds to a search: calls of its own, each at most `usage`, and draws from each model. */
+export function mostAdded(
+  proposer: NamedModel,
+  sizes: { models: number; scoring: number; training: number; maxCalls: number },
+): { calls: number; usage: Usage; drawsPerModel: number } {
+  const { models, scoring, maxCalls } = sizes;
+  const training = Math.min(MOST_TRAINING_ROWS, sizes.training);
+  const perInstruction = 2 * scoring + training;
+  const perTree = REPLAY_ORDERS * Math.min(MOST_TREE_CALLS, maxCalls) * scoring + maxCalls * training;
+  const request = { messages: [filler(MOST_PROMPT_BYTES)], maxTokens: replyCap(proposer, 'tree') };
+  return {
+    calls: 2 * (models * ROUNDS.instruction.most + ROUNDS.tree.most),
+    usage: proposer.worstCase?.(request) ?? worstUsage(request),
+    drawsPerModel: ROUNDS.instruction.most * perInstruction + ROUNDS.tree.most * perTree,
+  };
+}
