@@ -1,5 +1,5 @@
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { codeOf, type EspalierError, InputError, messageOf, StoppedError } from './errors.ts';
 
 /** Turns a failed file operation into an error that names the file and the remedy. */
@@ -43,9 +43,25 @@ export function readTextFile(path: string): string {
   return new TextDecoder(mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8').decode(bytes);
 }
 
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) === 'EPERM';
+  }
+}
+
+/** Removes the drafts that killed processes left in a folder. */
+function removeOrphanedDrafts(folder: string): void {
+  for (const name of readdirSync(folder)) {
+    const pid = Number(/\.espalier-(\d+)\.partial$/.exec(name)?.[1]);
+    if (pid && !isRunning(pid)) rmSync(join(folder, name), { force: true });
+  }
+}
+
 /** Replaces a file in one step, so that a crash leaves the old content or the new, never a part. */
 export function writeFileAtomic(path: string, content: string | Uint8Array): void {
-  const draft = `${path}.${process.pid}.partial`;
+  const draft = `${path}.espalier-${process.pid}.partial`;
   try {
     mkdirSync(dirname(path), { recursive: true });
   } catch (error) {
@@ -57,5 +73,10 @@ export function writeFileAtomic(path: string, content: string | Uint8Array): voi
   } catch (error) {
     rmSync(draft, { force: true });
     throw fileError(path, error);
+  }
+  try {
+    removeOrphanedDrafts(dirname(path));
+  } catch {
+    // The file is written. A draft that is not ours to remove does no harm.
   }
 }

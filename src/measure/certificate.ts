@@ -1,7 +1,7 @@
 import { InputError } from '../core/errors.ts';
 import { readTextFile, writeFileAtomic } from '../core/files.ts';
 import { formatGoal, formatPercent, plural } from '../core/format.ts';
-import { canonicalJson, isRecord, own, sha256 } from '../core/json.ts';
+import { canonicalJson, own, ownPath, sha256 } from '../core/json.ts';
 import type { Domain } from '../domain/types.ts';
 import { modelsOf } from '../protocol/bounds.ts';
 import { protocolHash } from '../protocol/print.ts';
@@ -22,7 +22,7 @@ export interface Certificate {
   n: number;
   answered: number;
   correct: number;
-  /** The accuracy that is shown at `confidence`. For a protocol that a search selected, it is the target. */
+  /** The accuracy that is shown at `confidence`. If `certified`, it is the target: more would ignore the selection. */
   lowerBound: number;
   evidence: Evidence;
   models: string[];
@@ -65,6 +65,26 @@ export function writeCertificate(path: string, certificate: Certificate): void {
   writeFileAtomic(path, `${JSON.stringify(certificate, null, 2)}\n`);
 }
 
+function isCertificate(value: unknown): value is Certificate {
+  const areAll = (type: string, keys: string[]) => keys.every((key) => typeof ownPath(value, key) === type);
+  return (
+    areAll('number', [
+      'format',
+      'target',
+      'minCoverage',
+      'confidence',
+      'looks',
+      'n',
+      'answered',
+      'correct',
+      'lowerBound',
+    ]) &&
+    areAll('string', ['evidence', 'hashes.protocol', 'hashes.domain', 'hashes.experience']) &&
+    areAll('boolean', ['certified']) &&
+    ['models', 'gradedBy'].every((key) => Array.isArray(own(value, key)))
+  );
+}
+
 export function readCertificate(path: string): Certificate {
   const text = readTextFile(path);
   let value: unknown;
@@ -79,14 +99,14 @@ export function readCertificate(path: string): Certificate {
       'Upgrade Espalier.',
     );
   }
-  if (typeof format !== 'number' || !isRecord(own(value, 'hashes')) || !Array.isArray(own(value, 'models'))) {
+  if (!isCertificate(value)) {
     throw new InputError(
       path,
       'this is no certificate',
       'Remove it, or make a new one with `espalier certify`.',
     );
   }
-  return value as Certificate;
+  return value;
 }
 
 const EVIDENCE: Record<Evidence, string> = {
@@ -116,7 +136,7 @@ export function describeCertificate(certificate: Certificate): string[] {
       : []),
     ...(looks > 1
       ? [
-          `This is look ${looks} at these rows, which lowers the confidence. Add fresh rows in their place to restore it.`,
+          `This is look ${looks} at these rows, which lowers the confidence. Certify on fresh rows to restore it.`,
         ]
       : []),
   ];

@@ -3,16 +3,17 @@ import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
 import { printProtocol } from '../protocol/print.ts';
-import { countSearched } from '../store/looks.ts';
+import type { Protocol } from '../protocol/types.ts';
+import { markSearched } from '../store/looks.ts';
 import { Bench, stopFor } from './bench.ts';
 import { type Certificate, subjectOf } from './certificate.ts';
 import { type Evaluation, summarize } from './evaluation.ts';
 import { type Grade, isFault, type Scored } from './grader.ts';
 import { loadInputs, type ProtocolOptions, warnOfDrift } from './inputs.ts';
-import { climbLadder, look, requireEnoughRows } from './ladder.ts';
+import { climbLadder, instancesToGenerate, look, requireEnoughRows } from './ladder.ts';
 import { completeGoal, type Goal, requireShare, type SharedOptions } from './options.ts';
 import { type Evidence, inSession, type Session } from './session.ts';
-import { duplicatesWarning, splitDomain, unseenBy } from './split.ts';
+import { duplicatesWarning, type Row, splitDomain, unseenBy } from './split.ts';
 
 const FAILURES_OF_EACH_KIND = 3;
 
@@ -51,11 +52,17 @@ export interface CertifyResult {
   warnings: string[];
 }
 
-async function setUp(session: Session, options: EvaluateOptions, side: 'search' | 'sealed' | 'all') {
+async function setUp(
+  session: Session,
+  options: EvaluateOptions,
+  side: 'search' | 'sealed' | 'all',
+  generated?: number,
+) {
   const { protocol, domain } = await loadInputs(options);
   const bench = new Bench(domain, session);
   await bench.prepare([protocol]);
-  const split = await splitDomain(domain, options);
+  const instances = options.instances ?? (domain.generated ? generated : undefined);
+  const split = await splitDomain(domain, { sealed: options.sealed, instances });
   const warning = duplicatesWarning(split);
   if (warning) session.warn(warning);
   const search = side === 'sealed' ? [] : unseenBy([protocol], split.search);
@@ -76,6 +83,24 @@ function examplesOfFailure(scored: readonly Scored[]): FailureExample[] {
   });
 }
 
+/** A fault on an unsealed row is counted and reported, unless the service took no row at all. */
+async function measureUnsealed(bench: Bench, protocol: Protocol, rows: readonly Row[]): Promise<Scored[]> {
+  const { session } = bench;
+  const scored = await bench.measure(protocol, rows, { stage: 'Measuring', trace: true });
+  const faults = scored.filter(({ grade }) => isFault(grade));
+  const [fault] = faults;
+  if (fault && scored.every(({ grade }) => grade === 'provider_error')) throw stopFor(fault, 'every row');
+  if (fault)
+    session.warn(
+      `${plural(faults.length, 'row')} met a fault, and counted as not correct. The first: ${fault.reason}`,
+    );
+  markSearched(
+    session.store,
+    rows.map(({ task }) => task.key),
+  );
+  return scored;
+}
+
 /** Measures one protocol. */
 export function evaluate(options: EvaluateOptions): Promise<EvaluateResult> {
   return inSession(options, async (session) => {
@@ -86,20 +111,16 @@ export function evaluate(options: EvaluateOptions): Promise<EvaluateResult> {
     if (rows.length === 0)
       throw new InputError(`--split ${side}`, 'it holds no rows', 'Add rows, or use --split all.');
     warnOfDrift(session, options.protocol, protocol, bench.domain);
+
+    const onSearch = await measureUnsealed(bench, protocol, search);
+    const onSealed = await bench.measure(protocol, sealed, {
+      stage: 'Measuring sealed rows',
+      trace: true,
+      stopAtFault: true,
+    });
     if (sealed.length > 0) look(bench, [protocol], sealed, { target: 0, confidence, minCoverage });
 
-    const scored = await bench.measure(protocol, rows, { stage: 'Measuring', trace: true });
-    const faults = scored.filter(({ grade }) => isFault(grade));
-    const [fault] = faults;
-    if (fault && faults.length === rows.length && fault.grade === 'provider_error')
-      throw stopFor(fault, 'every row');
-    const sealedFault = side === 'sealed' && faults.find(({ grade }) => grade === 'provider_error');
-    if (sealedFault) throw stopFor(sealedFault, 'a sealed row');
-    if (fault)
-      session.warn(
-        `${plural(faults.length, 'row')} met a fault, and counted as not correct. The first: ${fault.reason}`,
-      );
-
+    const scored = [...onSearch, ...onSealed];
     const evaluation = summarize(scored, { confidence, minCoverage });
     bench.save(
       `eval-${id}`,
@@ -107,7 +128,7 @@ export function evaluate(options: EvaluateOptions): Promise<EvaluateResult> {
       { protocol: printProtocol(protocol), evaluation },
       await bench.traces(scored),
     );
-    const failures = examplesOfFailure(scored.slice(0, search.length));
+    const failures = examplesOfFailure(onSearch);
     return {
       ...evaluation,
       spent: session.spent,
@@ -122,17 +143,13 @@ export function evaluate(options: EvaluateOptions): Promise<EvaluateResult> {
 export function certify(options: CertifyOptions): Promise<CertifyResult> {
   return inSession(options, async (session) => {
     const goal = completeGoal(options);
-    const { protocol, bench, rows, id, share } = await setUp(session, options, options.split ?? 'sealed');
-    requireEnoughRows(goal, rows.length, share);
-    const searched = countSearched(
-      session.store,
-      rows.map(({ task }) => task.key),
+    const { protocol, bench, rows, id, share } = await setUp(
+      session,
+      options,
+      options.split ?? 'sealed',
+      instancesToGenerate(goal),
     );
-    if (searched > 0) {
-      session.warn(
-        `A search has read ${searched} of these rows. The certificate holds only if this protocol was not tuned on them.`,
-      );
-    }
+    requireEnoughRows(goal, rows.length, share);
     const { certificate, evaluation, scored } = await climbLadder(bench, [protocol], rows, goal);
     bench.save(
       `certify-${id}`,

@@ -1,7 +1,7 @@
 import { addCost, type Cost, NO_COST, scaleCost } from '../core/cost.ts';
 import { lowerBound } from '../stats/binomial.ts';
 import { mean } from '../stats/summary.ts';
-import { GRADES, type Grade, type Scored } from './grader.ts';
+import { GRADES, type Grade, isFault, type Scored } from './grader.ts';
 
 /** How one protocol did on some rows. */
 export interface Evaluation {
@@ -10,6 +10,7 @@ export interface Evaluation {
   answered: number;
   correct: number;
   accuracy: number;
+  /** Where abstaining is allowed, a fault does not count towards it: that row might have been an abstention. */
   coverage: number;
   /** One-sided Clopper–Pearson, on accuracy. */
   lowerBound: number;
@@ -22,15 +23,16 @@ export interface Evaluation {
   fields?: Record<string, number>;
 }
 
+/** A field counts on the rows whose key has it. An answer that could not be compared is wrong in every field. */
 function accuracyByField(scored: readonly Scored[], answered: number): Record<string, number> | undefined {
-  const right = new Map<string, number>();
-  for (const { fields = {} } of scored) {
-    for (const [name, matches] of Object.entries(fields))
-      right.set(name, (right.get(name) ?? 0) + Number(matches));
+  const compared = scored.flatMap(({ fields }) => (fields ? [fields] : []));
+  const tallies = new Map<string, { right: number; of: number }>();
+  for (const [name, matches] of compared.flatMap((fields) => Object.entries(fields))) {
+    const { right = 0, of = answered - compared.length } = tallies.get(name) ?? {};
+    tallies.set(name, { right: right + Number(matches), of: of + 1 });
   }
-  return right.size === 0
-    ? undefined
-    : Object.fromEntries([...right].map(([name, count]) => [name, count / answered]));
+  if (tallies.size === 0) return undefined;
+  return Object.fromEntries([...tallies].map(([name, { right, of }]) => [name, right / of]));
 }
 
 export function summarize(
@@ -42,12 +44,13 @@ export function summarize(
   const n = scored.length;
   const answered = minCoverage < 1 ? n - outcomes.abstained : n;
   const { correct } = outcomes;
+  const faults = scored.filter(({ grade }) => isFault(grade)).length;
   return {
     n,
     answered,
     correct,
     accuracy: answered === 0 ? 0 : correct / answered,
-    coverage: n === 0 ? 0 : answered / n,
+    coverage: n === 0 ? 0 : (answered - (minCoverage < 1 ? faults : 0)) / n,
     lowerBound: lowerBound(correct, answered, confidence),
     outcomes,
     perTask: meanCost(scored.map(({ result }) => result.cost)),

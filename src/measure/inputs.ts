@@ -1,15 +1,18 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { InputError } from '../core/errors.ts';
 import { readTextFile } from '../core/files.ts';
 import { loadDomain } from '../domain/load.ts';
 import type { Domain } from '../domain/types.ts';
 import { interleavedByAnswer } from '../experience/examples.ts';
+import { frozen } from '../experience/library.ts';
+import { readLibrary } from '../experience/library-file.ts';
 import { checkProtocol } from '../protocol/check.ts';
 import { parseProtocol } from '../protocol/parse.ts';
 import { actionsOf, type Example, type Protocol } from '../protocol/types.ts';
 import { mismatches, readCertificate, subjectOf } from './certificate.ts';
 import type { Session } from './session.ts';
-import { type Row, type SplitOptions, splitDomain } from './split.ts';
+import { isSealedAt, type Row, type SplitOptions, splitDomain } from './split.ts';
 
 /** Keeps a protocol file, which carries its examples, to a size that can be read and committed. */
 const MOST_EXAMPLES = 2000;
@@ -19,6 +22,8 @@ export interface ProtocolOptions extends SplitOptions {
   protocol: Protocol | string;
   /** A domain, the path of its file, or `preset:NAME`. */
   domain: Domain | string;
+  /** The path of a library, for a protocol that asks for lessons and carries none. */
+  library?: string;
 }
 
 export async function domainFrom(domain: Domain | string): Promise<Domain> {
@@ -39,20 +44,51 @@ export function examplesFrom(domain: Domain, training: readonly Row[]): Example[
   return interleavedByAnswer(examples).slice(0, MOST_EXAMPLES);
 }
 
-/** A protocol that asks for examples and carries none gets the domain's training rows. */
+/**
+ * A protocol that asks for examples and carries none gets the training rows of the default split, whatever split
+ * is measured. So every command runs the same protocol, and what was certified is what runs.
+ */
 export async function withExamples(
   protocol: Protocol,
   domain: Domain,
-  options: SplitOptions,
+  { sealed }: SplitOptions,
 ): Promise<Protocol> {
   if (protocol.examples.length > 0 || !actionsOf(protocol).some(({ examples }) => examples)) return protocol;
-  return { ...protocol, examples: examplesFrom(domain, (await splitDomain(domain, options)).training) };
+  const { training } = await splitDomain(domain, {});
+  if (sealed !== undefined && training.some((row) => isSealedAt(sealed, row))) {
+    throw new InputError(
+      `--sealed ${sealed}`,
+      "it seals rows that the protocol's examples come from",
+      'Seal at most 0.8, or give the protocol an EXAMPLES section.',
+    );
+  }
+  return { ...protocol, examples: examplesFrom(domain, training) };
+}
+
+export const lacksLessons = (protocol: Protocol): boolean =>
+  protocol.lessons.length === 0 && actionsOf(protocol).some(({ lessons }) => lessons);
+
+function withLibrary(protocol: Protocol, domain: Domain, path: string | undefined): Protocol {
+  if (path === undefined) return protocol;
+  if (!lacksLessons(protocol)) {
+    const [problem, remedy] =
+      protocol.lessons.length > 0
+        ? ['the protocol carries its own lessons', 'Leave the flag out, or remove its LESSONS section.']
+        : ['the protocol asks for no lessons', 'Add a line such as `lessons 200` to an action.'];
+    throw new InputError(`--library ${path}`, problem, remedy);
+  }
+  const { lessons } = readLibrary(path, domain.fieldsOf);
+  if (lessons.length === 0) throw new InputError(path, 'it holds no lessons', 'Run `espalier learn` on it.');
+  return { ...protocol, lessons: frozen(lessons) };
 }
 
 export async function loadInputs(options: ProtocolOptions): Promise<{ protocol: Protocol; domain: Domain }> {
   const protocol = protocolFrom(options.protocol);
   const domain = await domainFrom(options.domain);
-  return { protocol: await withExamples(protocol, domain, options), domain };
+  return {
+    protocol: await withExamples(withLibrary(protocol, domain, options.library), domain, options),
+    domain,
+  };
 }
 
 /** `protocol.bt` has `certificate.json` beside it; any other `NAME.bt` has `NAME.certificate.json`. */

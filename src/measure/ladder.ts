@@ -3,13 +3,13 @@ import { formatCount, formatGoal, plural } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { instancesNeeded, pValueAbove } from '../stats/binomial.ts';
-import { type Looks, recordLook } from '../store/looks.ts';
+import { countSearched, type Looks, recordLook } from '../store/looks.ts';
 import type { Bench } from './bench.ts';
 import { CERTIFICATE_FORMAT, type Certificate, subjectOf } from './certificate.ts';
 import { type Evaluation, summarize } from './evaluation.ts';
 import type { Scored } from './grader.ts';
 import type { Goal } from './options.ts';
-import type { Row } from './split.ts';
+import { GENERATED_INSTANCES, type Row } from './split.ts';
 
 /** The fewest sealed rows on which a perfect score certifies the goal. */
 export function sealedRowsNeeded({ target, confidence, minCoverage }: Required<Goal>): number {
@@ -17,6 +17,11 @@ export function sealedRowsNeeded({ target, confidence, minCoverage }: Required<G
     instancesNeeded(target, confidence),
     minCoverage < 1 ? instancesNeeded(minCoverage, confidence) : 0,
   );
+}
+
+/** How many instances a generator makes by default: enough for its sealed half to allow some errors. */
+export function instancesToGenerate(goal: Required<Goal>): number {
+  return Math.max(GENERATED_INSTANCES, 8 * sealedRowsNeeded(goal));
 }
 
 /** Refuses a goal that even a perfect score could not certify. `share` is the part of all rows that is tested. */
@@ -42,7 +47,10 @@ function passes(
   );
 }
 
-/** Counts a test of these protocols on these rows, before any row is read. */
+/**
+ * Counts a test of these protocols on these rows. Call it once the first score is in, and before that is shown or
+ * acted on: a run that ends sooner, as on a mistyped model name, has told nobody anything.
+ */
 export function look(
   bench: Bench,
   protocols: readonly Protocol[],
@@ -59,6 +67,17 @@ export function look(
     id,
     1 - goal.confidence,
     keys.map((key) => key.slice(0, 16)),
+  );
+}
+
+function warnOfSearched({ session }: Bench, rows: readonly Row[]): void {
+  const searched = countSearched(
+    session.store,
+    rows.map(({ task }) => task.key),
+  );
+  if (searched === 0) return;
+  session.warn(
+    `An earlier search or evaluation has read ${searched} of these rows. The certificate holds only if this protocol was not tuned on them.`,
   );
 }
 
@@ -81,7 +100,8 @@ export async function climbLadder(
   rows: readonly Row[],
   goal: Required<Goal>,
 ): Promise<Certification> {
-  const looks = look(bench, ladder, rows, goal);
+  warnOfSearched(bench, rows);
+  let looks: Looks | undefined;
   const test = async (chosen: number, protocol: Protocol): Promise<Certification> => {
     const stage =
       ladder.length === 1 ? 'Certifying' : `Certifying protocol ${chosen + 1} of up to ${ladder.length}`;
@@ -90,15 +110,17 @@ export async function climbLadder(
       stopAtFault: true,
       trace: ladder.length === 1,
     });
+    looks ??= look(bench, ladder, rows, goal);
+    const confidence = Math.max(0, Number((1 - looks.risk).toFixed(12)));
     const evaluation = summarize(scored, goal);
-    const certified = passes(evaluation, goal);
+    const certified = confidence > 0 && passes(evaluation, goal);
     const { n, answered, correct, lowerBound } = evaluation;
     const certificate: Certificate = {
       format: CERTIFICATE_FORMAT,
       certified,
       target: goal.target,
       minCoverage: goal.minCoverage,
-      confidence: Math.max(0, Number((1 - looks.risk).toPrecision(12))),
+      confidence,
       looks: looks.count,
       n,
       answered,

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { mapInOrder } from '../core/async.ts';
 import type { Cost } from '../core/cost.ts';
 import { StoppedError } from '../core/errors.ts';
@@ -6,6 +7,7 @@ import { readRows } from '../domain/data/rows.ts';
 import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
 import type { Outcome, Result, Task } from '../engine/types.ts';
+import { onAbort } from '../model/waiting.ts';
 import { drawLog } from '../store/draws.ts';
 import { saveRun, saveTrace } from '../store/runs.ts';
 import { subjectOf } from './certificate.ts';
@@ -56,8 +58,27 @@ async function* rowsOf(
   for await (const row of input) yield { task: taskOf(domain, row, `input row ${++count}`), id: row.id };
 }
 
-/** Answers rows as a stream, in input order. Draws are stored, so a second run pays only for what is new. */
-export async function* run(options: RunOptions): AsyncGenerator<RunRow> {
+/** Ends at an abort even while the source is silent, as a pipe may be. */
+async function* abortable<T>(source: AsyncGenerator<T>, signal: AbortSignal | undefined): AsyncGenerator<T> {
+  const next = () =>
+    new Promise<IteratorResult<T>>((resolve, reject) => {
+      signal?.throwIfAborted();
+      const stopListening = onAbort(signal, () => reject(signal?.reason));
+      source.next().then(resolve, reject).finally(stopListening);
+    });
+  try {
+    for (let read = await next(); !read.done; read = await next()) yield read.value;
+  } finally {
+    // Not awaited: it waits for the read that is pending.
+    source.return(undefined).catch(() => {});
+  }
+}
+
+/**
+ * Answers rows as a stream, in input order, and returns what it newly paid. Draws are stored, so a second run pays
+ * only for what is new. At a row that cannot be read it throws, after the answers to all rows before it.
+ */
+export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
   const session = new Session(options);
   try {
     const { protocol, domain } = await loadInputs(options);
@@ -68,14 +89,15 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow> {
     warnOfDrift(session, options.protocol, protocol, domain);
 
     const subject = subjectOf(protocol, domain, session.defaultModel);
-    const runId = `run-${fingerprint([subject, typeof options.input === 'string' ? options.input : Date.now()])}`;
+    const isFile = typeof options.input === 'string' && options.input !== '-';
+    const runId = `run-${fingerprint([subject, isFile ? options.input : randomUUID()])}`;
     if (keeps) {
       session.keepDrawsIn(drawLog(session.store, true));
       saveRun(session.store, runId, 'run', subject);
     }
 
     const answers = mapInOrder(
-      rowsOf(options.input, domain),
+      abortable(rowsOf(options.input, domain), session.signal),
       session.concurrency * ROWS_PER_SLOT,
       async ({ task, id }, index) => {
         const result = await program(task, { signal: session.signal });
@@ -95,6 +117,7 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow> {
     if (lastFault !== undefined && !anyServed) {
       throw new StoppedError('outage', `Every row failed: ${lastFault} Run the same command to try again.`);
     }
+    return session.spent;
   } finally {
     await session.close();
   }

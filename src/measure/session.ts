@@ -82,11 +82,9 @@ export class Session {
       if (choice === undefined || this.paid.has(nameOf(choice))) continue;
       this.paid.set(nameOf(choice), this.guard(await this.open(choice)));
     }
-    const names = [...this.paid.keys()];
-    for (const name of Object.keys(this.options.prices ?? {})) {
-      if (names.length > 0 && !names.includes(name))
-        this.warn(`--price ${name}: no such model is in use. ${suggest(name, names)}`);
-    }
+    const given = this.options.model && nameOf(this.options.model);
+    if (given && protocols.length > 0 && !this.paid.has(given))
+      this.warn(`--model ${given} is not used, because every action names its own model.`);
   }
 
   /** A loaded model whose every call is paid for. */
@@ -110,7 +108,10 @@ export class Session {
     const live = this.liveModel(name);
     const model = this.replaying.get(live.name) ?? {
       ...live,
-      call: withStoredDraws(live, this.log, (key, cost) => this.onDraw?.(key, cost)),
+      call: withStoredDraws(live, this.log, (key, cost, reply) => {
+        this.onDraw?.(key, cost);
+        this.relay(reply);
+      }),
     };
     this.replaying.set(live.name, model);
     return model;
@@ -147,9 +148,9 @@ export class Session {
   }
 
   async close(): Promise<void> {
-    for (const model of this.opened.splice(0)) await model.close?.();
     this.database?.close();
     this.database = undefined;
+    for (const model of this.opened.splice(0)) await model.close?.();
   }
 
   private readonly log: DrawLog<Reply> = {
@@ -172,6 +173,18 @@ export class Session {
     return opened;
   }
 
+  private relay({ warnings = [] }: Reply): void {
+    for (const warning of warnings) this.warn(warning);
+  }
+
+  /** When a model without a price is called, a price that names no model was probably meant for it. */
+  private warnOfStrayPrices(): void {
+    for (const name of Object.keys(this.options.prices ?? {})) {
+      if (!this.paid.has(name))
+        this.warn(`--price ${name}: no such model is in use. ${suggest(name, [...this.paid.keys()])}`);
+    }
+  }
+
   private guard(plain: NamedModel): NamedModel {
     const price = own(this.options.prices, plain.name) as Price | undefined;
     const model = price ? withPrice(plain, price) : plain;
@@ -186,8 +199,9 @@ export class Session {
     const limited = withConcurrency(budgeted, Math.min(this.concurrency, model.maxConcurrency ?? Infinity));
     const retried = withRetry(limited, { name: model.name });
     const call: Model = async (request, context) => {
+      if (!model.priceOf) this.warnOfStrayPrices();
       const reply = await retried(request, context);
-      for (const warning of reply.warnings ?? []) this.warn(warning);
+      this.relay(reply);
       return reply;
     };
     return { ...model, call };

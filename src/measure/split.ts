@@ -1,13 +1,13 @@
 import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
-import { asText, fingerprint, own } from '../core/json.ts';
+import { asText, canonicalJson, fingerprint, own } from '../core/json.ts';
 import type { Domain, Instance } from '../domain/types.ts';
 import type { Task } from '../engine/types.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { requireCount, requireShare } from './options.ts';
 
 const DEFAULT_SEALED = 0.5;
-const GENERATED_INSTANCES = 600;
+export const GENERATED_INSTANCES = 600;
 /** The share of unsealed rows that is set aside for examples and lessons. */
 const TRAINING_SHARE = 1 / 3;
 
@@ -45,6 +45,11 @@ export function taskOf(domain: Domain, instance: Instance, place?: string): Task
 const positionOf = ({ task }: Row) => Number.parseInt(task.key.slice(0, 12), 16) / 16 ** 12;
 const priorityOf = ({ task }: Row) => Number.parseInt(task.key.slice(12, 24), 16) / 16 ** 12;
 
+/** Of rows with one input, the lowest in rank stands for all, wherever it is in the file. */
+const rankOf = ({ task, instance }: Row) => `${task.id ?? ''}\0${canonicalJson(instance)}`;
+
+export const isSealedAt = (sealedShare: number, row: Row): boolean => positionOf(row) < sealedShare;
+
 /**
  * Splits by a hash of the visible fields, so that seed and row order change nothing, and a row stays on its side
  * when others are added. Equal inputs count once: repeating a question adds nothing to a certificate.
@@ -64,10 +69,10 @@ export async function splitDomain(domain: Domain, options: SplitOptions): Promis
   for (const instance of instances) {
     const row = { task: taskOf(domain, instance), instance };
     const twin = byKey.get(row.task.key);
-    if (!twin || (row.task.id ?? '') < (twin.task.id ?? '')) byKey.set(row.task.key, row);
+    if (!twin || rankOf(row) < rankOf(twin)) byKey.set(row.task.key, row);
   }
   const rows = [...byKey.values()].sort((a, b) => priorityOf(a) - priorityOf(b));
-  const isSealed = (row: Row) => positionOf(row) < sealedShare;
+  const isSealed = (row: Row) => isSealedAt(sealedShare, row);
   const measured = rows.slice(0, limit);
   const spare = rows.slice(measured.length).filter((row) => !isSealed(row));
   const search = measured.filter((row) => !isSealed(row));
@@ -88,11 +93,14 @@ export function duplicatesWarning({ duplicates }: Split): string | undefined {
 }
 
 /** The rows that may score these protocols: all but those that their examples and lessons came from. */
-export function unseenBy(protocols: readonly Protocol[], rows: readonly Row[]): Row[] {
+export function unseenBy(
+  protocols: readonly Pick<Protocol, 'examples' | 'lessons'>[],
+  rows: readonly Row[],
+): Row[] {
   const seen = new Set(
     protocols.flatMap(({ examples, lessons }) => [
       ...examples.map(({ input }) => fingerprint(input)),
-      ...lessons.flatMap(({ sources = [] }) => sources),
+      ...lessons.flatMap(({ input, sources = [] }) => (input ? [...sources, fingerprint(input)] : sources)),
     ]),
   );
   return rows.filter(({ task }) => !seen.has(task.key));

@@ -14,7 +14,7 @@ function keyOf(model: NamedModel, request: ModelRequest, instance: CallContext['
 export function withStoredDraws(
   model: NamedModel,
   log: DrawLog<Reply>,
-  onDraw?: (key: string, cost: Cost) => void,
+  onDraw?: (key: string, cost: Cost, reply: Reply) => void,
 ): Model {
   const recent = new WeakMap<ModelRequest, { instance: unknown; key: string; replies: Reply[] }>();
   const inFlight = new Map<string, Promise<Reply>>();
@@ -44,7 +44,7 @@ export function withStoredDraws(
       inFlight.set(key, payment);
       reply = await payment;
     }
-    onDraw?.(key, costOfReply(model, request, reply));
+    onDraw?.(key, costOfReply(model, request, reply), reply);
     known.replies[draw] = reply;
     return reply;
   };

@@ -164,7 +164,8 @@ export class Database {
       const sign = `${codeOf(error)} ${messageOf(error)}`;
       const stop = (problem: string) =>
         new StoppedError('storage', `${this.path}: ${problem}`, { cause: error });
-      if (/NOTADB|CORRUPT|not a database|malformed/.test(sign)) throw this.damaged(error);
+      if (/NOTADB|CORRUPT|not a database|malformed|no such (table|column)|unsupported file format/.test(sign))
+        throw this.damaged(error);
       if (/FULL|IOERR|disk/.test(sign))
         throw stop('the disk is full or failing. Free some space and run the same command again.');
       if (/BUSY|LOCKED|locked/.test(sign))

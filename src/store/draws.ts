@@ -10,7 +10,9 @@ export interface DrawLog<Reply> {
 /** `live` marks draws that answer production rows, which pruning removes. */
 export function drawLog<Reply>(store: Database, live: boolean): DrawLog<Reply> {
   const get = (key: string) => {
-    const row = store.get<[string]>('SELECT reply FROM draws WHERE key = ?', key);
+    const row = store.get<[string, number]>('SELECT reply, live FROM draws WHERE key = ?', key);
+    // Once a measurement rests on a draw, pruning must leave it.
+    if (row?.[1] && !live) store.run('UPDATE draws SET live = 0 WHERE key = ?', key);
     return row && store.parse<Reply>(row[0]);
   };
   return {
@@ -30,21 +32,55 @@ export interface Journal<State, Reply> extends DrawLog<Reply> {
   resumed: State | undefined;
   /** Saves a state and forgets the draws that led to it. */
   checkpoint(state: State): void;
+  /** Writes the draws that are still waiting. Call it before the store closes. */
+  flush(): void;
 }
 
+const LONGEST_WAIT_MS = 25;
+
+/**
+ * Draws that arrive together are written together, before the process next waits for anything: a write costs
+ * more than a draw from a model in memory.
+ */
 export function openJournal<State, Reply>(store: Database, id: string): Journal<State, Reply> {
   const saved = store.get<[string]>('SELECT state FROM checkpoints WHERE id = ?', id);
   const replayable = new Map(
     store.all<[string, string]>('SELECT key, reply FROM journal WHERE owner = ?', id),
   );
+  let waiting: [key: string, reply: string][] = [];
+  let writtenAt = Number.NEGATIVE_INFINITY;
+  let scheduled: NodeJS.Immediate | undefined;
+
+  function flush(): void {
+    clearImmediate(scheduled);
+    scheduled = undefined;
+    if (waiting.length === 0) return;
+    const sql = "INSERT INTO journal SELECT ?, value ->> 0, value ->> 1 FROM json_each(?)";
+    store.run(sql, id, JSON.stringify(waiting));
+    waiting = [];
+    writtenAt = performance.now();
+  }
+
+  function flushInBackground(): void {
+    try {
+      flush();
+    } catch {
+      // The next `put` writes at once, and meets the same error where it can be reported.
+      writtenAt = Number.NEGATIVE_INFINITY;
+    }
+  }
+
   return {
+    flush,
     resumed: saved && store.parse<State>(saved[0]),
     get(key) {
       const reply = replayable.get(key);
       return reply === undefined ? undefined : store.parse<Reply>(reply);
     },
     put(key, reply) {
-      store.run('INSERT INTO journal VALUES (?, ?, ?)', id, key, JSON.stringify(reply));
+      waiting.push([key, JSON.stringify(reply)]);
+      if (performance.now() - writtenAt > LONGEST_WAIT_MS) flush();
+      else scheduled ??= setImmediate(flushInBackground);
       return reply;
     },
     checkpoint(state) {
@@ -52,6 +88,8 @@ export function openJournal<State, Reply>(store: Database, id: string): Journal<
         store.run('INSERT OR REPLACE INTO checkpoints VALUES (?, ?)', id, JSON.stringify(state));
         store.run('DELETE FROM journal WHERE owner = ?', id);
       });
+      waiting = [];
+      replayable.clear();
     },
   };
 }

@@ -3,13 +3,13 @@ import type { Database } from './database.ts';
 export interface Looks {
   /** The different tests that have read any of these rows, this one included. */
   count: number;
-  /** The sum of their chances of a false certificate. */
+  /** The sum of their chances of a false certificate. Each showed its score, so none counts for less than this one. */
   risk: number;
 }
 
 /**
- * Records a test on sealed rows before they are read. `id` covers all that decides its result, so an identical
- * rerun adds nothing. Tests count together when they share a row, so adding a few rows resets nothing.
+ * Records a test on sealed rows. `id` covers all that decides its result, so an identical rerun adds nothing.
+ * Tests count together when they share a row, so adding a few rows resets nothing.
  */
 export function recordLook(store: Database, id: string, risk: number, rows: readonly string[]): Looks {
   const mine = new Set(rows);
@@ -18,11 +18,14 @@ export function recordLook(store: Database, id: string, risk: number, rows: read
     const related = store
       .all<[number, string]>('SELECT risk, rows FROM looks ORDER BY rowid')
       .filter(([, theirs]) => store.parse<string[]>(theirs).some((row) => mine.has(row)));
-    return { count: related.length, risk: related.reduce((total, [each]) => total + each, 0) };
+    return {
+      count: related.length,
+      risk: related.reduce((total, [each]) => total + Math.max(each, risk), 0),
+    };
   });
 }
 
-/** Notes rows that a search or a lesson has read. */
+/** Notes rows that a search, a lesson or an evaluation has read. */
 export function markSearched(store: Database, rows: readonly string[]): void {
   store.run('INSERT OR IGNORE INTO searched SELECT value FROM json_each(?)', JSON.stringify(rows));
 }

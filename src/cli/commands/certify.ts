@@ -1,4 +1,6 @@
+import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import { InputError } from '../../core/errors.ts';
 import {
   addMeasureFlags,
   addModelFlag,
@@ -11,6 +13,7 @@ import { EXIT, print, printJson, runCommand } from '../io.ts';
 
 interface CertifyFlags extends SharedFlags, MeasureFlags {
   domain: string;
+  library?: string;
   target: number;
   split: 'sealed' | 'all';
   out?: string;
@@ -23,10 +26,13 @@ async function certifyCommand(protocol: string, flags: CertifyFlags, signal: Abo
   const { certificatePathOf } = await import('../../measure/inputs.ts');
   const { describeOutcomes } = await import('../eval-summary.ts');
   const { formatSpend } = await import('../../core/format.ts');
+  const { out, domain } = flags;
+  if (out !== undefined && [protocol, domain].some((input) => resolve(input) === resolve(out)))
+    throw new InputError(`--out ${out}`, 'the certificate would replace this input', 'Name another file.');
   const result = await certify({ ...flags, ...(await sharedOptions(flags, signal)), protocol });
   const isCertified = result.status === 'certified';
   // A failed test replaces no earlier certificate unless the user names the file.
-  const path = flags.out ?? (isCertified ? certificatePathOf(protocol) : undefined);
+  const path = out ?? (isCertified ? certificatePathOf(protocol) : undefined);
   if (path !== undefined) writeCertificate(path, result.certificate);
 
   if (flags.json) printJson({ ...result, protocol, file: path ?? null });
@@ -44,6 +50,7 @@ export function addCertify(program: Command): void {
     .description('test one protocol against a target, with no search')
     .argument('<protocol>', 'a .bt file')
     .requiredOption('--domain <domain>', 'a domain file, or preset:NAME')
+    .option('--library <file>', 'lessons for a protocol that asks for them and carries none')
     .requiredOption('--target <p>', 'the accuracy to certify, such as 0.9', parseNumber)
     .addOption(
       new Option('--split <rows>', '`all` is for fresh rows').choices(['sealed', 'all']).default('sealed'),

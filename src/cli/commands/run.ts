@@ -1,5 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
+import { NO_COST } from '../../core/cost.ts';
+import { formatSpend, plural } from '../../core/format.ts';
 import type { JsonObject } from '../../core/json.ts';
 import type { SharedOptions } from '../../measure/options.ts';
 import { addModelFlag, addSharedFlags, parseNumber, type SharedFlags, splitPair } from '../flags.ts';
@@ -7,12 +9,13 @@ import { EXIT, note, print, printJson, runCommand } from '../io.ts';
 
 interface RunFlags extends SharedFlags {
   domain: string;
+  library?: string;
   input?: string;
   start?: JsonObject;
   steps?: number;
 }
 
-type Target = SharedOptions & { protocol: string; domain: string };
+type Target = SharedOptions & { protocol: string; domain: string; library?: string };
 
 function addParameter(text: string, earlier: JsonObject = {}): JsonObject {
   const [name, value] = splitPair(text, 'NAME=VALUE, such as disks=10');
@@ -25,17 +28,28 @@ async function answerRows(target: Target, input: string): Promise<number> {
   const outcomes: Record<string, number> = {};
   // Rows on the same terminal would tear a progress line.
   const onProgress = process.stdout.isTTY ? undefined : target.onProgress;
-  for await (const row of run({ ...target, onProgress, input })) {
-    outcomes[row.outcome] = (outcomes[row.outcome] ?? 0) + 1;
-    if (!process.stdout.write(`${JSON.stringify(row)}\n`)) await once(process.stdout, 'drain');
+  let spent = NO_COST;
+  async function* answers() {
+    spent = yield* run({ ...target, onProgress, input });
   }
-  note(Object.keys(outcomes).length > 0 ? describeOutcomes(outcomes) : `${input} holds no rows.`);
+  try {
+    for await (const row of answers()) {
+      outcomes[row.outcome] = (outcomes[row.outcome] ?? 0) + 1;
+      if (!process.stdout.write(`${JSON.stringify(row)}\n`))
+        await once(process.stdout, 'drain', { signal: target.signal });
+    }
+  } finally {
+    // A pipe that is still open would keep the process alive after a stop.
+    if (input === '-') process.stdin.destroy();
+  }
+  if (Object.keys(outcomes).length === 0) note(`${input === '-' ? 'stdin' : input} holds no rows.`);
+  else note(`${describeOutcomes(outcomes)} This run spent ${formatSpend(spent)}.`);
+  if (outcomes.provider_error) note('The same command tries the rows that failed at the service again.');
   return EXIT.done;
 }
 
 async function followChain(target: Target, { start, steps, json }: RunFlags): Promise<number> {
   const { runChain } = await import('../../measure/chain.ts');
-  const { formatSpend, plural } = await import('../../core/format.ts');
   const result = await runChain({ ...target, start, steps });
   const isStuck = result.outcome !== 'answered';
   if (json) printJson(result);
@@ -59,6 +73,7 @@ export function addRun(program: Command): void {
     .description('answer unlabelled rows as JSON Lines, or run a chain')
     .argument('<protocol>', 'a .bt file')
     .requiredOption('--domain <domain>', 'a domain file, or preset:NAME')
+    .option('--library <file>', 'lessons for a protocol that asks for them and carries none')
     .option('--input <file>', 'the rows to answer; - is stdin')
     .option('--start <name=value>', 'for a chain: a parameter of its first state; repeatable', addParameter)
     .option('--steps <n>', 'for a chain: pause after n steps', parseNumber);
@@ -67,7 +82,12 @@ export function addRun(program: Command): void {
     .action((protocol: string, flags: RunFlags) =>
       runCommand(async (signal) => {
         const { sharedOptions } = await import('../options.ts');
-        const target = { ...(await sharedOptions(flags, signal)), protocol, domain: flags.domain };
+        const target = {
+          ...(await sharedOptions(flags, signal)),
+          protocol,
+          domain: flags.domain,
+          library: flags.library,
+        };
         return flags.input === undefined ? followChain(target, flags) : answerRows(target, flags.input);
       }),
     );
