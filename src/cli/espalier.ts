@@ -6,6 +6,9 @@ import { addCheck } from './commands/check.ts';
 import { addEval } from './commands/eval.ts';
 import { addGrow } from './commands/grow.ts';
 import { addInit } from './commands/init.ts';
+import { addLearn } from './commands/learn.ts';
+import { addMcp } from './commands/mcp.ts';
+import { addReport } from './commands/report.ts';
 import { addResearch } from './commands/research/commands.ts';
 import { addRun } from './commands/run.ts';
 import { EXIT, note } from './io.ts';
@@ -26,9 +29,12 @@ process.stdout.on('error', (error) => {
 addInit(program);
 addCheck(program);
 addGrow(program);
+addReport(program);
+addLearn(program);
 addEval(program);
 addCertify(program);
 addRun(program);
+addMcp(program);
 addResearch(program);
 
 await program.parseAsync();

@@ -73,7 +73,11 @@ function describeProjection({
 }
 
 /** The end of `grow`, for someone who has not seen it before. */
-export function describeGrowth(result: GrowResult, verdictIfShut: string, next: string): string {
+export function describeGrowth(
+  result: GrowResult & { report: string | null },
+  verdictIfShut: string,
+  next: string,
+): string {
   const spent = `This run spent ${formatSpend(result.spent)}.`;
   if (result.status === 'stopped') {
     return [
@@ -91,6 +95,7 @@ export function describeGrowth(result: GrowResult, verdictIfShut: string, next: 
     projection && describeProjection(projection),
     [economics && describeEconomics(economics), ...result.explanation].filter(Boolean).join('\n'),
     spent,
+    result.report && `Report: ${result.report}`,
     `Next: ${next}`,
   ]
     .filter(Boolean)

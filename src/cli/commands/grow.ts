@@ -15,6 +15,7 @@ interface GrowFlags extends SharedFlags, MeasureFlags {
   model: string[];
   target: number;
   baseline?: string;
+  library?: string;
   proposer?: string;
   maxCallsPerTask?: number;
   out: string;
@@ -74,12 +75,14 @@ async function growCommand(domain: string, flags: GrowFlags, signal: AbortSignal
   }
 
   const result = await grow(options);
+  const { reportOnGrowth } = await import('../../report/write.ts');
+  const report = reportOnGrowth(result, flags);
   const verdictIfShut = flags.certify
     ? 'Not certified: the search rows put the target out of reach, so the sealed rows stay shut.'
     : 'The sealed rows stay shut, as asked. `espalier certify` tests the protocol on them.';
   if (result.status === 'stopped') note(`stopped: ${result.explanation.join(' ')}`);
-  if (flags.json) printJson({ ...result, text: undefined });
-  else print(describeGrowth(result, verdictIfShut, nextCommand(result, domain, flags)));
+  if (flags.json) printJson({ ...result, text: undefined, report });
+  else print(describeGrowth({ ...result, report }, verdictIfShut, nextCommand(result, domain, flags)));
   if (result.status === 'stopped') return EXIT.stopped;
   return result.status === 'certified' || !flags.certify ? EXIT.done : EXIT.targetNotMet;
 }
@@ -91,6 +94,7 @@ export function addGrow(program: Command): void {
     .argument('<domain>', 'a domain file, or preset:NAME')
     .requiredOption('--model <model...>', 'provider:name of each model that protocols may use')
     .requiredOption('--target <p>', 'the accuracy to certify, such as 0.9', parseNumber)
+    .option('--library <file>', 'lessons from `espalier learn`, to try in prompts')
     .option('--baseline <protocol>', 'a protocol to beat')
     .option('--proposer <model>', 'a model that writes new instructions and trees from failures')
     .option('--max-calls-per-task <n>', 'the most calls that one answer may take (default: 32)', parseNumber)

@@ -1,0 +1,76 @@
+import { html } from 'hono/html';
+import { plural } from '../core/format.ts';
+import type { Figures, GrowRecord } from '../grow/result.ts';
+import { figureColumns, sourceOf } from './figures.ts';
+import { frontChart, letterOf } from './front-chart.ts';
+import { type Markup, paragraph, section, sentenceCase, table } from './markup.ts';
+import type { Saving } from './saving.ts';
+
+const key = (kind: string, text = '') => html`<span class="key ${kind}">${text}</span>`;
+
+/** `outline` is the chosen protocol's, by which it is found on the front. */
+export function frontSection(record: GrowRecord, outline: string): Markup {
+  const { front, references, ancestry, goal, rows, candidates } = record;
+  const chosen = front.find((each) => each.outline === outline) ?? (ancestry.at(-1) as Figures);
+  const legend = html`<ul class="legend"><li>${key('chosen')}Chosen</li><li>${key('front')}The front</li>
+${references.map(({ name }, index) => html`<li>${key('reference', letterOf(index))}${sentenceCase(name)}</li>`)}</ul>`;
+  const listing = table<Figures>(
+    front,
+    [{ heading: 'Protocol', kind: 'text', cell: ({ name }) => sentenceCase(name) }, ...figureColumns(front)],
+    (each) => each === chosen,
+  );
+  return section(
+    'front',
+    'Cost and accuracy',
+    sourceOf(record, 'search', rows.search),
+    paragraph(
+      `The search measured ${plural(candidates, 'protocol')}. The front is those that no other beats on both cost and accuracy.`,
+      'Bars are 95% intervals for each point alone. The front was picked on these rows, so it looks a little better here than it will on new ones.',
+      goal.minCoverage < 1 && 'Accuracy counts only the tasks that a protocol answers.',
+    ),
+    html`<figure>${frontChart({ front, chosen, references, target: goal.target })}<figcaption>${legend}</figcaption></figure>
+<details><summary>The front as a table (${plural(front.length, 'protocol')})</summary>${listing}</details>`,
+  );
+}
+
+export function comparisonSection(record: GrowRecord, chosen: Figures, saving: Saving | undefined): Markup {
+  const { comparison } = record;
+  const name = (each: Figures) => {
+    const mark = each === chosen ? key('chosen') : key('reference', letterOf(comparison.indexOf(each) - 1));
+    const role = each === saving?.reference && html` <span class="badge">reference</span>`;
+    return html`<span class="named">${mark}<span>${sentenceCase(each.name)}${role}</span></span>`;
+  };
+  return section(
+    'comparison',
+    'Against the alternatives',
+    sourceOf(record, chosen.rows, chosen.n),
+    chosen.rows === 'sealed' &&
+      paragraph('The alternatives were measured on the same sealed rows, after the choice was made.'),
+    table(
+      comparison.filter(({ n }) => n > 0),
+      [{ heading: 'Protocol', kind: 'text', cell: name }, ...figureColumns(comparison)],
+      (each) => each === chosen,
+    ),
+  );
+}
+
+export function ancestrySection(record: GrowRecord): Markup {
+  const { ancestry, rows } = record;
+  const edit = (each: Figures) =>
+    html`<span class="named">${key('step', String(ancestry.indexOf(each) + 1))}<span>${sentenceCase(each.name)}</span></span>`;
+  return section(
+    'ancestry',
+    'How it was grown',
+    sourceOf(record, 'search', rows.search),
+    paragraph(
+      ancestry.length > 1
+        ? 'Each line is an edit of the one above it, and the last is the chosen protocol.'
+        : 'The chosen protocol is no edit of another.',
+    ),
+    table(
+      ancestry,
+      [{ heading: 'Edit', kind: 'text', cell: edit }, ...figureColumns(ancestry)],
+      (each) => each === ancestry.at(-1),
+    ),
+  );
+}

@@ -1,0 +1,143 @@
+import { scaleLinear } from 'd3-scale';
+import { html } from 'hono/html';
+import { formatCount, formatPercent, plural } from '../core/format.ts';
+import type { GrowRecord } from '../grow/result.ts';
+import type { Trace } from '../measure/traces.ts';
+import { labelOf } from '../protocol/print.ts';
+import type { Node } from '../protocol/types.ts';
+import { sourceOf } from './figures.ts';
+import type { Flow } from './flow.ts';
+import { across, clip, type Markup, paragraph, section, table } from './markup.ts';
+
+const MOST_SLICES = 20;
+
+/** Counts of rows, by whether the first draw was right and whether the final answer was. */
+interface Effect {
+  name: string;
+  n: number;
+  rightBefore: number;
+  corrected: number;
+  corrupted: number;
+}
+
+const firstDraw = ({ steps }: Trace) => steps.find(({ model }) => model !== undefined);
+
+/** A judge is not asked about a first draw that was replaced. */
+function isUngraded(trace: Trace): boolean {
+  const first = firstDraw(trace);
+  return first?.answer !== undefined && first.correct === undefined;
+}
+
+function effectOf(name: string, traces: readonly Trace[]): Effect {
+  const count = (was: boolean, is: boolean) =>
+    traces.filter(
+      (trace) => Boolean(firstDraw(trace)?.correct) === was && (trace.outcome === 'correct') === is,
+    ).length;
+  const corrupted = count(true, false);
+  return {
+    name,
+    n: traces.length,
+    rightBefore: count(true, true) + corrupted,
+    corrected: count(false, true),
+    corrupted,
+  };
+}
+
+function bySlice(traces: readonly Trace[]): Effect[] {
+  const slices = new Map<string, Trace[]>();
+  for (const trace of traces) {
+    const members = slices.get(trace.slice ?? 'all') ?? [];
+    slices.set(trace.slice ?? 'all', members);
+    members.push(trace);
+  }
+  const largest = [...slices].sort(([, a], [, b]) => b.length - a.length);
+  const rest = largest.splice(MOST_SLICES);
+  return [
+    ...largest.map(([name, members]) => effectOf(clip(name, 80), members)),
+    effectOf(
+      plural(rest.length, 'smaller slice'),
+      rest.flatMap(([, members]) => members),
+    ),
+  ];
+}
+
+function effectTable(heading: string, all: readonly Effect[]): Markup {
+  const effects = all.filter(({ n }) => n > 0);
+  const length = scaleLinear(
+    [0, Math.max(1, ...effects.flatMap((each) => [each.corrected, each.corrupted]))],
+    [0, 50],
+  );
+  const outOf = (count: number, of: number) =>
+    of === 0
+      ? '–'
+      : html`${formatCount(count)} of ${formatCount(of)}<small>${formatPercent(count / of)}</small>`;
+  const bars = ({ corrected, corrupted }: Effect) => html`<svg width="100%" height="18" aria-hidden="true">
+<rect class="corrupted" x="${across(50 - length(corrupted))}" y="3" width="${across(length(corrupted))}" height="12"/>
+<rect class="corrected" x="50%" y="3" width="${across(length(corrected))}" height="12"/>
+<line class="zero" x1="50%" x2="50%" y2="18"/></svg>`;
+  const after = ({ rightBefore, corrected, corrupted }: Effect) => rightBefore + corrected - corrupted;
+  return table(effects, [
+    { heading, kind: 'text', cell: ({ name }) => name },
+    { heading: 'Rows', cell: ({ n }) => formatCount(n) },
+    {
+      heading: 'First draw right',
+      kind: 'detail',
+      cell: ({ rightBefore, n }) => formatPercent(rightBefore / n),
+    },
+    { heading: 'Answer right', kind: 'detail', cell: (each) => formatPercent(after(each) / each.n) },
+    { heading: 'Corrupted', cell: ({ corrupted, rightBefore }) => outOf(corrupted, rightBefore) },
+    { heading: '', kind: 'plot', cell: bars },
+    { heading: 'Corrected', cell: ({ corrected, n, rightBefore }) => outOf(corrected, n - rightBefore) },
+  ]);
+}
+
+function describeEffect({ n, rightBefore, corrected, corrupted }: Effect): string {
+  return (
+    `The first draw is right on ${formatCount(rightBefore)} of ${plural(n, 'row')}. The protocol corrects ${formatCount(corrected)} of the ` +
+    `${formatCount(n - rightBefore)} wrong first draws, and corrupts ${formatCount(corrupted)} of the right ones.`
+  );
+}
+
+export function effectsSection(
+  record: GrowRecord,
+  nodes: readonly Node[],
+  flows: readonly Flow[],
+  traces: readonly Trace[],
+): Markup {
+  const abstains = ({ outcome }: Trace) => outcome === 'abstained' && record.goal.minCoverage < 1;
+  const counts = (trace: Trace) => !abstains(trace) && !isUngraded(trace);
+  const counted = traces.filter(counts);
+  const abstained = traces.filter(abstains).length;
+  const ungraded = traces.length - counted.length - abstained;
+  const decided = new Set(flows.flatMap((flow) => flow.decided));
+  const steps = [
+    ...nodes.map((node, id) =>
+      effectOf(`${id + 1} · ${clip(labelOf(node), 80)}`, flows[id]?.decided.filter(counts) ?? []),
+    ),
+    effectOf(
+      'No single step',
+      counted.filter((trace) => !decided.has(trace) && trace.output !== undefined),
+    ),
+    effectOf(
+      'No answer',
+      counted.filter(({ output }) => output === undefined),
+    ),
+  ];
+  const slices = bySlice(counted).filter(({ n }) => n > 0);
+  const isOneDraw = nodes.length === 1;
+  return section(
+    'effects',
+    'Correction and corruption',
+    sourceOf(record, 'search', counted.length),
+    paragraph(
+      isOneDraw
+        ? 'The protocol is one draw, so there is no later step to correct it or corrupt it.'
+        : describeEffect(effectOf('', counted)),
+      abstained > 0 && `Left out: ${plural(abstained, 'row')} on which it abstained.`,
+      ungraded > 0 &&
+        `Left out: ${plural(ungraded, 'row')} whose first draw was replaced, and not shown to the judge.`,
+    ),
+    !isOneDraw && effectTable('Step that gave the answer', steps),
+    slices.length > 1 && effectTable('Slice', slices),
+  );
+}

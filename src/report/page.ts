@@ -1,0 +1,84 @@
+import { createHash } from 'node:crypto';
+import { html, raw } from 'hono/html';
+import { plural } from '../core/format.ts';
+import type { Figures, GrowRecord } from '../grow/result.ts';
+import type { Trace } from '../measure/traces.ts';
+import { parseProtocol } from '../protocol/parse.ts';
+import { printOutline } from '../protocol/print.ts';
+import { nodesOf, type Protocol } from '../protocol/types.ts';
+import { ancestrySection, comparisonSection, frontSection } from './comparison.ts';
+import { effectsSection } from './effects.ts';
+import { failuresSection } from './failures.ts';
+import { sourceOf } from './figures.ts';
+import { type Flow, flowsOf } from './flow.ts';
+import { clip, type Markup, paragraph, section } from './markup.ts';
+import { savingOf } from './saving.ts';
+import { STYLE } from './style.ts';
+import { drawTree } from './tree.ts';
+import { provenance, verdict } from './verdict.ts';
+
+const LONGEST_OUTLINE = 40_000;
+
+/** The page may use its one style sheet, and nothing else: no script, no request, no form. */
+const POLICY = [
+  "default-src 'none'",
+  `style-src 'sha256-${createHash('sha256').update(STYLE).digest('base64')}'`,
+  "base-uri 'none'",
+  "form-action 'none'",
+].join('; ');
+
+function protocolSection(
+  record: GrowRecord,
+  protocol: Protocol,
+  flows: readonly Flow[],
+  rows: number,
+): Markup {
+  const { examples, lessons } = protocol;
+  const omitted = [
+    examples.length > 0 && plural(examples.length, 'example'),
+    lessons.length > 0 && plural(lessons.length, 'lesson'),
+  ].filter(Boolean);
+  return section(
+    'protocol',
+    'The protocol',
+    sourceOf(record, 'search', rows),
+    paragraph(
+      flows.length === 1
+        ? 'Every task takes this one step.'
+        : 'Steps run from top to bottom. Each branch carries the share of all rows that reach it, and a green step gave the final answer on some of them.',
+    ),
+    drawTree(protocol, flows, rows),
+    html`<details><summary>The protocol as text${omitted.length > 0 && `, without its ${omitted.join(' and ')}`}</summary>
+<pre>${clip(printOutline(protocol), LONGEST_OUTLINE)}</pre></details>`,
+  );
+}
+
+/** The whole report of a finished search. The same record and traces always give the same text. */
+export function renderReport(run: string, record: GrowRecord, traces: readonly Trace[]): string {
+  const protocol = parseProtocol(record.text ?? '', `the protocol of run ${run}`);
+  const nodes = nodesOf(protocol.root);
+  const flows = flowsOf(nodes.length, traces);
+  const chosen = record.comparison[0] as Figures;
+  const saving = savingOf(record);
+  return String(html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${raw(POLICY)}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${record.domain} · Espalier report</title>
+<style>${raw(STYLE)}</style>
+</head>
+<body><main>
+${verdict(record, chosen, saving)}
+${frontSection(record, printOutline(protocol))}
+${comparisonSection(record, chosen, saving)}
+${protocolSection(record, protocol, flows, traces.length)}
+${effectsSection(record, nodes, flows, traces)}
+${failuresSection(record, traces)}
+${ancestrySection(record)}
+${provenance(record, run)}
+</main></body>
+</html>
+`);
+}

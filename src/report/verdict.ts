@@ -1,0 +1,183 @@
+import { html } from 'hono/html';
+import { formatCount, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
+import type { Projection } from '../grow/projection.ts';
+import type { Figures, GrowRecord } from '../grow/result.ts';
+import { describeCertificate } from '../measure/certificate.ts';
+import { batchCost, formatInterval, unitFor } from './figures.ts';
+import { type Markup, paragraph } from './markup.ts';
+import type { Saving } from './saving.ts';
+
+const EVIDENCE = {
+  measured: undefined,
+  recorded: {
+    label: 'Recorded samples',
+    caveat:
+      'No model was called: its replies were replayed from recorded samples. Costs are what those calls would cost at the declared prices.',
+  },
+  simulated: {
+    label: 'Simulated',
+    caveat: 'A model in this search is simulated. These figures say nothing about any real model.',
+  },
+};
+
+const BASIS: Record<Saving['basis'], string> = {
+  baseline: '',
+  'as accurate': ', the cheapest single call that is about as accurate',
+  'most accurate': ', the most accurate single call',
+};
+
+function headline({ certificate, goal, mayOpen }: GrowRecord): string {
+  const target = formatGoal(goal.target);
+  if (!certificate) {
+    return mayOpen
+      ? `A target of ${target} is out of reach of the protocols that were tried.`
+      : `This protocol has not yet been tested against its target of ${target}.`;
+  }
+  const coverage =
+    goal.minCoverage < 1 ? `answers at least ${formatGoal(goal.minCoverage)} of tasks and ` : '';
+  const claim = `${coverage}is right at least ${target} of the time`;
+  return certificate.certified
+    ? `This protocol ${claim}, with ${formatGoal(certificate.confidence)} confidence.`
+    : `The sealed rows do not show that this protocol ${claim}.`;
+}
+
+function grounds({ certificate, mayOpen, rows }: GrowRecord): Markup {
+  if (!certificate) {
+    return paragraph(
+      `The ${plural(rows.sealed, 'sealed row')} stayed shut${mayOpen ? '' : ', as asked'}.`,
+      'Every figure here comes from the search rows, which flatter a protocol that was chosen on them.',
+    );
+  }
+  const { certified, correct, answered, n, lowerBound, confidence } = certificate;
+  const [, ...qualifications] = describeCertificate(certificate);
+  const sealed = `${plural(n, 'sealed row')}, which the search never saw`;
+  return paragraph(
+    answered < n
+      ? `It answered ${formatCount(answered)} of ${sealed}, and was right on ${formatCount(correct)}.`
+      : `It was right on ${formatCount(correct)} of ${sealed}.`,
+    !certified &&
+      `That shows an accuracy of at least ${formatPercent(Math.floor(lowerBound * 1000) / 1000)}, with ${formatGoal(confidence)} confidence.`,
+    ...qualifications,
+  );
+}
+
+function tile(label: string, value: string, detail: string): Markup {
+  return html`<div><dt>${label}</dt><dd><strong>${value}</strong>${detail}</dd></div>`;
+}
+
+function costTile(chosen: Figures, unit = unitFor([chosen])): Markup {
+  const { usd, calls, estimated } = chosen.perTask;
+  const price = usd === null ? '; price unknown' : usd === 0 ? ', at no charge' : '';
+  const amount = `${estimated ? '~' : ''}${unit.format(batchCost(chosen, unit))}`;
+  return tile('Cost per 1,000 tasks', amount, `${plural(calls, 'call')} per task${price}`);
+}
+
+function savingTiles(
+  { reference, isSame, unit, perBatch, payback }: Saving,
+  { searchCost }: GrowRecord,
+): Markup[] {
+  const before = batchCost(reference, unit);
+  const outlay = unit.of(searchCost);
+  const search =
+    outlay === null ? 'the search used a model of unknown price' : `the search cost ${unit.format(outlay)}`;
+  const change =
+    perBatch > 0
+      ? `${formatPercent(perBatch / before)} less than ${unit.format(before)}`
+      : perBatch < 0
+        ? `it costs ${unit.format(-perBatch)} more`
+        : isSame
+          ? 'it is the reference itself'
+          : 'it costs the same';
+  const volume = perBatch <= 0 ? 'No payback' : payback === null ? 'Unknown' : plural(payback, 'task');
+  return [
+    tile('Saving per 1,000 tasks', perBatch > 0 ? unit.format(perBatch) : 'None', change),
+    tile('Search pays for itself after', volume, search),
+  ];
+}
+
+function describeReference({ reference, basis, unit }: Saving, chosen: Figures): Markup {
+  const rows =
+    reference.n === chosen.n
+      ? `the same ${reference.rows} rows`
+      : plural(reference.n, `${reference.rows} row`);
+  const points = (chosen.accuracy - reference.accuracy) * 100;
+  const gap = `${Math.abs(points).toFixed(1)} points ${points > 0 ? 'below' : 'above'} this protocol`;
+  return paragraph(
+    `The saving is measured against ${reference.name}${BASIS[basis]}.`,
+    `That is right on ${formatPercent(reference.accuracy)} of ${rows}${Math.abs(points) < 0.05 ? '' : `, ${gap}`}.`,
+    chosen.coverage < 1 && 'Handling the tasks on which the protocol abstains is not counted in its cost.',
+    unit.name === 'tokens' &&
+      `It is counted in tokens, since ${chosen.perTask.usd === 0 && reference.perTask.usd === 0 ? 'both are free to call' : 'a price is unknown'}.`,
+  );
+}
+
+function describeProjection({
+  steps,
+  target,
+  drawAccuracy,
+  margin,
+  projected,
+  collisions,
+  independent,
+}: Projection) {
+  return paragraph(
+    margin === null && `No vote within the limit on calls reaches ${formatGoal(target)}.`,
+    `All ${plural(steps, 'step')} would be right with probability ${formatPercent(projected)}${margin === null ? '' : ` at a vote margin of ${margin}`},`,
+    `if each draw is right ${formatPercent(drawAccuracy)} of the time, independently.`,
+    independent ? 'There is no sign of dependence:' : 'Errors are not independent, so this is too hopeful:',
+    `the first two draws were both wrong on ${collisions.observed} of ${plural(collisions.of, 'step')}, where chance gives ${collisions.expected.toFixed(1)}.`,
+    'Everywhere else in this report, a task is one step.',
+  );
+}
+
+function aside(title: string, body: Markup): Markup {
+  return html`<aside><h2>${title}</h2>${body}</aside>\n`;
+}
+
+/** The top of the report: all that a reader in a hurry needs. */
+export function verdict(record: GrowRecord, chosen: Figures, saving: Saving | undefined): Markup {
+  const { status, projection, explanation } = record;
+  const evidence = EVIDENCE[record.evidence];
+  const isCertified = status === 'certified';
+  const coverage = chosen.coverage < 1 ? `; it answers ${formatPercent(chosen.coverage)}` : '';
+  const limits = html`<ul>${explanation.map((line) => html`<li>${line}</li>`)}</ul>`;
+  return html`<header id="verdict">
+<p class="badges"><span class="domain">${record.domain}</span>
+<span class="badge ${isCertified ? 'good' : 'warn'}">${isCertified ? 'Certified' : 'Not certified'}</span>
+${evidence && html`<span class="badge">${evidence.label}</span>`}</p>
+<h1>${headline(record)}</h1>
+<div class="lede">${grounds(record)}</div>
+<dl class="tiles">
+${tile(`Accuracy on ${chosen.rows} rows`, formatPercent(chosen.accuracy), `95% interval ${formatInterval(chosen)}${coverage}`)}
+${costTile(chosen, saving?.unit)}
+${saving && savingTiles(saving, record)}
+</dl>
+${saving && describeReference(saving, chosen)}
+${evidence && paragraph(evidence.caveat)}
+${projection && aside('The whole chain: projected, not certified', describeProjection(projection))}
+${explanation.length > 0 && aside('What limits accuracy', limits)}
+</header>\n`;
+}
+
+export function provenance(record: GrowRecord, run: string): Markup {
+  const { rows, candidates, searchCost, certificate } = record;
+  const facts = [
+    [
+      'Rows',
+      `${formatCount(rows.search)} search, ${formatCount(rows.training)} training, ${formatCount(rows.sealed)} sealed`,
+    ],
+    [
+      'Search',
+      `${plural(candidates, 'protocol')} measured with ${formatSpend(searchCost)}, stored draws and sealed rows included`,
+    ],
+    ['Run', run],
+    ...(certificate
+      ? [
+          ['Protocol hash', certificate.hashes.protocol],
+          ['Domain hash', certificate.hashes.domain],
+        ]
+      : []),
+  ];
+  return html`<footer><dl class="facts">${facts.map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>
+<p>Made by Espalier. This file quotes search rows and model replies, and no sealed row.</p></footer>`;
+}

@@ -1,0 +1,59 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { InputError } from '../core/errors.ts';
+import { writeFileAtomic } from '../core/files.ts';
+import type { GrowRecord, GrowResult } from '../grow/result.ts';
+import type { Trace } from '../measure/traces.ts';
+import { findRun, tracesOf } from '../store/runs.ts';
+import { DEFAULT_STORE, openStore } from '../store/store.ts';
+import { renderReport } from './page.ts';
+
+interface ReportOptions {
+  /** A search's id, or the start of one. Defaults to the newest search. */
+  run?: string;
+  store?: string;
+  /** The file to write. */
+  out: string;
+}
+
+function noSearch(folder: string): InputError {
+  return new InputError(
+    folder,
+    'no finished search is stored here',
+    'Run `espalier grow`, or give its folder with --store.',
+  );
+}
+
+/** Writes the report of a stored search, and returns that search's id. It calls no model. */
+export function writeReport({ run, store: folder = DEFAULT_STORE, out }: ReportOptions): string {
+  // Opening a store would create one.
+  if (!existsSync(join(folder, 'store.db'))) throw noSearch(folder);
+  const store = openStore(folder);
+  try {
+    const found = findRun<GrowRecord>(store, 'grow', run);
+    if (!found) {
+      const newest = findRun(store, 'grow');
+      if (!newest) throw noSearch(folder);
+      throw new InputError(
+        `run ${run}`,
+        `${folder} holds no such search`,
+        `Leave it out to get the newest, ${newest.id}.`,
+      );
+    }
+    writeFileAtomic(out, renderReport(found.id, found.record, tracesOf<Trace>(store, found.id)));
+    return found.id;
+  } finally {
+    store.close();
+  }
+}
+
+/** Puts the report beside the files that `grow` wrote, and returns its path. A stopped search has none. */
+export function reportOnGrowth(
+  { run }: GrowResult,
+  options: { out: string; store?: string | false },
+): string | null {
+  if (run === null || options.store === false) return null;
+  const out = join(options.out, 'report.html');
+  writeReport({ run, store: options.store, out });
+  return out;
+}

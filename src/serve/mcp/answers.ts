@@ -1,0 +1,70 @@
+import { appendFileSync, closeSync, openSync, rmSync } from 'node:fs';
+import { addCost, NO_COST } from '../../core/cost.ts';
+import { codeOf, InputError, StoppedError } from '../../core/errors.ts';
+import { fileError } from '../../core/files.ts';
+import type { Outcome } from '../../engine/types.ts';
+import { type RunOptions, type RunRow, run } from '../../measure/run.ts';
+import { inToolWords, MOST_CHARACTERS } from './results.ts';
+
+/** Leaves room for the rest of the result. */
+const ROOM_FOR_ROWS = MOST_CHARACTERS * 0.8;
+
+/** A file of answers. It never replaces another, since its path comes from a model. */
+function answerFile(path: string) {
+  let descriptor: number;
+  try {
+    descriptor = openSync(path, 'wx');
+  } catch (error) {
+    throw codeOf(error) === 'EEXIST'
+      ? new InputError(path, 'this file exists', 'Give a new path as `out`.')
+      : fileError(path, error);
+  }
+  return {
+    add(line: string) {
+      try {
+        appendFileSync(descriptor, `${line}\n`);
+      } catch (error) {
+        throw fileError(path, error);
+      }
+    },
+    /** An unfinished file is removed, so that the same call can resume. */
+    close(isWhole: boolean) {
+      closeSync(descriptor);
+      if (!isWhole) rmSync(path, { force: true });
+    },
+  };
+}
+
+/** Answers every row, and returns as many whole rows as fit in a result. A stop keeps what was answered. */
+export async function answerRows(options: RunOptions, out: string | undefined) {
+  if (options.input === '-')
+    throw new InputError('input', 'stdin carries the MCP messages', 'Give rows, or the path of a file.');
+  const file = out === undefined ? undefined : answerFile(out);
+  const rows: RunRow[] = [];
+  const outcomes: Partial<Record<Outcome, number>> = {};
+  const warnings: string[] = [];
+  let [n, size, usage, isWhole] = [0, 0, NO_COST, false];
+  let reason: string | undefined;
+  try {
+    for await (const row of run({ ...options, onWarning: (warning) => warnings.push(warning) })) {
+      const line = JSON.stringify(row);
+      file?.add(line);
+      size += line.length + 1;
+      if (size <= ROOM_FOR_ROWS) rows.push(row);
+      outcomes[row.outcome] = (outcomes[row.outcome] ?? 0) + 1;
+      usage = addCost(usage, row.usage);
+      n++;
+    }
+    isWhole = true;
+  } catch (error) {
+    if (!(error instanceof StoppedError)) throw error;
+    reason = inToolWords(error.message);
+  } finally {
+    file?.close(isWhole);
+  }
+  const omitted = n - rows.length;
+  if (omitted > 0 && !file)
+    warnings.push('Not every row fits here. Call again with `out` to get them all; stored draws are free.');
+  const status = isWhole ? 'done' : 'stopped';
+  return { status, reason, n, outcomes, usage, out: isWhole ? out : undefined, omitted, warnings, rows };
+}
