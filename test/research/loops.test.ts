@@ -1,6 +1,7 @@
 import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
+import { growingProposals } from '../../src/research/loops/growing.ts';
 import { scratch } from '../support/cli.ts';
 import { startGitHub } from '../support/forge-github.ts';
 import { git, scoreProject, startProject } from '../support/forge-project.ts';
@@ -125,4 +126,13 @@ test('the lead releases expired claims, and its role proposes new theses from th
     'Thesis #2 is approved: Batch it',
   ]);
   expect(readFileSync(join(bin, 'brief'), 'utf8')).toMatch(/caching-is-useless.*Prefer small changes/);
+});
+
+test('without an agent, a protocol project proposes no search that was tried, or as large as a rejected one', () => {
+  const thesis = (limit, verdicts) => ({ issue: { body: `max_calls_per_task: ${limit}\r\n` }, verdicts });
+  const theses = [thesis(3, []), thesis(12, [{ verdict: 'reject' }])];
+  expect(growingProposals({ state: { theses } }).map(({ title }) => title.match(/\d+/)[0])).toEqual([
+    '5',
+    '9',
+  ]);
 });

@@ -133,6 +133,31 @@ test('a lead and two contributors take a protocol project to a merge, a release 
   }
 });
 
+test('a project that minimizes calls replaces a wasteful protocol with one that still meets the target', async () => {
+  const wasteful = `--- ACTIONS ---
+answer (action):
+  task "{{task}}"
+  model "recorded:samples.jsonl"
+--- TREE ---
+root = vote(ahead: 5, max: 15) { action answer }
+`;
+  const { lead, member } = await startProject(gitea, {
+    files: { ...parityDomain(), 'protocol.bt': wasteful },
+    theses: 0,
+  });
+  await lead.json(
+    'bootstrap --domain domain.yaml --model recorded:samples.jsonl --target 0.6 --minimize calls',
+  );
+  lead.commitAndPush(lead.root, {});
+  await lead.json('lead --once');
+  await member('ada').json('contribute --once');
+  await lead.json('lead --once');
+  const [{ phase, attempts }] = (await lead.json('status')).theses;
+  expect(phase).toEqual({ resolved: { outcome: 'accepted' } });
+  expect(attempts[0].metric).toBeLessThanOrEqual(3);
+  expect(attempts[0].baseline_metric).toBeGreaterThan(5);
+});
+
 test('someone without write access contributes from a fork', async () => {
   const { repo, lead, member } = await startProject(gitea, { theses: 2 });
   const eve = member('eve');

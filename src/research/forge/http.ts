@@ -8,7 +8,7 @@ import { own, sha256 } from '../../core/json.ts';
 import { ForgeError } from '../errors.ts';
 import { redacted } from './address.ts';
 
-export interface HttpOptions {
+interface HttpOptions {
   apiUrl: string;
   token: string;
   /** Where replies are kept for conditional requests. */

@@ -35,12 +35,12 @@ export interface Trail {
   comments: Comment[];
 }
 
-export interface Repository {
+interface Repository {
   hasIssues: boolean;
   cloneUrl: string;
 }
 
-export interface Quota {
+interface Quota {
   limit: number;
   remaining: number;
   resetsAt: number;

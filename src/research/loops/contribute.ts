@@ -108,10 +108,10 @@ async function withNodeName(session: Session): Promise<Session> {
 }
 
 export async function contribute(unnamed: Session, flags: ContributeFlags): Promise<Report> {
-  const session = await withNodeName(unnamed);
-  const experimenter = chooseExperimenter(session, flags);
+  const experimenter = chooseExperimenter(unnamed, flags);
   if (!experimenter && !flags.review) throw missingAgent();
-  readEvaluator(session, programOf(session));
+  readEvaluator(unnamed, programOf(unnamed));
+  const session = await withNodeName(unnamed);
   let failuresInARow = 0;
   return runRounds(session, flags, async (round) => {
     await round.step(() => pullMain(session, programOf(session)));

@@ -7,6 +7,7 @@ import { readView, thesisIn, type View } from '../commands/view.ts';
 import { commitEditable, ensureWorktree, removeWorktree, unusedBranch } from '../commands/worktrees.ts';
 import { attemptsOfClaim, unsubmittedImprovements } from '../state/queries.ts';
 import type { Thesis } from '../state/types.ts';
+import { formatMetric } from '../wire/comment.ts';
 import { didNotRun } from '../wire/events.ts';
 import { compare, type Measurement } from './evaluate.ts';
 import type { Round } from './rounds.ts';
@@ -65,7 +66,9 @@ async function tryOnce(bench: Bench, view: View, thesis: Thesis, folder: string)
   if (measured.failure) session.host.note(`Thesis #${number}: ${measured.failure.detail}`);
   const { remark, ...result } = compare(measured, baseline, view.program);
   const summary = summaryOf(words, head === base ? 'no editable file changed' : remark);
-  round.did(await attempt({ ...session, here: folder }, number, { ...result, summary }));
+  const { json } = await attempt({ ...session, here: folder }, number, { ...result, summary });
+  const figures = `${formatMetric(result.metric)} against ${formatMetric(result.baseline)}`;
+  round.did({ text: `Recorded ${json.branch}: ${result.observation}, ${figures}. ${summary}` });
   return true;
 }
 

@@ -18,7 +18,7 @@ import type { Candidate, Phase, Posted, Stamp, Thesis } from './types.ts';
 
 const ON_ISSUES = new Set(['slash', 'admin-note', 'approval', 'claim', 'release', 'attempt', 'annotation']);
 
-export const requeues = (decision: Posted<'decision'>): boolean =>
+const requeues = (decision: Posted<'decision'>): boolean =>
   decision.outcome === 'stale' || decision.outcome === 'infra_failure';
 
 class ThesisReplay {

@@ -7,7 +7,7 @@ import type { GlobalFlags, Host, Report, Session } from '../../../research/comma
 import { EXIT, note, print, runCommand } from '../../io.ts';
 
 /** The process as the commands see it. */
-export interface Terminal extends Host {
+interface Terminal extends Host {
   print(text: string): void;
 }
 
