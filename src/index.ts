@@ -17,6 +17,7 @@ export {
   type EvaluateResult,
   evaluate,
 } from './measure/evaluate.ts';
+export { type LearnOptions, type LearnResult, learn } from './measure/learn/learn.ts';
 export { type RunOptions, type RunRow, run } from './measure/run.ts';
 export { fromAiSdk } from './model/ai-sdk.ts';
 export { resolveModel } from './model/resolve.ts';

@@ -8,9 +8,12 @@ import { addGrow } from './commands/grow.ts';
 import { addInit } from './commands/init.ts';
 import { addLearn } from './commands/learn.ts';
 import { addMcp } from './commands/mcp.ts';
+import { addPrune } from './commands/prune.ts';
 import { addReport } from './commands/report.ts';
 import { addResearch } from './commands/research/commands.ts';
 import { addRun } from './commands/run.ts';
+import { addServe } from './commands/serve.ts';
+import { addWorker } from './commands/worker.ts';
 import { EXIT, note } from './io.ts';
 
 // Command files only declare flags. Each imports its work when it runs, which keeps `--help` quick.
@@ -34,6 +37,9 @@ addLearn(program);
 addEval(program);
 addCertify(program);
 addRun(program);
+addServe(program);
+addPrune(program);
+addWorker(program);
 addMcp(program);
 addResearch(program);
 

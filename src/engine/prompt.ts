@@ -1,11 +1,12 @@
+import { estimateTokens } from '../core/cost.ts';
 import type { DomainView, Fields } from '../domain/types.ts';
 import { exampleFinder, queryOf } from '../experience/examples.ts';
-import { formatLessons, lessonFinder } from '../experience/retrieve.ts';
+import { layOutLessons, lessonFinder } from '../experience/retrieve.ts';
 import { compileTemplate } from '../expr/template.ts';
 import type { Message } from '../model/types.ts';
 import { repeatPrompt } from '../patterns/repeat.ts';
 import { refuse } from '../protocol/check.ts';
-import type { Action, Example, Protocol } from '../protocol/types.ts';
+import type { Action, Example, FrozenLesson, Protocol } from '../protocol/types.ts';
 import { Run, State } from './state.ts';
 
 const MARKER = '\uE000';
@@ -25,6 +26,8 @@ const lessonsIn = oncePerPool((lessons: Protocol['lessons']) => lessonFinder(les
 
 export interface CompiledPrompt {
   messages(state: State): Message[];
+  /** The lessons that an instance is shown, best first. */
+  lessonsFor(fields: Fields): FrozenLesson[];
   /** Whether the messages depend on nothing but the instance, outside a retry. */
   fixed: boolean;
 }
@@ -41,7 +44,7 @@ function pickExamples(action: Action, pool: readonly Example[], fields: Fields):
   return pick === 'fixed' ? pool.slice(0, count) : examplesIn(pool)(fields, count);
 }
 
-/** Builds an action's messages: system, examples as turns, lessons, the task, then the critique of a failed try. */
+/** Builds an action's messages: system, advice, examples and worked cases as turns, the task, then the critique of a failed try. */
 export function compilePrompt(action: Action, protocol: Protocol, domain: DomainView): CompiledPrompt {
   if (action.examples && protocol.examples.length === 0) {
     refuse(
@@ -72,19 +75,23 @@ export function compilePrompt(action: Action, protocol: Protocol, domain: Domain
   const textFor = (fields: Fields) => textOf(new State(new Run({ key: '', fields }, domain, undefined)));
   const opening = action.examples || action.lessons ? openingOf(textFor, domain) : '';
   const afterOpening = (text: string) => (text.startsWith(opening) ? text.slice(opening.length) : text);
+  const blank = Object.fromEntries(domain.visible.map((field) => [field, MARKER]));
+  const framing = action.lessons ? estimateTokens(afterOpening(textFor(blank))) : 0;
+  const lessonsFor = (fields: Fields) =>
+    action.lessons ? lessonsIn(protocol.lessons)(queryOf(fields), action.lessons, framing) : [];
 
   function messages(state: State): Message[] {
     const { fields } = state.run.task;
     const text = textOf(state);
-    const lessons = action.lessons
-      ? formatLessons(lessonsIn(protocol.lessons)(queryOf(fields), action.lessons))
-      : '';
-    const turns = pickExamples(action, protocol.examples, fields).flatMap(({ input, answer }): Message[] => [
-      { role: 'user', content: afterOpening(textFor(input)) },
-      { role: 'assistant', content: answer },
-    ]);
-    turns.push({ role: 'user', content: lessons + repeatPrompt(afterOpening(text), action.repeat ?? 1) });
-    if (turns[0] && text.startsWith(opening)) turns[0].content = opening + turns[0].content;
+    const { advice, cases } = layOutLessons(lessonsFor(fields));
+    const turns = [...pickExamples(action, protocol.examples, fields), ...cases].flatMap(
+      ({ input, answer }): Message[] => [
+        { role: 'user', content: afterOpening(textFor(input)) },
+        { role: 'assistant', content: answer },
+      ],
+    );
+    turns.push({ role: 'user', content: repeatPrompt(afterOpening(text), action.repeat ?? 1) });
+    if (turns[0]) turns[0].content = (text.startsWith(opening) ? opening : '') + advice + turns[0].content;
 
     const { critique } = state;
     if (critique?.reply !== undefined && !placesCritique) {
@@ -101,5 +108,5 @@ export function compilePrompt(action: Action, protocol: Protocol, domain: Domain
 
   const varies = (name: string) =>
     name.startsWith('@') || ['result', 'tokens', 'confidence', 'critique'].includes(name);
-  return { messages, fixed: !names.some(varies) };
+  return { messages, lessonsFor, fixed: !names.some(varies) };
 }

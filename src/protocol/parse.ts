@@ -1,4 +1,4 @@
-import { isRecord, own } from '../core/json.ts';
+import { asText, isRecord, own } from '../core/json.ts';
 import { suggest } from '../core/suggest.ts';
 import { checkProtocol } from './check.ts';
 import { parseDefinition } from './parse-definitions.ts';
@@ -43,21 +43,33 @@ function parseLesson(scanner: Scanner): FrozenLesson {
   const start = scanner.position;
   const value = scanner.json(remedy);
   const [zone, text, cue] = [own(value, 'zone'), own(value, 'text'), own(value, 'cue')];
-  if ((zone !== 'golden' && zone !== 'warning') || typeof text !== 'string') {
+  const [input, answer] = [own(value, 'input'), own(value, 'answer')];
+  const isWorked = isRecord(input) && typeof answer === 'string';
+  if ((zone !== 'golden' && zone !== 'warning') || (typeof text !== 'string' && !isWorked)) {
     scanner.fail('this is not a lesson', remedy, start);
   }
-  const lesson: FrozenLesson = { zone, text };
+  const lesson: FrozenLesson = isWorked ? { zone, input: input as Example['input'], answer } : { zone };
+  if (typeof text === 'string') lesson.text = text;
   const sources = own(value, 'sources');
   if (typeof cue === 'string') lesson.cue = cue;
-  if (Array.isArray(sources)) lesson.sources = sources.map(String);
+  if (Array.isArray(sources)) lesson.sources = sources.map(asText);
   return lesson;
 }
 
 function parseRoot(scanner: Scanner, draft: Draft): void {
+  if (draft.root && scanner.peek(/```/y)) scanner.expected('the end of the file', 'Remove it.');
   if (draft.root)
     scanner.fail('the tree has already ended', 'Remove a `}` above, or wrap both in `sequence { }`.');
   if (!scanner.take(/root[ \t]*=/y)) scanner.expected('`root =`', 'Begin the tree with `root = sequence {`.');
   draft.root = parseNode(scanner);
+}
+
+function parsePostcondition(scanner: Scanner, { postconditions }: Draft): void {
+  const start = scanner.position;
+  postconditions.push(scanner.expression());
+  scanner.endLine();
+  // Text cannot carry a place, so the list has the place of its first entry.
+  scanner.placed(postconditions.length === 1 ? postconditions : {}, start);
 }
 
 const addDefinition = (scanner: Scanner, draft: Draft) => draft.definitions.push(parseDefinition(scanner));
@@ -68,7 +80,7 @@ const SECTIONS = new Map<string, (scanner: Scanner, draft: Draft) => unknown>([
   ['ACTIONS', addDefinition],
   ['CONDITIONS', addDefinition],
   ['CHECKS', addDefinition],
-  ['POSTCONDITIONS', (scanner, draft) => draft.postconditions.push(scanner.expression())],
+  ['POSTCONDITIONS', parsePostcondition],
   ['TREE', parseRoot],
   ['EXAMPLES', (scanner, draft) => draft.examples.push(parseExample(scanner))],
   ['LESSONS', (scanner, draft) => draft.lessons.push(parseLesson(scanner))],

@@ -117,7 +117,9 @@ export function printProtocol(protocol: Protocol): string {
     section('TREE', [`root = ${printNode(protocol.root, '')}`]),
     section(
       'LESSONS',
-      protocol.lessons.map(({ zone, text, cue, sources }) => JSON.stringify({ zone, text, cue, sources })),
+      protocol.lessons.map(({ zone, text, cue, input, answer, sources }) =>
+        JSON.stringify({ zone, text, cue, input, answer, sources }),
+      ),
     ),
     section(
       'EXAMPLES',

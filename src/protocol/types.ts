@@ -109,10 +109,11 @@ export interface Example {
   answer: string;
 }
 
-export interface FrozenLesson {
+/** Advice in `text`, a worked case in `input` and `answer`, or both. */
+export interface FrozenLesson extends Partial<Example> {
   zone: 'golden' | 'warning';
-  text: string;
-  /** Words by which it is found, besides its text. */
+  text?: string;
+  /** Words by which it is found, besides its text and input. */
   cue?: string;
   /** The keys of the rows that taught it, which never score a protocol that holds it. */
   sources?: string[];

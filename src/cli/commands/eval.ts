@@ -8,9 +8,11 @@ import {
   type SharedFlags,
 } from '../flags.ts';
 import { EXIT, note, print, printJson, runCommand } from '../io.ts';
+import { addQueueFlag, hereOrQueued, type QueueFlags } from '../queue.ts';
 
-interface EvalFlags extends SharedFlags, MeasureFlags {
+interface EvalFlags extends SharedFlags, MeasureFlags, QueueFlags {
   domain: string;
+  library?: string;
   split: 'search' | 'sealed' | 'all';
   min?: number;
 }
@@ -22,7 +24,8 @@ async function evalCommand(protocol: string, flags: EvalFlags, signal: AbortSign
   const { describeEvaluation } = await import('../eval-summary.ts');
   const { min = 0, minCoverage = 1 } = flags;
   if (min !== 0) requireShare('--min', min);
-  const result = await evaluate({ ...flags, ...(await sharedOptions(flags, signal)), protocol });
+  const options = { ...flags, ...(await sharedOptions(flags, signal)), protocol };
+  const result = await hereOrQueued(flags, options, evaluate);
   if (flags.json) printJson(result);
   else print(describeEvaluation(result, flags.split, flags.confidence ?? 0.95));
 
@@ -39,11 +42,12 @@ export function addEval(program: Command): void {
     .description('measure a protocol, by default without opening sealed rows')
     .argument('<protocol>', 'a .bt file')
     .requiredOption('--domain <domain>', 'a domain file, or preset:NAME')
+    .option('--library <file>', 'lessons for a protocol that asks for them and carries none')
     .addOption(
       new Option('--split <rows>', 'which rows').choices(['search', 'sealed', 'all']).default('search'),
     )
     .option('--min <p>', 'exit 1 if the lower bound on accuracy is under this', parseNumber);
-  addSharedFlags(addModelFlag(addMeasureFlags(command))).action((protocol: string, flags: EvalFlags) =>
-    runCommand((signal) => evalCommand(protocol, flags, signal)),
+  addSharedFlags(addModelFlag(addMeasureFlags(addQueueFlag(command)))).action(
+    (protocol: string, flags: EvalFlags) => runCommand((signal) => evalCommand(protocol, flags, signal)),
   );
 }
