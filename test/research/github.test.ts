@@ -6,7 +6,6 @@ import { espalier, scratch } from '../support/cli.ts';
 import { forgeContract } from '../support/forge-contract.ts';
 import { startGitHub } from '../support/forge-github.ts';
 import { git, startProject, write } from '../support/forge-project.ts';
-import { EACH_WRITE_ONCE, playEveryWrite } from '../support/forge-rerun.ts';
 import { completed, departures, operationOf } from '../support/forge-schema.ts';
 
 let github;
@@ -145,15 +144,6 @@ describe('claims', () => {
     expect(await ada.refusal('claim 1')).toContain('claimed by bob/box');
     expect(claims(repo)).toMatchObject([{ login: 'bob' }]);
   });
-});
-
-test('when the reply to every write is lost, running each command again posts nothing twice', async () => {
-  github.intercept = ({ method }) => method !== 'GET' && 'lose';
-  const result = await playEveryWrite(github, async (member, args, options) => {
-    for (let runs = 1; (await member.run(args, options)).exitCode !== 0; runs++)
-      expect(runs, args).toBeLessThan(5);
-  });
-  expect(result).toEqual(EACH_WRITE_ONCE);
 });
 
 test('a dry run writes nothing, to the forge or to the clone', async () => {

@@ -29,6 +29,17 @@ test('a command that is killed at each of its writes can be run again, with noth
   expect(kills).toBe(33);
 });
 
+test('when the reply to every write is lost, running each command again posts nothing twice', async () => {
+  const github = await startGitHub();
+  onTestFinished(() => github.stop());
+  github.intercept = ({ method }) => method !== 'GET' && 'lose';
+  const result = await playEveryWrite(github, async (member, args, options) => {
+    for (let runs = 1; (await member.run(args, options)).exitCode !== 0; runs++)
+      expect(runs, args).toBeLessThan(5);
+  });
+  expect(result).toEqual(EACH_WRITE_ONCE);
+});
+
 test('an evaluator is killed at twice its expected time, and the attempt is recorded as crashed', async () => {
   const github = await startGitHub();
   onTestFinished(() => github.stop());
