@@ -18,6 +18,8 @@ type Span = [kind: string, value: string, start: number, end: number, children?:
 type Render = (scope: Scope, items: readonly unknown[]) => string;
 
 const MAX_DEPTH = 32;
+/** Mustache takes quadratic time over a run of white space in a tag. */
+const MAX_SPACES = 1000;
 
 function resolve(name: string, scope: Scope, items: readonly unknown[]): unknown {
   if (name === '.') return items[0];
@@ -53,6 +55,9 @@ function compileSpans(spans: Span[], names: Set<string>, sectionNames: Set<strin
 
 /** Throws `SyntaxProblem`. Mustache only parses: its renderer would follow prototypes and call functions. */
 export function compileTemplate(source: string): Template {
+  if (source.match(/\s+/g)?.some((run) => run.length > MAX_SPACES)) {
+    throw new SyntaxProblem(`the template has more than ${MAX_SPACES} spaces in a row`, 'Remove some.');
+  }
   let spans: Span[];
   try {
     spans = new Mustache.Writer().parse(source) as Span[];

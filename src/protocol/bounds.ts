@@ -1,7 +1,29 @@
-import type { Action, Best, Node, Protocol } from './types.ts';
+import { type Action, type Best, childrenOf, type Node, type Protocol } from './types.ts';
 
 /** One model call, as far as it can be known before the protocol runs. */
 export type CallSite = { action: Action; probe: boolean } | { judge: Best };
+
+/** The most times that one run of a node runs its child at `index`. */
+function turnsOf(node: Node, index: number): number {
+  if (node.kind !== 'vote' && node.kind !== 'best') return 'max' in node ? node.max : 1;
+  const turns = node.kind === 'vote' ? node.max : node.of;
+  return Math.max(0, Math.ceil((turns - index) / node.children.length));
+}
+
+/** The most steps that a subtree can take, and the most branches that it can have open at once. */
+export function extentOf(node: Node): { steps: number; branches: number } {
+  const forks = ['parallel', 'vote', 'poll', 'best'].includes(node.kind);
+  let [steps, sideBySide, widest] = [1, 0, 1];
+  childrenOf(node).forEach((child, index) => {
+    const turns = turnsOf(node, index);
+    if (turns === 0) return;
+    const below = extentOf(child);
+    steps += turns * below.steps;
+    sideBySide += turns * below.branches;
+    widest = Math.max(widest, below.branches);
+  });
+  return { steps, branches: forks ? sideBySide : widest };
+}
 
 /** The most calls that a subtree can make, summed by the group that `groupOf` gives each call. */
 export function callBounds<Group>(
@@ -20,17 +42,10 @@ export function callBounds<Group>(
       if (action?.kind !== 'action' || action.task === undefined) return;
       add({ action, probe: false }, times);
       if (action.confidence && action.confidence !== 'logprob') add({ action, probe: true }, times);
-    } else if (current.kind === 'vote' || current.kind === 'best') {
-      const turns = current.kind === 'vote' ? current.max : current.of;
-      const { length } = current.children;
-      current.children.forEach((child, index) => {
-        visit(child, times * Math.max(0, Math.ceil((turns - index) / length)));
-      });
-      if (current.kind === 'best' && current.by !== 'confidence') {
-        add({ judge: current }, times * (current.by === 'ranking' ? 1 : 2 * (turns - 1)));
-      }
-    } else if ('children' in current) {
-      for (const child of current.children) visit(child, times * ('max' in current ? current.max : 1));
+    }
+    for (const [index, child] of childrenOf(current).entries()) visit(child, times * turnsOf(current, index));
+    if (current.kind === 'best' && current.by !== 'confidence') {
+      add({ judge: current }, times * (current.by === 'ranking' ? 1 : 2 * (current.of - 1)));
     }
   };
   visit(node, 1);

@@ -3,6 +3,7 @@ import { isRecord, type Json } from '../core/json.ts';
 import { suggest } from '../core/suggest.ts';
 import { compileExpression } from '../expr/expression.ts';
 import { compileTemplate } from '../expr/template.ts';
+import { extentOf } from './bounds.ts';
 import { PLACES } from './scanner.ts';
 import {
   actionsOf,
@@ -17,9 +18,12 @@ import {
 /** Names that every expression and template of a protocol can read, besides symbols and visible fields. */
 const BUILT_IN_NAMES = ['task', 'input', 'slice', 'result', 'tokens', 'confidence', 'critique'];
 const TALLY_NAMES = ['lead', 'votes', 'total'];
+const MAX_STEPS = 100_000_000;
+const MAX_BRANCHES = 100_000;
 
-export function refuse(part: object, problem: string, remedy: string): never {
-  throw new InputError(PLACES.get(part)?.() ?? 'protocol', problem, remedy);
+/** Throws at the part's place in the text, or at its first mention of `name`. */
+export function refuse(part: object, problem: string, remedy: string, name?: string): never {
+  throw new InputError(PLACES.get(part)?.(name) ?? 'protocol', problem, remedy);
 }
 
 export function hasType(value: Json, type: SymbolType): boolean {
@@ -35,8 +39,12 @@ const namesIn = (expression: string | undefined): string[] =>
         name === 'input' && field !== undefined ? `input.${field}` : name,
       );
 
-const namesInTemplate = (template: string | undefined): readonly string[] =>
-  template === undefined ? [] : compileTemplate(template).names;
+/** Inside a section a plain name may belong to the section's item, but a symbol never does. */
+function namesInTemplate(template: string | undefined): string[] {
+  if (template === undefined) return [];
+  const { names, sectionNames } = compileTemplate(template);
+  return [...names, ...sectionNames.filter((name) => name.startsWith('@'))];
+}
 
 function namesReadBy(definition: Definition): string[] {
   if (definition.kind === 'condition') return namesIn(definition.when);
@@ -64,7 +72,7 @@ function readers(protocol: Protocol): [part: object, names: string[]][] {
   return [
     ...protocol.definitions.map((definition): [object, string[]] => [definition, namesReadBy(definition)]),
     ...nodesOf(protocol.root).map((node): [object, string[]] => [node, namesOfNode(node)]),
-    [protocol, protocol.postconditions.flatMap(namesIn)],
+    [protocol.postconditions, protocol.postconditions.flatMap(namesIn)],
   ];
 }
 
@@ -106,8 +114,10 @@ function checkDefinition(definition: Definition): void {
 function checkNode(protocol: Protocol, node: Node, parent: Node | undefined): void {
   if ('name' in node) {
     const found = protocol.definitions.find(({ name }) => name === node.name);
-    const names = protocol.definitions.filter(({ kind }) => kind === node.kind).map(({ name }) => name);
-    if (!found) refuse(node, `there is no ${node.kind} \`${node.name}\``, suggest(node.name, names));
+    if (!found) {
+      const names = protocol.definitions.filter(({ kind }) => kind === node.kind).map(({ name }) => name);
+      refuse(node, `there is no ${node.kind} \`${node.name}\``, suggest(node.name, names));
+    }
     if (found.kind !== node.kind) {
       refuse(
         node,
@@ -160,16 +170,23 @@ function checkContest(
   }
 }
 
+function checkExtent(root: Node): void {
+  const { steps, branches } = extentOf(root);
+  const remedy = 'Nested limits multiply: lower a `max` or an `of`.';
+  if (steps > MAX_STEPS) refuse(root, `one answer could take more than ${MAX_STEPS} steps`, remedy);
+  if (branches > MAX_BRANCHES) refuse(root, `more than ${MAX_BRANCHES} branches could run at once`, remedy);
+}
+
 /** Throws `InputError` at the first thing that makes the protocol meaningless in any domain. */
 export function checkProtocol(protocol: Protocol): void {
   checkUnique(protocol.symbols);
   checkUnique(protocol.definitions);
-  const symbols = protocol.symbols.map(({ name }) => name);
+  const symbols = new Set(protocol.symbols.map(({ name }) => name));
   const requireSymbol = (part: object, name: string) => {
-    if (symbols.includes(name)) return;
+    if (symbols.has(name)) return;
     const remedy = `Declare it under SYMBOLS: \`${name} : any = null\`.`;
-    const guess = suggest(name, symbols);
-    refuse(part, `there is no symbol \`${name}\``, guess.startsWith('Did') ? guess : remedy);
+    const guess = suggest(name, [...symbols]);
+    refuse(part, `there is no symbol \`${name}\``, guess.startsWith('Did') ? guess : remedy, name);
   };
 
   for (const symbol of protocol.symbols) {
@@ -190,6 +207,7 @@ export function checkProtocol(protocol: Protocol): void {
     for (const name of names) if (name.startsWith('@')) requireSymbol(part, name);
   }
   checkNode(protocol, protocol.root, undefined);
+  checkExtent(protocol.root);
 }
 
 /** Throws `InputError` if the protocol reads a name that is neither built in nor a visible field. */
@@ -202,6 +220,7 @@ export function checkVisibility(protocol: Protocol, visible: readonly string[]):
       part,
       `\`${hidden}\` is not something that a protocol can see`,
       `${suggest(hidden, [...BUILT_IN_NAMES, ...visible])} The domain's \`visible\` key shows more fields.`,
+      hidden,
     );
   }
 }

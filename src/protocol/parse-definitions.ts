@@ -10,6 +10,8 @@ import {
 } from './types.ts';
 
 const HEADER = /([A-Za-z_][\w-]*)[ \t]*\([ \t]*(?=\w+[ \t]*\)[ \t]*:)/y;
+const HEADER_WITHOUT_COLON = /[A-Za-z_][\w-]*[ \t]*\((?:action|condition|check)\)[ \t]*(?=\n)/y;
+const LONGEST_TIMEOUT_MS = 86_400_000;
 const TEMPERATURE = { min: 0, max: 2 };
 const MILLISECONDS = { ms: 1, s: 1000, m: 60_000 };
 const REPEATABLE = new Set(['flag', 'on']);
@@ -27,11 +29,12 @@ function parseFlag(scanner: Scanner): Flag {
 function parseAssignments(scanner: Scanner): Assignment[] {
   const assignments: Assignment[] = [];
   do {
+    scanner.peek(/@/y);
+    const start = scanner.position;
     const [, symbol = ''] =
       scanner.take(/(@[A-Za-z_]\w*)[ \t]*=(?!=)/y) ??
       scanner.expected('an assignment', 'Write `@answer = result`.');
-    const start = scanner.position;
-    assignments.push(scanner.placed({ symbol, expression: scanner.expression() }, start - symbol.length - 2));
+    assignments.push(scanner.placed({ symbol, expression: scanner.expression() }, start));
   } while (scanner.take(/[,;]/y));
   return assignments;
 }
@@ -50,8 +53,9 @@ const ACTION_SETTINGS: Settings<Action> = {
     action.maxTokens = scanner.number('max tokens', { min: 1, max: 10_000_000, whole: true });
   },
   timeout(scanner, action) {
-    const amount = scanner.number('timeout', { min: 1, max: 86_400_000, whole: true });
-    action.timeoutMs = Math.min(amount * MILLISECONDS[scanner.oneOf('unit', ['ms', 's', 'm'])], 86_400_000);
+    const amount = scanner.number('timeout', { min: 1, max: LONGEST_TIMEOUT_MS, whole: true });
+    action.timeoutMs = amount * MILLISECONDS[scanner.oneOf('unit', ['ms', 's', 'm'])];
+    if (action.timeoutMs > LONGEST_TIMEOUT_MS) scanner.fail('the timeout is over a day', 'Shorten it.');
   },
   examples(scanner, action) {
     const count = scanner.number('examples', { min: 1, max: 256, whole: true });
@@ -90,7 +94,14 @@ function parseSettings<T extends Definition>(scanner: Scanner, definition: T, se
   for (scanner.skipBlank(); scanner.peek(/[A-Za-z_]/y) && !scanner.peek(HEADER); scanner.skipBlank()) {
     if (scanner.peek(/root[ \t]*=/y)) scanner.fail('the tree has no heading', 'Put `--- TREE ---` above it.');
     const start = scanner.position;
-    const key = scanner.oneOf(`setting of ${definition.kind} \`${definition.name}\`:`, Object.keys(settings));
+    if (scanner.take(HEADER_WITHOUT_COLON))
+      scanner.expected('`:`', 'Begin a definition with `name (action):`.');
+    const key = scanner.oneOf(
+      'setting',
+      Object.keys(settings),
+      ` of ${definition.kind} \`${definition.name}\``,
+    );
+    if (scanner.peek(/[:=]/y)) scanner.expected(`the value of \`${key}\``, 'Put only a space before it.');
     if (seen.has(key) && !REPEATABLE.has(key)) scanner.fail(`\`${key}\` is set twice`, 'Keep one.', start);
     seen.add(key);
     settings[key]?.(scanner, definition);

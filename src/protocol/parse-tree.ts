@@ -18,7 +18,7 @@ function parseOptions<R extends Readers>(scanner: Scanner, kind: string, readers
   if (!scanner.take(/\(/y)) return {};
   do {
     scanner.skipBlank();
-    const key = scanner.oneOf(`option of ${kind}:`, Object.keys(readers));
+    const key = scanner.oneOf('option', Object.keys(readers), ` of ${kind}`);
     if (key in options) scanner.fail(`\`${key}\` is set twice`, 'Keep one.');
     if (!scanner.take(/:/y)) scanner.expected('`:`', `Write \`${key}: value\`.`);
     options[key] = readers[key]?.();
@@ -34,7 +34,7 @@ function parseChildren(scanner: Scanner, kind: string, depth: number): Node[] {
   if (!scanner.take(/\{/y)) scanner.expected('`{`', `Put the children of ${kind} in braces.`);
   const children: Node[] = [];
   for (scanner.skipBlank(); !scanner.take(/\}/y); scanner.skipBlank()) {
-    if (scanner.atEnd || scanner.peek(/[─-]{2}/y))
+    if (scanner.atEnd || scanner.peek(/[─━—=-]{2}/y))
       scanner.fail(`this ${kind} is never closed`, 'Add a `}`.', start);
     children.push(parseNode(scanner, depth + 1));
     scanner.take(/[,;]/y);
@@ -110,5 +110,7 @@ export function parseNode(scanner: Scanner, depth = 0): Node {
   if (depth > MAX_DEPTH) scanner.fail(`the tree is deeper than ${MAX_DEPTH} levels`, 'Flatten it.');
   scanner.skipBlank();
   const start = scanner.position;
+  const [call, kind, name] = scanner.peek(/(action|condition|check)[ \t]*[(:][ \t]*([\w-]+)/y) ?? [];
+  if (call) scanner.fail(`${kind} takes its name after a space`, `Write \`${kind} ${name}\`.`);
   return scanner.placed(parseBody(scanner, scanner.oneOf('node', KINDS), depth), start);
 }

@@ -1,9 +1,14 @@
 import { InputError } from '../core/errors.ts';
+import { excerpt } from '../core/format.ts';
 import type { Json } from '../core/json.ts';
 import { suggest } from '../core/suggest.ts';
 import { compileExpression, SyntaxProblem } from '../expr/expression.ts';
 import { compileTemplate } from '../expr/template.ts';
 
+const MAX_CHARACTERS = 50_000_000;
+const MAX_TEMPLATE_CHARACTERS = 200_000;
+/** Symbols, definitions, assignments and nodes together. */
+const MAX_PARTS = 10_000;
 const MAX_JSON_DEPTH = 64;
 const NAME = /[A-Za-z_][\w-]*/y;
 const NUMBER = /-?(?:\d+(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?/y;
@@ -14,8 +19,18 @@ export interface NumberRange {
   whole?: boolean;
 }
 
-/** Where each parsed part stood. Kept beside the tree, so that equal protocols are equal data. */
-export const PLACES = new WeakMap<object, () => string>();
+/** Habits from other languages and from word processors, by how the unexpected text begins. */
+const HABITS: [start: RegExp, remedy: string][] = [
+  [/^[“”„‘’']/, 'Use straight double quotes: "like this".'],
+  [/^```/, 'Remove the code fence.'],
+  [/^\/[/*]/, 'Begin a comment with `#`.'],
+];
+
+/**
+ * Where each parsed part stood, or where it mentions a name. Kept beside the tree, so that equal protocols are
+ * equal data.
+ */
+export const PLACES = new WeakMap<object, (name?: string) => string>();
 
 function deeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
@@ -27,8 +42,16 @@ export class Scanner {
   position = 0;
   private readonly text: string;
   private readonly fileName: string;
+  private parts = 0;
 
   constructor(text: string, fileName: string) {
+    if (text.length > MAX_CHARACTERS) {
+      throw new InputError(
+        fileName,
+        `it is longer than ${MAX_CHARACTERS} characters`,
+        'Keep fewer examples.',
+      );
+    }
     this.text = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
     this.fileName = fileName;
   }
@@ -43,7 +66,9 @@ export class Scanner {
   }
 
   placed<T extends object>(part: T, position: number): T {
-    PLACES.set(part, () => this.place(position));
+    if (++this.parts > MAX_PARTS)
+      this.fail(`the protocol has more than ${MAX_PARTS} parts`, 'Use a loop for what repeats.', position);
+    PLACES.set(part, (name) => this.place(name ? this.mention(name, position) : position));
     return part;
   }
 
@@ -54,7 +79,8 @@ export class Scanner {
   expected(what: string, remedy: string): never {
     const next = this.peek(/\S{1,24}/y)?.[0];
     const found = next ? `\`${next}\`` : this.atEnd ? 'the end of the file' : 'the end of the line';
-    return this.fail(`expected ${what}, found ${found}`, remedy);
+    const habit = HABITS.find(([start]) => start.test(next ?? ''));
+    return this.fail(`expected ${what}, found ${found}`, habit?.[1] ?? remedy);
   }
 
   /** Skips spaces, then matches a sticky pattern without moving past it. */
@@ -84,10 +110,14 @@ export class Scanner {
     return this.take(NAME)?.[0] ?? this.expected(what, 'A name has letters, digits, `_` and `-`.');
   }
 
-  oneOf<const T extends string>(what: string, known: readonly T[]): T {
-    const word = this.peek(NAME)?.[0] ?? this.expected(`a ${what}`, `Use one of: ${known.join(', ')}.`);
+  /** `owner` says whose word it is, such as " of vote". */
+  oneOf<const T extends string>(what: string, known: readonly T[], owner = ''): T {
+    const article = /^[aeio]/.test(what) ? 'an' : 'a';
+    const word =
+      this.peek(NAME)?.[0] ?? this.expected(`${article} ${what}${owner}`, `Use one of: ${known.join(', ')}.`);
     const found =
-      known.find((each) => each === word) ?? this.fail(`unknown ${what} \`${word}\``, suggest(word, known));
+      known.find((each) => each === word) ??
+      this.fail(`unknown ${what} \`${excerpt(word)}\`${owner}`, suggest(word, known));
     this.position += word.length;
     return found;
   }
@@ -108,9 +138,9 @@ export class Scanner {
     if (!this.peek(/"/y)) this.expected(what, 'Put it in double quotes.');
     const start = this.position;
     if (this.take(/"""[^\S\n]*(?=\n)/y)) return this.block(start);
+    if (this.peek(/"""/y))
+      this.fail('there is text after `"""`', 'Put each `"""` at the end of its line, with the text between.');
     const end = this.closingQuote(start);
-    if (end < 0)
-      this.fail('the string never ends', 'Close it with `"`, or use a `"""` block for several lines.');
     this.position = end + 1;
     try {
       return JSON.parse(this.text.slice(start, end + 1).replaceAll('\t', '\\t')) as string;
@@ -127,6 +157,8 @@ export class Scanner {
     this.peek(/"/y);
     const start = this.position;
     const source = this.string(what);
+    if (source.length > MAX_TEMPLATE_CHARACTERS)
+      this.fail(`${what} is longer than ${MAX_TEMPLATE_CHARACTERS} characters`, 'Shorten it.', start);
     this.compiling(() => compileTemplate(source), start, false);
     return source;
   }
@@ -140,8 +172,8 @@ export class Scanner {
       if ('\n#;}'.includes(character) || (depth === 0 && ',)'.includes(character))) break;
       if ('(['.includes(character)) depth++;
       if (')]'.includes(character)) depth--;
-      if ('"\''.includes(character))
-        this.position = Math.max(this.position, this.closingQuote(this.position));
+      if ('“”„‘’'.includes(character)) this.expected('a value', 'Use straight quotes.');
+      if ('"\''.includes(character)) this.position = this.closingQuote(this.position);
     }
     const source = this.text.slice(start, this.position).trimEnd();
     if (source === '') this.expected('an expression', 'Write one such as `tokens > 200`.');
@@ -154,8 +186,7 @@ export class Scanner {
     this.peek(/./y);
     const start = this.position;
     for (; !this.atEnd && !'\n#'.includes(this.text.charAt(this.position)); this.position++) {
-      if (this.text[this.position] === '"')
-        this.position = Math.max(this.position, this.closingQuote(this.position));
+      if (this.text[this.position] === '"') this.position = this.closingQuote(this.position);
     }
     let value: Json;
     try {
@@ -165,7 +196,15 @@ export class Scanner {
     }
     if (deeperThan(value, MAX_JSON_DEPTH))
       this.fail(`nested deeper than ${MAX_JSON_DEPTH} levels`, 'Flatten it.', start);
-    return value;
+    // A number that JSON cannot print, such as 1e999, becomes what it would print as.
+    return JSON.parse(JSON.stringify(value)) as Json;
+  }
+
+  private mention(name: string, from: number): number {
+    for (let at = this.text.indexOf(name, from); at >= 0; at = this.text.indexOf(name, at + name.length)) {
+      if (!/\w/.test(this.text.charAt(at - 1) + this.text.charAt(at + name.length))) return at;
+    }
+    return from;
   }
 
   private closingQuote(start: number): number {
@@ -173,7 +212,8 @@ export class Scanner {
       if (this.text[index] === this.text[start]) return index;
       if (this.text[index] === '\\' && this.text[index + 1] !== '\n') index++;
     }
-    return -1;
+    const remedy = `Close it with \`${this.text[start]}\` on this line. A task of several lines goes in a \`"""\` block.`;
+    return this.fail('the string never ends', remedy, start);
   }
 
   private block(start: number): string {
