@@ -14,18 +14,19 @@ import type { Draft, Runner, State } from './state.ts';
 import { compileAssignments } from './symbols.ts';
 import type { Environment } from './types.ts';
 
-/** Stored replies come back as the same objects, so each is cleaned and normalised once. */
+/** Stored replies come back as the same objects and ballots mostly agree, so each text is cleaned once. */
 const answersByDomain = new WeakMap<DomainView, WeakMap<Reply, Answer>>();
 
 function readerFor(domain: DomainView): (reply: Reply) => Answer {
   const answers = answersByDomain.get(domain) ?? new WeakMap<Reply, Answer>();
   answersByDomain.set(domain, answers);
+  let previous: { text: string; answer: Answer } | undefined;
   return (reply) => {
     const known = answers.get(reply);
     if (known) return known;
-    const answer = domain.read(reply.text);
-    answers.set(reply, answer);
-    return answer;
+    if (previous?.text !== reply.text) previous = { text: reply.text, answer: domain.read(reply.text) };
+    answers.set(reply, previous.answer);
+    return previous.answer;
   };
 }
 
@@ -70,7 +71,7 @@ async function confidenceIn(
       ? Math.exp(reply.logprobs.reduce((total, { logprob }) => total + logprob, 0))
       : 0;
   }
-  const input = { question: state.run.taskText, answer: answer.text, mode: action.confidence };
+  const input = { question: state.run.taskText || '(none)', answer: answer.text, mode: action.confidence };
   const probe = await probeConfidence(judgeFor(state, { action, probe: true }, model), input, {
     maxTokens: judgeCap(model),
   });
@@ -141,6 +142,12 @@ function compileToolCall(action: Action, name: string, protocol: Protocol, { too
   };
 }
 
+/** A model may have written the value. What is no finite number counts for nothing. */
+function asWeight(value: unknown): number {
+  const weight = typeof value === 'object' ? 0 : Number(value);
+  return Number.isFinite(weight) ? Math.max(0, weight) : 0;
+}
+
 export function compileAction(action: Action, protocol: Protocol, environment: Environment): Runner {
   const succeed = compileAssignments(action.onSuccess, protocol);
   if (action.task === undefined && action.tool === undefined) return succeed;
@@ -156,7 +163,7 @@ export function compileAction(action: Action, protocol: Protocol, environment: E
     const draft = (await produce(state, step)) ? state.draft : undefined;
     let sound = draft !== undefined;
     for (const passes of flags) if (sound && draft) sound = await passes(state, draft.answer);
-    if (sound && draft && weigh) draft.weight = Math.max(0, Number(weigh(state.scope))) || 0;
+    if (sound && draft && weigh) draft.weight = asWeight(weigh(state.scope));
     if (sound && succeed(state)) return true;
     // A flagged reply is discarded: nothing later may take it for a result.
     state.draft = earlier;

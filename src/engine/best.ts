@@ -53,7 +53,9 @@ export function compileBest(best: Best, children: readonly Branch[], environment
 
   return async (state, step) => {
     const finished = await runBranches(state, turns);
-    const answered = finished.filter((each) => each.succeeded && each.state.output).map((each) => each.state);
+    const answered = finished
+      .filter((each) => each.succeeded && textOf(each.state))
+      .map((each) => each.state);
     const isFirstOfItsKind = (entrant: State) =>
       answered.find(({ output }) => output?.key === entrant.output?.key) === entrant;
     const [first, ...others] = best.by === 'confidence' ? answered : answered.filter(isFirstOfItsKind);

@@ -1,6 +1,6 @@
 import { ProviderError, VerifierError } from '../core/errors.ts';
 import { Lane } from './lane.ts';
-import { type Runner, State } from './state.ts';
+import { ABSTENTION, type Runner, State } from './state.ts';
 
 /** A subtree that can run beside others. */
 export interface Branch {
@@ -18,7 +18,9 @@ export interface Finished {
 
 /** An error that ends more than this one answer. */
 const endsTheRun = (error: unknown) =>
-  error instanceof Error && !(error instanceof ProviderError || error instanceof VerifierError);
+  error !== undefined &&
+  error !== ABSTENTION &&
+  !(error instanceof ProviderError || error instanceof VerifierError);
 
 /**
  * Runs branches side by side on their own copies of the state, with the result of running them in order.
@@ -27,12 +29,12 @@ const endsTheRun = (error: unknown) =>
 export async function runBranches(parent: State, branches: readonly Branch[]): Promise<Finished[]> {
   const needsLanes =
     branches.length > 1 && (parent.lane !== undefined || branches.some((each) => !each.immediate));
-  const lanes: Lane[] = [];
+  let previous: Lane | undefined;
   const errors: unknown[] = [];
   const finished = await Promise.all(
     branches.map(async ({ run, bounds }, index) => {
-      const lane = needsLanes ? new Lane(bounds, [...lanes], parent.lane) : undefined;
-      if (lane) lanes.push(lane);
+      const lane = needsLanes ? new Lane(bounds, previous, parent.lane) : undefined;
+      previous = lane;
       const state = new State(parent.run, parent, lane);
       try {
         return { state, succeeded: await run(state) };

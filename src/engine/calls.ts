@@ -1,4 +1,3 @@
-import { addCost } from '../core/cost.ts';
 import { costOfReply } from '../model/prices.ts';
 import type { Model, ModelRequest, NamedModel, Reply } from '../model/types.ts';
 import type { CallSite } from '../protocol/bounds.ts';
@@ -15,10 +14,14 @@ export function modelAt(site: CallSite, environment: Environment): NamedModel {
   return environment.model('judge' in site ? site.judge.judge : site.action.model);
 }
 
-/** Calls of different kinds do not make the same request, so they need not wait for each other's draw numbers. */
+/**
+ * Calls of different kinds need not wait for each other's draw numbers. Two tasks are of one kind when their own
+ * words are the same, since different tags may well be filled in with the same text.
+ */
 export function kindOfCall(site: CallSite, model: NamedModel): string {
   if (model.ignoresPrompt) return model.name;
-  return `${model.name}\n${'judge' in site || site.probe ? '' : site.action.task}`;
+  if ('judge' in site || site.probe) return `${model.name} judging`;
+  return `${model.name}\n${site.action.task?.replace(/\{\{[^{}]*\}\}|[\s{}]/g, '')}`;
 }
 
 /**
@@ -56,7 +59,7 @@ export async function draw(
     draw: call.draw,
     timeoutMs,
   });
-  run.cost = addCost(run.cost, costOfReply(model, call.request, reply));
+  run.charge(costOfReply(model, call.request, reply));
   run.outputTokens += reply.usage?.outputTokens ?? 0;
   state.ms += reply.ms ?? 0;
   return reply;

@@ -1,4 +1,3 @@
-import { breathe } from '../core/async.ts';
 import { compileExpression } from '../expr/expression.ts';
 import { compileTemplate } from '../expr/template.ts';
 import type { Check, Condition } from '../protocol/types.ts';
@@ -6,9 +5,6 @@ import { accept } from './action.ts';
 import { type Branch, runBranches } from './branches.ts';
 import type { Runner } from './state.ts';
 import { answerFrom } from './symbols.ts';
-
-/** How many turns of a loop pass between looks at the clock and the signal. */
-const TURNS_PER_BREATH = 256;
 
 /** Runs children in order until one gives `stopAt`: false for a sequence, true for a selector. */
 export function inOrder(children: readonly Runner[], stopAt: boolean): Runner {
@@ -49,7 +45,8 @@ export function retry(body: Runner, max: number, withCritique: boolean): Runner 
     for (let attempt = 1; attempt <= max && !succeeded; attempt++) {
       succeeded = await body(state);
       if (withCritique) state.critique = state.failure;
-      if (attempt % TURNS_PER_BREATH === 0) await breathe()?.then(() => state.run.signal?.throwIfAborted());
+      const pause = state.run.turn();
+      if (pause) await pause;
     }
     state.critique = outer;
     return succeeded;
@@ -62,7 +59,8 @@ export function loop(body: Runner, max: number, until: string | undefined): Runn
     for (let turn = 1; !isDone?.(state.scope); turn++) {
       if (turn > max) return !isDone || state.fail('rejected', `The loop ended before ${until}.`);
       if (!(await body(state))) return false;
-      if (turn % TURNS_PER_BREATH === 0) await breathe()?.then(() => state.run.signal?.throwIfAborted());
+      const pause = state.run.turn();
+      if (pause) await pause;
     }
     return true;
   };

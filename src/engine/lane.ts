@@ -5,13 +5,13 @@
 export class Lane {
   /** The calls of each kind that this branch may still make. */
   private readonly remaining: Map<string, number>;
-  private readonly earlier: readonly Lane[];
+  private readonly previous: Lane | undefined;
   private readonly parent: Lane | undefined;
   private waiting: (() => void)[] = [];
 
-  constructor(bounds: ReadonlyMap<string, number>, earlier: readonly Lane[], parent: Lane | undefined) {
+  constructor(bounds: ReadonlyMap<string, number>, previous: Lane | undefined, parent: Lane | undefined) {
     this.remaining = new Map(bounds);
-    this.earlier = earlier;
+    this.previous = previous;
     this.parent = parent;
   }
 
@@ -34,8 +34,12 @@ export class Lane {
     this.wake();
   }
 
+  /** The nearest one, so that a lane's progress wakes only its neighbour. */
   private blocker(kind: string): Lane | undefined {
-    return this.earlier.find((lane) => (lane.remaining.get(kind) ?? 0) > 0) ?? this.parent?.blocker(kind);
+    for (let lane = this.previous; lane; lane = lane.previous) {
+      if ((lane.remaining.get(kind) ?? 0) > 0) return lane;
+    }
+    return this.parent?.blocker(kind);
   }
 
   private wake(): void {

@@ -13,7 +13,9 @@ interface Prepared {
   request: ModelRequest;
   key: string;
   /** For every draw after the first, when the action changes temperature. */
-  later?: Prepared;
+  later?: Prepared & {
+    /** Counts the draws at both temperatures together. */ counter: string;
+  };
 }
 
 /** A search replays each task under thousands of candidates. This spares it rebuilding the same requests. */
@@ -84,9 +86,10 @@ export function compileRequests(
       if (logprobs) request.logprobs = true;
       return { request, key: requestKey(model, request) };
     };
-    return laterTemperature === undefined
-      ? at(temperature)
-      : { ...at(temperature), later: at(laterTemperature) };
+    const first = at(temperature);
+    if (laterTemperature !== undefined)
+      first.later = { ...at(laterTemperature), counter: `all\0${first.key}` };
+    return first;
   }
 
   function recall(state: State): Prepared {
@@ -102,7 +105,7 @@ export function compileRequests(
     const { run } = state;
     const prepared = prompt.fixed && !state.critique ? recall(state) : prepare(state);
     const { request, key } =
-      prepared.later && run.use(`first\0${prepared.key}`) > 0 ? prepared.later : prepared;
+      prepared.later && run.use(prepared.later.counter) > 0 ? prepared.later : prepared;
     return { request, draw: run.use(key) };
   };
 }

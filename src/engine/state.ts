@@ -1,4 +1,5 @@
-import { type Cost, NO_COST } from '../core/cost.ts';
+import { breathe } from '../core/async.ts';
+import type { Cost } from '../core/cost.ts';
 import { type Json, own } from '../core/json.ts';
 import type { Answer, DomainView } from '../domain/types.ts';
 import type { Scope } from '../expr/expression.ts';
@@ -28,13 +29,20 @@ export interface Cell {
   answer?: Answer;
 }
 
+/** How many turns of loops pass between looks at the clock and the signal. */
+const TURNS_PER_BREATH = 256;
+const PICODOLLARS = 1e12;
+
 /** What all branches of one answer share. */
 export class Run {
   readonly task: Task;
   readonly domain: DomainView;
   readonly signal: AbortSignal | undefined;
-  cost: Cost = NO_COST;
+  readonly cost: Cost = { calls: 0, tokens: 0, usd: 0 };
   outputTokens = 0;
+  /** Whole numbers add up to the same sum in whatever order the replies arrive. */
+  private picodollars = 0;
+  private turns = 0;
   private readonly uses = new Map<string, number>();
   private prompt: string | undefined;
 
@@ -47,6 +55,22 @@ export class Run {
   get taskText(): string {
     this.prompt ??= this.domain.render(this.task.fields);
     return this.prompt;
+  }
+
+  charge({ calls, tokens, usd, estimated }: Cost): void {
+    const { cost } = this;
+    cost.calls += calls;
+    cost.tokens += tokens;
+    this.picodollars += Math.round((usd ?? 0) * PICODOLLARS);
+    cost.usd = usd === null || cost.usd === null ? null : this.picodollars / PICODOLLARS;
+    if (estimated) cost.estimated = true;
+  }
+
+  /** Counts a turn of any loop. Now and then it throws if the run was cancelled, or gives a pause to await. */
+  turn(): Promise<void> | undefined {
+    if (++this.turns % TURNS_PER_BREATH !== 0) return undefined;
+    this.signal?.throwIfAborted();
+    return breathe();
   }
 
   /** Counts one more use of a request, and returns how many came before. */
@@ -84,6 +108,10 @@ export class State {
     return this.draft ?? this.parent?.last;
   }
 
+  private get lastFailure(): Failure | undefined {
+    return this.failure ?? this.parent?.lastFailure;
+  }
+
   get(symbol: string): Cell | undefined {
     return this.cells?.get(symbol) ?? this.parent?.get(symbol);
   }
@@ -99,7 +127,7 @@ export class State {
   }
 
   adopt(branch: State): void {
-    for (const [symbol, cell] of branch.cells ?? []) this.set(symbol, cell);
+    if (branch.cells) for (const [symbol, cell] of branch.cells) this.set(symbol, cell);
     this.draft = branch.draft ?? this.draft;
   }
 
@@ -125,7 +153,7 @@ export class State {
       case 'confidence':
         return this.last?.confidence;
       case 'critique':
-        return (this.critique ?? this.failure)?.reason;
+        return (this.critique ?? this.lastFailure)?.reason;
       default:
         return own(fields, name);
     }

@@ -3,7 +3,7 @@ import type { Answer } from '../domain/types.ts';
 import { compileExpression } from '../expr/expression.ts';
 import { hasType } from '../protocol/check.ts';
 import type { Assignment, Protocol, SymbolType } from '../protocol/types.ts';
-import type { State } from './state.ts';
+import { State } from './state.ts';
 
 /** The value in a symbol's type, or `undefined` if it has no such form. */
 function conform(value: Json, type: SymbolType): Json | undefined {
@@ -30,7 +30,7 @@ export function assign(state: State, symbol: string, value: Json): void {
     });
 }
 
-/** Returns a function that makes the assignments in order, and fails at a value of the wrong type. */
+/** Returns a function that makes the assignments in order. At a value of the wrong type it fails, and makes none. */
 export function compileAssignments(
   assignments: readonly Assignment[],
   protocol: Protocol,
@@ -40,13 +40,16 @@ export function compileAssignments(
     type: protocol.symbols.find(({ name }) => name === symbol)?.type ?? 'any',
     evaluate: compileExpression(expression).evaluate,
   }));
+  const canFailHalfway = compiled.slice(1).some(({ type }) => type !== 'any' && type !== 'string');
   return (state) => {
+    const target = canFailHalfway ? new State(state.run, state) : state;
     for (const { symbol, type, evaluate } of compiled) {
-      const value = conform((evaluate(state.scope) ?? null) as Json, type);
+      const value = conform((evaluate(target.scope) ?? null) as Json, type);
       if (value === undefined)
         return state.fail('malformed', `The answer must be of type ${type}.`, state.last?.answer.text);
-      assign(state, symbol, value);
+      assign(target, symbol, value);
     }
+    if (canFailHalfway) state.adopt(target);
     return true;
   };
 }

@@ -11,6 +11,9 @@ export interface Voter extends Branch {
   weight: number;
 }
 
+/** Forgives the rounding in a sum of weights. */
+const SLACK = 1e-9;
+
 /** The ballots of one vote or poll. */
 class Count {
   readonly tally = new Tally<State>();
@@ -59,6 +62,12 @@ class Count {
     return true;
   }
 
+  /** A stage that does not settle a poll is no failure of the poll, so it leaves no critique. */
+  stillOpen(step: Step | undefined): false {
+    if (step) step.note = `open at ${this.tally}`;
+    return false;
+  }
+
   undecided(): false {
     if (this.tally.leader || !this.discarded)
       return this.state.fail('rejected', `The vote was undecided at ${this.tally}.`);
@@ -74,12 +83,12 @@ function compileRace(vote: Vote, voters: readonly Voter[]): (state: State, count
   for (let turn = vote.max - 1; turn >= 0; turn--)
     weightLeft[turn] = (weightLeft[turn + 1] ?? 0) + (turns[turn]?.weight ?? 0);
   const isWon = (lead: number, turn: number) =>
-    lead >= vote.ahead || (vote.else === 'leader' && lead > (weightLeft[turn] ?? 0));
+    lead >= vote.ahead - SLACK || (vote.else === 'leader' && lead > (weightLeft[turn] ?? 0) + SLACK);
 
   return async (state, count) => {
     for (let turn = 0; !isWon(count.lead, turn); ) {
       if (turn === vote.max) return vote.else === 'leader';
-      if (vote.else === 'fail' && count.lead + (weightLeft[turn] ?? 0) < vote.ahead - 1e-9) return false;
+      if (vote.else === 'fail' && count.lead + (weightLeft[turn] ?? 0) < vote.ahead - SLACK) return false;
       const first = turn;
       for (let reach = count.lead; turn < vote.max && !isWon(reach, turn); turn++)
         reach += turns[turn]?.weight ?? 0;
@@ -114,9 +123,9 @@ function compileStage(stage: PollStage): (state: State, count: Count) => boolean
   if (stage.kind === 'vote') {
     const race = compileRace(stage.vote, stage.voters);
     return (state, count) =>
-      stage.traced(async (_, step) => ((await race(state, count)) && count.elect(step)) || count.undecided())(
-        state,
-      );
+      stage.traced(
+        async (_, step) => ((await race(state, count)) && count.elect(step)) || count.stillOpen(step),
+      )(state);
   }
   const when = stage.when === undefined ? undefined : compileExpression(stage.when).evaluate;
   return (state, count) => {
@@ -126,7 +135,7 @@ function compileStage(stage: PollStage): (state: State, count: Count) => boolean
       return isOfBallot ? count.latest?.scope(name) : state.scope(name);
     };
     return stage.traced(
-      (_, step) => ((!when || Boolean(when(scope))) && count.elect(step)) || count.undecided(),
+      (_, step) => ((!when || Boolean(when(scope))) && count.elect(step)) || count.stillOpen(step),
     )(state);
   };
 }

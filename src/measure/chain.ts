@@ -9,7 +9,7 @@ import type { Reply } from '../model/types.ts';
 import { openJournal } from '../store/draws.ts';
 import { subjectOf } from './certificate.ts';
 import { loadInputs, type ProtocolOptions, warnOfDrift } from './inputs.ts';
-import type { SharedOptions } from './options.ts';
+import { requireCount, type SharedOptions } from './options.ts';
 import { type Evidence, inSession } from './session.ts';
 
 const STEPS_PER_CHECKPOINT = 1000;
@@ -75,6 +75,7 @@ async function advance(
 /** Runs a chain to its end. The store keeps a checkpoint and the draws since, so the same call resumes. */
 export function runChain(options: ChainOptions): Promise<ChainResult> {
   return inSession(options, async (session) => {
+    const lastStep = options.steps === undefined ? Infinity : requireCount('--steps', options.steps);
     const { protocol, domain } = await loadInputs(options);
     const { chain } = domain;
     if (!chain)
@@ -104,18 +105,22 @@ export function runChain(options: ChainOptions): Promise<ChainResult> {
       spent: session.spent,
       evidence: session.evidence,
     });
-    while (!progress.complete && progress.steps < (options.steps ?? Infinity)) {
-      // The step's number identifies it: a state that comes round again must not replay its old draws.
-      const task = { key: `${session.seed}/${progress.steps}`, fields: domain.fieldsOf(progress.state) };
-      const next = await advance(domain, chain, progress, await program(task, { signal: session.signal }));
-      if ('outcome' in next) return ending(next);
-      progress = next;
-      if (progress.steps % STEPS_PER_CHECKPOINT === 0) journal.checkpoint(progress);
-      session.progress('Running the chain', progress.steps, length);
-      const pause = breathe();
-      if (pause) await pause;
+    try {
+      while (!progress.complete && progress.steps < lastStep) {
+        // The step's number identifies it: a state that comes round again must not replay its old draws.
+        const task = { key: `${session.seed}/${progress.steps}`, fields: domain.fieldsOf(progress.state) };
+        const next = await advance(domain, chain, progress, await program(task, { signal: session.signal }));
+        if ('outcome' in next) return ending(next);
+        progress = next;
+        if (progress.steps % STEPS_PER_CHECKPOINT === 0) journal.checkpoint(progress);
+        session.progress('Running the chain', progress.steps, length);
+        const pause = breathe();
+        if (pause) await pause;
+      }
+      journal.checkpoint(progress);
+      return ending({ outcome: 'answered' });
+    } finally {
+      journal.flush();
     }
-    journal.checkpoint(progress);
-    return ending({ outcome: 'answered' });
   });
 }
