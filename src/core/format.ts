@@ -11,7 +11,7 @@ export function plural(count: number, noun: string): string {
 /** A measured share. It is never rounded up to 100%. */
 export function formatPercent(share: number): string {
   const digits = share < 1 && share > 0.999 ? Math.min(6, Math.ceil(-Math.log10(1 - share)) - 1) : 1;
-  return `${(share * 100).toFixed(digits)}%`;
+  return `${(share < 1 ? Math.min(share * 100, 99.999999) : share * 100).toFixed(digits)}%`;
 }
 
 /** A share that the user chose, as they would write it. */

@@ -24,10 +24,13 @@ export function ownPath(value: unknown, path: string): unknown {
   return direct !== undefined || !path.includes('.') ? direct : path.split('.').reduce(own, value);
 }
 
+const isScalar = (value: unknown) => typeof value !== 'object' || value === null;
+const hasNoKeys = (value: unknown) => isScalar(value) || (Array.isArray(value) && value.every(isScalar));
+
 /** JSON with sorted keys: equal values give equal text. */
 export function canonicalJson(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
-  if (!isRecord(value)) return JSON.stringify(value) ?? 'null';
+  if (hasNoKeys(value)) return JSON.stringify(value) ?? 'null';
+  if (!isRecord(value)) return `[${(value as unknown[]).map(canonicalJson).join(',')}]`;
   const members = Object.keys(value)
     .sort()
     .filter((key) => value[key] !== undefined)

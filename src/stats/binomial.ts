@@ -47,6 +47,7 @@ export function interval(successes: number, n: number): [low: number, high: numb
 
 /** The fewest instances on which a perfect score certifies `target`. */
 export function instancesNeeded(target: number, confidence: number): number {
+  if (target >= 1) return Number.POSITIVE_INFINITY;
   return Math.max(1, Math.ceil(Math.log(1 - confidence) / Math.log(target) - 1e-9));
 }
 
