@@ -3,7 +3,7 @@ import { chanceOfAtMost, errorsAllowed } from '../stats/binomial.ts';
 import type { Standing } from './candidate.ts';
 
 /** The correct answers that one fitted setting is expected to gain by luck alone. */
-const LUCK_PER_SETTING = 0.25;
+const LUCK_PER_SETTING = 0.1;
 export const LIKELY = 0.8;
 
 /** Relates figures on the search rows to the test that waits on the sealed ones. It reads no sealed row. */

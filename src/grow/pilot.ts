@@ -10,8 +10,8 @@ import { singlesOf } from './prompts.ts';
 import type { Search } from './search.ts';
 
 /** Draws for every row, and for rows on which answers differ. Recorded draws cost nothing, so they go deeper. */
-const DEPTHS = { paid: { base: 2, deep: 6 }, recorded: { base: 4, deep: 16 } };
-const MOST_ROTATIONS = 8;
+const DEPTHS = { paid: { base: 2, deep: 6 }, recorded: { base: 6, deep: 32 } };
+const MOST_ROTATIONS = 16;
 
 /** What one draw would cast in a vote. */
 export interface Ballot {

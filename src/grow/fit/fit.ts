@@ -4,13 +4,15 @@ import type { Proposal } from '../candidate.ts';
 import type { Arm } from '../pilot.ts';
 import type { Search } from '../search.ts';
 import { PolicySpace } from './moves.ts';
-import { describePolicy, type Policy, protocolOf, settingsIn } from './policy.ts';
+import { describePolicy, drawsIn, type Policy, protocolOf, settingsIn } from './policy.ts';
 import { DrawTable } from './table.ts';
 
-const TRIALS_PER_ARM = 1000;
-const MOST_TRIALS = 8000;
-/** Neighbours on the front that are proposed differ in price by at least this factor, less so near the target. */
-const PRICE_STEP = { far: 1.3, near: 1.08 };
+const TRIALS_PER_ARM = 1500;
+const MOST_TRIALS = 10_000;
+/** The share of trials that start from a policy near the target. */
+const FOCUS = 0.3;
+/** Neighbours on the front differ in price by at least this factor: as parents, and as proposals near the target and far from it. */
+const PRICE_STEP = { parents: 1.04, near: 1.08, far: 1.2 };
 
 interface Point {
   policy: Policy;
@@ -18,14 +20,9 @@ interface Point {
   quality: number;
 }
 
-/** Adds a point to a front that runs from cheap to dear, unless another beats it. */
-function joined(front: Point[], point: Point): Point[] {
-  const beats = (a: Point, b: Point) => a.price <= b.price * (1 + 1e-9) && a.quality >= b.quality - 1e-9;
-  if (front.some((other) => beats(other, point))) return front;
-  return [...front.filter((other) => !beats(point, other)), point].sort((a, b) => a.price - b.price);
-}
+const isAsGood = (a: Point, b: Point) => a.price <= b.price * (1 + 1e-9) && a.quality >= b.quality - 1e-9;
 
-/** The best point of each band of prices. */
+/** Of the points within each step of price, the best. `front` runs from cheap to dear. */
 function thinned(front: readonly Point[], stepAt: (point: Point) => number): Point[] {
   const kept: Point[] = [];
   for (const point of front.toReversed()) {
@@ -34,55 +31,71 @@ function thinned(front: readonly Point[], stepAt: (point: Point) => number): Poi
   return kept;
 }
 
+/** Lower is easier to read. */
+function clutter(policy: Policy): number {
+  return (
+    100 * settingsIn(policy) +
+    drawsIn(policy.stages) +
+    policy.stages.filter(({ lead }) => lead % 1 !== 0).length
+  );
+}
+
+/** The plainest policy that is as good. */
+function trimmed(point: Point, space: PolicySpace, pointOf: (policy: Policy) => Point): Point {
+  for (const policy of space.plainer(point.policy)) {
+    const plainer = clutter(policy) < clutter(point.policy) ? pointOf(policy) : undefined;
+    if (plainer && isAsGood(plainer, point)) return trimmed(plainer, space, pointOf);
+  }
+  return point;
+}
+
 /**
  * Fits stopping rules to the pilot's draws: starting from plain votes and cascades, it keeps a front of price
  * against quality, and tries small changes to its members. No model is called.
  */
 export async function fitPolicies(search: Search, arms: readonly Arm[]): Promise<Proposal[]> {
   if (arms.length === 0) return [];
-  const { odds, rows, goal, bench } = search;
+  const { odds, rows, goal } = search;
+  const { session } = search.bench;
   const mayAbstain = goal.minCoverage < 1;
   const table = new DrawTable(arms, search.rotations, mayAbstain);
   const space = new PolicySpace(arms, search.maxCalls, mayAbstain);
-  const random = seededRandom('fit', bench.session.seed);
-  const tried = new Set<string>();
-  let front: Point[] = [];
-
-  function attempt(policy: Policy | undefined): void {
-    const key = JSON.stringify(policy);
-    if (!policy || tried.has(key)) return;
-    tried.add(key);
+  const pointOf = (policy: Policy): Point => {
     const { accuracy, coverage, price } = table.forecast(policy);
-    front = joined(front, {
-      policy,
-      price,
-      quality: odds.quality(rows.length, accuracy, coverage, settingsIn(policy)),
-    });
-  }
+    return { policy, price, quality: odds.quality(rows.length, accuracy, coverage, settingsIn(policy)) };
+  };
+  const spread = 3 * Math.sqrt((goal.target * (1 - goal.target)) / rows.length);
+  const isNear = ({ quality }: Point) => Math.abs(quality - odds.accuracyNeeded - spread / 3) < spread;
 
-  space.seeds().forEach(attempt);
+  const seeds = space.seeds().map(pointOf);
+  // Any call can be made cheaper by cutting it off. That is of no use below both the target and the cheapest call.
+  const floor = Math.min(odds.accuracyNeeded, seeds.reduce((a, b) => (b.price < a.price ? b : a)).quality);
+  let front: Point[] = [];
+  const offer = (point: Point) => {
+    if (point.quality < floor || front.some((other) => isAsGood(other, point))) return;
+    front = [...front.filter((other) => !isAsGood(point, other)), point].sort((a, b) => a.price - b.price);
+  };
+  seeds.forEach(offer);
+
+  const random = seededRandom('fit', session.seed);
+  const tried = new Set<string>();
   const trials = Math.min(MOST_TRIALS, TRIALS_PER_ARM * arms.length);
   for (let trial = 0; trial < trials; trial++) {
-    attempt(
-      space.near(
-        pick(
-          random,
-          thinned(front, () => 1.03),
-        ).policy,
-        random,
-      ),
-    );
-    bench.session.progress('Fitting votes and cascades to stored draws', trial, trials);
+    const everywhere = thinned(front, () => PRICE_STEP.parents);
+    const parents = random() < FOCUS && everywhere.some(isNear) ? everywhere.filter(isNear) : everywhere;
+    const policy = space.near(pick(random, parents).policy, pick(random, everywhere).policy, random);
+    const key = JSON.stringify(policy);
+    if (policy && !tried.has(key)) offer(pointOf(policy));
+    tried.add(key);
+    session.progress('Fitting votes and cascades to stored draws', trial, trials);
     await breathe();
-    bench.session.signal?.throwIfAborted();
+    session.signal?.throwIfAborted();
   }
 
-  const spread = 3 * Math.sqrt((goal.target * (1 - goal.target)) / rows.length);
-  const stepAt = ({ quality }: Point) =>
-    Math.abs(quality - odds.accuracyNeeded - spread / 3) < spread ? PRICE_STEP.near : PRICE_STEP.far;
-  return thinned(front, stepAt)
-    .filter(({ policy }) => settingsIn(policy) > 0)
-    .map(({ policy }) => ({
+  return thinned(front, (point) => (isNear(point) ? PRICE_STEP.near : PRICE_STEP.far))
+    .map((point) => trimmed(point, space, pointOf).policy)
+    .filter((policy) => settingsIn(policy) > 0)
+    .map((policy) => ({
       protocol: protocolOf(policy, arms, search.experience),
       edit: describePolicy(policy, arms),
       parent: arms[policy.stages[0]?.arm ?? 0]?.single,

@@ -1,22 +1,27 @@
 import { pick, type Random, randomInteger } from '../../core/random.ts';
 import { quantile } from '../../stats/summary.ts';
 import { type Arm, ballotsOf } from '../pilot.ts';
-import type { Policy, Stage } from './policy.ts';
+import { drawsIn, type Policy, type Stage } from './policy.ts';
 
 const MOST_STAGES = 6;
 const WEIGHTS = [0.5, 1, 1.5, 2, 3];
-const LENGTH_QUANTILES = [0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.87, 0.93, 0.97];
+const LENGTH_QUANTILES = [0.2, 0.35, 0.5, 0.6, 0.7, 0.76, 0.82, 0.87, 0.91, 0.94, 0.97];
 /** Replies shorter than this say nothing by their length. */
 const TELLING_LENGTH = 16;
+/** Plain votes, as the most draws and the lead. */
+const VOTES = [
+  [1, 1],
+  [3, 1],
+  [2, 2],
+  [3, 2],
+  [6, 2],
+  [8, 3],
+  [16, 4],
+] as const;
 
-export const stageOf = (arm: number, times = 1, lead = 1): Stage => ({
-  arm,
-  times,
-  lead,
-  weight: 1,
-  short: 0,
-  cap: 0,
-});
+function stageOf(arm: number, times = 1, lead = 1, weight = 1): Stage {
+  return { arm, times, lead, weight, short: 0, cap: 0 };
+}
 
 /** The policies that may be tried, and the small steps between them. */
 export class PolicySpace {
@@ -33,7 +38,7 @@ export class PolicySpace {
     this.lengths = arms.map((arm) => {
       const all = arm.samples.flatMap((_, row) =>
         ballotsOf(arm, row)
-          .slice(0, 4)
+          .slice(0, 3)
           .map(({ tokens }) => tokens),
       );
       const longest = quantile(all, 1);
@@ -42,27 +47,21 @@ export class PolicySpace {
     });
   }
 
-  /** Single calls, plain votes, and agreement cascades between each pair of arms. */
+  /** Single calls, plain votes, and cascades between each pair of arms. */
   seeds(): Policy[] {
     const indexes = this.arms.map((_, arm) => arm);
-    const votes = indexes.flatMap((arm) =>
-      [
-        [1, 1],
-        [3, 1],
-        [2, 2],
-        [3, 2],
-        [6, 2],
-        [8, 3],
-        [16, 4],
-      ].map(([times = 1, lead]) => [stageOf(arm, Math.min(times, this.arms[arm]?.uses ?? 1), lead)]),
-    );
+    const vote = (arm: number, times: number, lead: number, weight = 1) =>
+      stageOf(arm, Math.min(times, this.arms[arm]?.uses ?? 1), lead, weight);
+    const votes = indexes.flatMap((arm) => VOTES.map(([times, lead]) => [vote(arm, times, lead)]));
     const cascades = indexes.flatMap((cheap) =>
       indexes
         .filter((strong) => strong !== cheap)
         .flatMap((strong) => [
           [stageOf(cheap), stageOf(strong)],
-          [stageOf(cheap, 2, 2), { ...stageOf(strong), weight: 1.5 }],
-          [stageOf(cheap, 1, 2), stageOf(strong, 4, 2)],
+          [stageOf(cheap, 2, 2), stageOf(strong, 1, 1, 3)],
+          [vote(cheap, 4, 2), stageOf(strong, 1, 1, 3)],
+          [stageOf(cheap, 1, 2), vote(strong, 4, 2)],
+          [stageOf(cheap, 1, 3), vote(strong, 5, 3, 2)],
         ]),
     );
     const endings = this.mayAbstain ? [false, true] : [false];
@@ -71,10 +70,34 @@ export class PolicySpace {
     );
   }
 
-  /** A policy one or two steps away, if the steps lead to a valid one. */
-  near(policy: Policy, random: Random): Policy | undefined {
+  /** A policy one or two steps away, or a cross with `mate`, if that is a valid one. */
+  near(policy: Policy, mate: Policy, random: Random): Policy | undefined {
+    const chance = random();
+    if (chance < 0.1) {
+      const head = policy.stages.slice(0, randomInteger(random, 1, policy.stages.length));
+      return this.tidied({
+        ...mate,
+        stages: [...head, ...mate.stages.slice(randomInteger(random, 0, mate.stages.length - 1))],
+      });
+    }
     const once = this.step(policy, random);
-    return this.tidied(random() < 0.4 ? this.step(once, random) : once);
+    return this.tidied(chance < 0.5 ? this.step(once, random) : once);
+  }
+
+  /** The policies that are one setting plainer, for trimming what does nothing. */
+  plainer({ stages, abstains }: Policy): Policy[] {
+    const variants = stages.flatMap((stage, at) => {
+      const changes = [
+        { weight: 1, lead: Math.ceil(stage.lead / stage.weight) },
+        { weight: 1 },
+        { short: 0 },
+        { cap: 0 },
+        { times: stage.times - 1 },
+        { lead: Math.ceil(stage.lead) },
+      ];
+      return [stages.toSpliced(at, 1), ...changes.map((change) => stages.with(at, { ...stage, ...change }))];
+    });
+    return variants.flatMap((variant) => this.tidied({ stages: variant, abstains }) ?? []);
   }
 
   private step({ stages, abstains }: Policy, random: Random): Policy {
@@ -82,52 +105,49 @@ export class PolicySpace {
     const stage = stages[at] ?? stageOf(0);
     const anyArm = randomInteger(random, 0, this.arms.length - 1);
     const anyLength = pick(random, [0, ...(this.lengths[stage.arm] ?? [])]);
-    const changed = (change: Partial<Stage>) => ({
-      stages: stages.with(at, { ...stage, ...change }),
-      abstains,
-    });
-    const rearranged = (next: Stage[]) => ({ stages: next.length > 0 ? next : stages, abstains });
     const shift = pick(random, [-1, -0.5, 0.5, 1]);
-    const moves: (() => Policy)[] = [
+    const changed = (change: Partial<Stage>) => stages.with(at, { ...stage, ...change });
+    const raised = (some: Stage[], by: number) => some.map((each) => ({ ...each, lead: each.lead + by }));
+    const moves: (() => Stage[])[] = [
       () => changed({ lead: stage.lead + shift }),
-      () =>
-        rearranged(stages.map((each, index) => (index >= at ? { ...each, lead: each.lead + shift } : each))),
+      () => [...stages.slice(0, at), ...raised(stages.slice(at), shift)],
       () => changed({ times: stage.times + pick(random, [-3, -1, -1, 1, 1, 2, 4]) }),
       () => changed({ weight: pick(random, WEIGHTS) }),
       () => changed({ arm: anyArm, short: 0, cap: 0 }),
       () =>
-        rearranged(
-          stages.toSpliced(
-            at + randomInteger(random, 0, 1),
-            0,
-            stageOf(anyArm, pick(random, [1, 1, 2, 3]), Math.max(2, stage.lead)),
-          ),
+        stages.toSpliced(
+          at + randomInteger(random, 0, 1),
+          0,
+          stageOf(anyArm, pick(random, [1, 1, 2, 3]), Math.max(2, stage.lead)),
         ),
-      () => rearranged(stages.toSpliced(at, 1)),
-      () =>
-        rearranged(stages.toSpliced(at, 1).toSpliced(randomInteger(random, 0, stages.length - 1), 0, stage)),
+      // A new first voter adds to every later lead, so the leads that settle the poll rise with it.
+      () => [stageOf(anyArm, 1, 2), ...raised(stages, pick(random, [0.5, 1]))],
+      () => (stages.length > 1 ? stages.toSpliced(at, 1) : stages),
+      () => stages.toSpliced(at, 1).toSpliced(randomInteger(random, 0, stages.length - 1), 0, stage),
     ];
-    if (this.lengths[stage.arm]?.length)
+    if (this.lengths[stage.arm]?.length) {
       moves.push(
-        () => changed({ short: anyLength }),
         () => changed({ cap: anyLength }),
+        () => changed({ short: anyLength }),
+        () => changed({ short: anyLength, lead: 2 * stage.weight }),
       );
-    if (this.mayAbstain) moves.push(() => ({ stages, abstains: !abstains }));
-    return pick(random, moves)();
+    }
+    return {
+      stages: pick(random, moves)(),
+      abstains: this.mayAbstain && random() < 0.1 ? !abstains : abstains,
+    };
   }
 
   /** The policy without settings that change nothing, or nothing if it is out of bounds. */
   private tidied({ stages, abstains }: Policy): Policy | undefined {
-    const draws = (arm?: number) =>
-      stages.reduce((total, stage) => total + (arm === undefined || stage.arm === arm ? stage.times : 0), 0);
     const isValid = ({ arm, times, lead }: Stage) =>
-      times >= 1 && lead >= 0.5 && draws(arm) <= (this.arms[arm]?.uses ?? 0);
-    if (stages.length > MOST_STAGES || draws() > this.maxCalls || !stages.every(isValid)) return undefined;
+      times >= 1 && lead >= 0.5 && drawsIn(stages, arm) <= (this.arms[arm]?.uses ?? 0);
+    const fits = stages.length > 0 && stages.length <= MOST_STAGES && drawsIn(stages) <= this.maxCalls;
+    if (!fits || !stages.every(isValid)) return undefined;
     const last = stages.length - 1;
     const tidy = (stage: Stage, index: number): Stage => {
-      if (index !== last || abstains) return stage;
-      if (last === 0 && stage.times === 1) return { ...stageOf(stage.arm), cap: stage.cap };
-      return stage.times === 1 ? { ...stage, lead: 1 } : stage;
+      if (index !== last || abstains || stage.times > 1) return stage;
+      return last === 0 ? { ...stageOf(stage.arm), cap: stage.cap } : { ...stage, lead: 1 };
     };
     return { stages: stages.map(tidy), abstains };
   }

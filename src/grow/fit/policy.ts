@@ -37,28 +37,43 @@ function voterOf({ voter }: Arm, { weight, short, cap }: Stage): Action {
   return { ...voter, ...(expression ? { weight: expression } : {}), ...(cap > 0 ? { maxTokens: cap } : {}) };
 }
 
-export function protocolOf(policy: Policy, arms: readonly Arm[], experience: Experience): Protocol {
-  const { stages, abstains } = policy;
-  const drawsOf = (arm: number) =>
-    stages.reduce((total, stage) => total + (stage.arm === arm ? stage.times : 0), 0);
+/** The most draws that the stages take, from one arm or from all. */
+export function drawsIn(stages: readonly Stage[], arm?: number): number {
+  return stages.reduce(
+    (total, stage) => total + (arm === undefined || stage.arm === arm ? stage.times : 0),
+    0,
+  );
+}
+
+export function protocolOf(
+  { stages, abstains }: Policy,
+  arms: readonly Arm[],
+  experience: Experience,
+): Protocol {
   return assemble(experience, ({ use }) => {
+    let mostLead = 0;
     const steps = stages.flatMap((stage, index): Node[] => {
+      const { times, lead, weight, short } = stage;
       const voter = voterOf(arms[stage.arm] as Arm, stage);
-      if (drawsOf(stage.arm) === 1) delete voter.laterTemperature;
+      if (drawsIn(stages, stage.arm) === 1) delete voter.laterTemperature;
       const action = use(voter);
-      const takesLeader = index === stages.length - 1 && !abstains;
-      if (stage.times === 1)
-        return [action, takesLeader ? { kind: 'settle' } : { kind: 'settle', when: `lead >= ${stage.lead}` }];
-      return [
-        {
-          kind: 'vote',
-          ahead: stage.lead,
-          max: stage.times,
-          else: takesLeader ? 'leader' : 'fail',
-          by: 'answer',
-          children: [action],
-        },
-      ];
+      const isLast = index === stages.length - 1;
+      const takesLeader = isLast && !abstains;
+      mostLead += times * weight * (short > 0 ? 2 : 1);
+      if (times > 1)
+        return [
+          {
+            kind: 'vote',
+            ahead: lead,
+            max: times,
+            else: takesLeader ? 'leader' : 'fail',
+            by: 'answer',
+            children: [action],
+          },
+        ];
+      if (takesLeader) return [action, { kind: 'settle' }];
+      // Without a rule that could never hold, this ballot is drawn beside the next.
+      return mostLead < lead && !isLast ? [action] : [action, { kind: 'settle', when: `lead >= ${lead}` }];
     });
     const [first] = steps;
     const isPlain =

@@ -1,17 +1,17 @@
-import { type Arm, type Ballot, ballotsOf } from '../pilot.ts';
-import type { Policy } from './policy.ts';
+import { type Arm, ballotsOf } from '../pilot.ts';
+import { drawsIn, type Policy, type Stage } from './policy.ts';
 
 const NO_BALLOT = -1;
-/** More than the distinct answers that any pilot gives for one row. */
-const MOST_ANSWERS = 1024;
 
-/** One arm's draws, laid out flat: `uses` in a row for each replay. */
+/** One arm's draws. The `use`th draw of a replay is at `use * replays + replay`. */
 interface Column {
-  uses: number;
-  answers: Int16Array;
+  /** The ballot's place in `votes`, or `NO_BALLOT`. */
+  slots: Int32Array;
   tokens: Float32Array;
   prices: Float64Array;
   pricePerToken: number;
+  /** For each replay, how many draws it has taken so far. */
+  used: Int32Array;
 }
 
 export interface Forecast {
@@ -20,115 +20,161 @@ export interface Forecast {
   price: number;
 }
 
+/** Numbers the distinct answers to one row, and says which are right. */
+function answersTo(
+  arms: readonly Arm[],
+  row: number,
+): { numbers: Map<string | undefined, number>; right: number[] } {
+  const numbers = new Map<string | undefined, number>();
+  const right: number[] = [];
+  for (const ballot of arms.flatMap((arm) => ballotsOf(arm, row))) {
+    if (ballot.key !== undefined && !numbers.has(ballot.key))
+      numbers.set(ballot.key, right.push(Number(ballot.right)) - 1);
+  }
+  return { numbers, right };
+}
+
 /**
- * The pilot's draws as arrays, on which a policy is tried a hundred times faster than the engine could run it.
- * It only guides the fit: every policy that is proposed is then measured by the engine. A test holds the two equal.
+ * The pilot's draws as flat arrays, on which a policy is tried far faster than the engine could run it. It only
+ * guides the fit: every policy that is proposed is then measured by the engine, and a test holds the two equal.
+ * A replay is one row with its draws in one order.
  */
 export class DrawTable {
   private readonly columns: Column[];
-  /** For each replay: its weight in the mean, and where its row's answers start in `right`. */
-  private readonly shares: Float64Array;
-  private readonly firstAnswer: Int32Array;
-  private readonly right: Uint8Array;
   private readonly mayAbstain: boolean;
-  private readonly votes = new Float64Array(MOST_ANSWERS);
-  private readonly cast = new Int16Array(MOST_ANSWERS);
-  private readonly used: Int32Array;
+  /** By replay: its weight in the mean, its leading slot, and the votes of the first and second answers. */
+  private readonly shares: Float64Array;
+  private readonly leader: Int32Array;
+  private readonly best: Float32Array;
+  private readonly second: Float32Array;
+  /** The replays that have not settled. */
+  private readonly open: Int32Array;
+  /** By slot, of which each replay has one for each answer: whether it is right, its votes, and when it got its first. */
+  private readonly right: Uint8Array;
+  private readonly votes: Float32Array;
+  private readonly since: Int16Array;
+  private price = 0;
 
   constructor(arms: readonly Arm[], rotations: readonly (readonly number[])[], mayAbstain: boolean) {
-    const replays = rotations.flatMap((offsets, row) => offsets.map((offset) => ({ row, offset })));
     const right: number[] = [];
-    const answersOf = rotations.map((_, row) => {
-      const numbers = new Map<string | undefined, number>([[undefined, NO_BALLOT]]);
-      const first = right.length;
-      for (const ballot of arms.flatMap((arm) => ballotsOf(arm, row))) {
-        if (!numbers.has(ballot.key)) numbers.set(ballot.key, right.push(Number(ballot.right)) - 1 - first);
-      }
-      return { first, numbers };
+    const replays = rotations.flatMap((offsets, row) => {
+      const answers = answersTo(arms, row);
+      const share = 1 / (rotations.length * offsets.length);
+      return offsets.map((offset) => ({
+        row,
+        offset,
+        share,
+        numbers: answers.numbers,
+        firstSlot: right.push(...answers.right) - answers.right.length,
+      }));
     });
+    const count = replays.length;
     this.columns = arms.map(({ uses, greedy, samples, pricePerToken }) => {
-      const size = replays.length * uses;
-      const column = {
-        uses,
-        pricePerToken,
-        answers: new Int16Array(size),
-        tokens: new Float32Array(size),
-        prices: new Float64Array(size),
-      };
-      replays.forEach(({ row, offset }, replay) => {
+      const slots = new Int32Array(count * uses);
+      const tokens = new Float32Array(count * uses);
+      const prices = new Float64Array(count * uses);
+      replays.forEach(({ row, offset, numbers, firstSlot }, replay) => {
         const [first, later = []] = [greedy[row], samples[row]];
         for (let use = 0; use < uses; use++) {
           // A row that was sampled less deeply was unanimous, so its draws stand in for those not made.
-          const ballot: Ballot | undefined =
+          const ballot =
             first && use === 0 ? first : later[(use - Number(Boolean(first)) + offset) % later.length];
-          column.answers[replay * uses + use] = answersOf[row]?.numbers.get(ballot?.key) ?? NO_BALLOT;
-          column.tokens[replay * uses + use] = ballot?.tokens ?? 0;
-          column.prices[replay * uses + use] = ballot?.price ?? 0;
+          const number = numbers.get(ballot?.key);
+          slots[use * count + replay] = number === undefined ? NO_BALLOT : firstSlot + number;
+          tokens[use * count + replay] = ballot?.tokens ?? 0;
+          prices[use * count + replay] = ballot?.price ?? 0;
         }
       });
-      return column;
+      return { slots, tokens, prices, pricePerToken, used: new Int32Array(count) };
     });
-    this.shares = Float64Array.from(
-      replays,
-      ({ row }) => 1 / (rotations.length * (rotations[row]?.length ?? 1)),
-    );
-    this.firstAnswer = Int32Array.from(replays, ({ row }) => answersOf[row]?.first ?? 0);
-    this.right = Uint8Array.from(right);
     this.mayAbstain = mayAbstain;
-    this.used = new Int32Array(arms.length);
+    this.shares = Float64Array.from(replays, ({ share }) => share);
+    this.leader = new Int32Array(count);
+    this.best = new Float32Array(count);
+    this.second = new Float32Array(count);
+    this.open = new Int32Array(count);
+    this.right = Uint8Array.from(right);
+    this.votes = new Float32Array(right.length);
+    this.since = new Int16Array(right.length);
   }
 
-  /** Follows the engine's rules for polls and votes. It is one loop because it runs some hundred million times. */
   forecast({ stages, abstains }: Policy): Forecast {
-    const { columns, shares, votes, cast, used } = this;
-    let [correct, answered, price] = [0, 0, 0];
-    for (let replay = 0; replay < shares.length; replay++) {
-      let spent = 0;
-      let distinct = 0;
-      let leader = NO_BALLOT;
-      let best = 0;
-      let second = 0;
-      let settled = false;
-      for (const stage of stages) used[stage.arm] = 0;
+    const { shares, leader, open, right } = this;
+    for (const tally of [this.votes, this.best, this.second]) tally.fill(0);
+    for (const { arm } of stages) this.columns[arm]?.used.fill(0);
+    leader.fill(NO_BALLOT);
+    this.price = 0;
+    let unsettled = open.length;
+    for (let replay = 0; replay < unsettled; replay++) open[replay] = replay;
 
-      for (let index = 0; index < stages.length && !settled; index++) {
-        const { arm, times, lead, weight, short, cap } = stages[index] as Policy['stages'][number];
-        const column = columns[arm] as Column;
-        const takesLeader = index === stages.length - 1 && !abstains;
-        const reach = short > 0 ? Infinity : weight;
-        for (let left = times; left > 0 && !settled; left--) {
-          if (times > 1) {
-            settled = best - second >= lead || (takesLeader && best - second > left * reach);
-            if (settled || (!takesLeader && best - second + left * reach < lead)) break;
-          }
-          const draw = replay * column.uses + (used[arm] as number);
-          used[arm] = (used[arm] as number) + 1;
-          const tokens = column.tokens[draw] as number;
-          const isCut = cap > 0 && tokens > cap;
-          spent += (column.prices[draw] as number) - (isCut ? (tokens - cap) * column.pricePerToken : 0);
-          const answer = column.answers[draw] as number;
-          if (answer !== NO_BALLOT && !isCut) {
-            if (votes[answer] === 0) cast[distinct++] = answer;
-            const count = (votes[answer] as number) + (tokens < short ? 2 * weight : weight);
-            votes[answer] = count;
-            if (answer === leader) best = count;
-            else if (count > best || (count === best && cast.indexOf(answer) < cast.indexOf(leader))) {
-              second = best;
-              best = count;
-              leader = answer;
-            } else if (count > second) second = count;
-          }
-          settled = best - second >= lead;
-        }
-      }
+    stages.forEach((stage, index) => {
+      unsettled = this.play(
+        stage,
+        unsettled,
+        index === stages.length - 1 && !abstains,
+        drawsIn(stages.slice(0, index)),
+      );
+    });
+    if (abstains) for (const replay of open.subarray(0, unsettled)) leader[replay] = NO_BALLOT;
 
-      const share = shares[replay] as number;
-      const hasAnswer = leader !== NO_BALLOT && (settled || !abstains);
-      price += share * spent;
-      if (hasAnswer || !this.mayAbstain) answered += share;
-      if (hasAnswer) correct += share * (this.right[(this.firstAnswer[replay] as number) + leader] as number);
-      while (distinct > 0) votes[cast[--distinct] as number] = 0;
+    let correct = 0;
+    let answered = 0;
+    for (let replay = 0; replay < leader.length; replay++) {
+      const slot = leader[replay] as number;
+      if (slot === NO_BALLOT) continue;
+      answered += shares[replay] as number;
+      correct += (shares[replay] as number) * (right[slot] as number);
     }
-    return { accuracy: answered === 0 ? 0 : correct / answered, coverage: answered, price };
+    const coverage = this.mayAbstain ? answered : 1;
+    return { accuracy: coverage === 0 ? 0 : correct / coverage, coverage, price: this.price };
+  }
+
+  /**
+   * Plays a stage on the first `count` open replays by the engine's rules for polls and votes, and returns how many
+   * stay open. It is one flat loop because it runs some hundred million times.
+   */
+  private play(stage: Stage, count: number, takesLeader: boolean, clock: number): number {
+    const { times, lead, weight, short } = stage;
+    const { slots, tokens, prices, pricePerToken, used } = this.columns[stage.arm] as Column;
+    const { shares, leader, best, second, open, votes, since } = this;
+    const cap = stage.cap || Infinity;
+    const reach = short > 0 ? Infinity : weight;
+    let price = 0;
+    let stillOpen = 0;
+    for (let position = 0; position < count; position++) {
+      const replay = open[position] as number;
+      let top = leader[replay] as number;
+      let most = best[replay] as number;
+      let next = second[replay] as number;
+      let use = used[replay] as number;
+      let spent = 0;
+      for (let left = times; left > 0; left--) {
+        const gap = most - next;
+        if (times > 1 && (gap >= lead || (takesLeader ? gap > left * reach : gap + left * reach < lead)))
+          break;
+        const draw = use++ * shares.length + replay;
+        const length = tokens[draw] as number;
+        const slot = slots[draw] as number;
+        spent += (prices[draw] as number) - (length > cap ? (length - cap) * pricePerToken : 0);
+        if (slot === NO_BALLOT || length > cap) continue;
+        if (votes[slot] === 0) since[slot] = clock + times - left;
+        const total = (votes[slot] as number) + (length < short ? 2 * weight : weight);
+        votes[slot] = total;
+        if (slot === top) most = total;
+        else if (total > most || (total === most && (since[slot] as number) < (since[top] as number))) {
+          next = most;
+          most = total;
+          top = slot;
+        } else if (total > next) next = total;
+      }
+      leader[replay] = top;
+      best[replay] = most;
+      second[replay] = next;
+      used[replay] = use;
+      price += spent * (shares[replay] as number);
+      if (most - next < lead) open[stillOpen++] = replay;
+    }
+    this.price += price;
+    return stillOpen;
   }
 }
