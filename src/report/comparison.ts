@@ -12,7 +12,7 @@ const key = (kind: string, text = '') => html`<span class="key ${kind}">${text}<
 export function frontSection(record: GrowRecord, outline: string): Markup {
   const { front, references, ancestry, goal, rows, candidates } = record;
   const chosen = front.find((each) => each.outline === outline) ?? (ancestry.at(-1) as Figures);
-  const legend = html`<ul class="legend"><li>${key('chosen')}Chosen</li><li>${key('front')}The front</li>
+  const legend = html`<ul class="legend"><li>${key('chosen')}The chosen protocol ${key('front')}The front</li>
 ${references.map(({ name }, index) => html`<li>${key('reference', letterOf(index))}${sentenceCase(name)}</li>`)}</ul>`;
   const listing = table<Figures>(
     front,
@@ -24,8 +24,8 @@ ${references.map(({ name }, index) => html`<li>${key('reference', letterOf(index
     'Cost and accuracy',
     sourceOf(record, 'search', rows.search),
     paragraph(
-      `The search measured ${plural(candidates, 'protocol')}. The front is those that no other beats on both cost and accuracy.`,
-      'Bars are 95% intervals for each point alone. The front was picked on these rows, so it looks a little better here than it will on new ones.',
+      `The search measured ${plural(candidates, 'protocol')}. The front holds those that no other beats on both cost and accuracy.`,
+      'Bars are 95% intervals for each point alone. The front was picked on these rows, which tends to flatter it.',
       goal.minCoverage < 1 && 'Accuracy counts only the tasks that a protocol answers.',
     ),
     html`<figure>${frontChart({ front, chosen, references, target: goal.target })}<figcaption>${legend}</figcaption></figure>
@@ -66,6 +66,7 @@ export function ancestrySection(record: GrowRecord): Markup {
       ancestry.length > 1
         ? 'Each line is an edit of the one above it, and the last is the chosen protocol.'
         : 'The chosen protocol is no edit of another.',
+      'These figures average over replays of the stored draws, so they can differ a little from the single pass that is traced above.',
     ),
     table(
       ancestry,

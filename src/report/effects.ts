@@ -8,19 +8,22 @@ import type { Node } from '../protocol/types.ts';
 import { sourceOf } from './figures.ts';
 import type { Flow } from './flow.ts';
 import { across, clip, type Markup, paragraph, section, table } from './markup.ts';
+import { limits } from './verdict.ts';
 
 const MOST_SLICES = 20;
 
 /** Counts of rows, by whether the first draw was right and whether the final answer was. */
 interface Effect {
   name: string;
+  lastCall?: string;
   n: number;
   rightBefore: number;
   corrected: number;
   corrupted: number;
 }
 
-const firstDraw = ({ steps }: Trace) => steps.find(({ model }) => model !== undefined);
+const isDraw = ({ model }: Trace['steps'][number]) => model !== undefined;
+const firstDraw = ({ steps }: Trace) => steps.find(isDraw);
 
 /** A judge is not asked about a first draw that was replaced. */
 function isUngraded(trace: Trace): boolean {
@@ -43,14 +46,30 @@ function effectOf(name: string, traces: readonly Trace[]): Effect {
   };
 }
 
-function bySlice(traces: readonly Trace[]): Effect[] {
-  const slices = new Map<string, Trace[]>();
+function groupBy<Key>(traces: readonly Trace[], keyOf: (trace: Trace) => Key): [Key, Trace[]][] {
+  const groups = new Map<Key, Trace[]>();
   for (const trace of traces) {
-    const members = slices.get(trace.slice ?? 'all') ?? [];
-    slices.set(trace.slice ?? 'all', members);
+    const members = groups.get(keyOf(trace)) ?? [];
+    groups.set(keyOf(trace), members);
     members.push(trace);
   }
-  const largest = [...slices].sort(([, a], [, b]) => b.length - a.length);
+  return [...groups];
+}
+
+/** The rows that one step decided, told apart by the last call that they needed. */
+function byStep(id: number, decided: readonly Trace[], nodes: readonly Node[]): Effect[] {
+  const name = (node: number) => `${node + 1} · ${clip(labelOf(nodes[node] as Node), 80)}`;
+  const groups = groupBy(decided, ({ steps }) => steps.findLast(isDraw)?.node ?? id).sort(
+    ([a], [b]) => a - b,
+  );
+  return groups.map(([last, members]) => ({
+    ...effectOf(name(id), members),
+    lastCall: groups.length > 1 ? name(last) : undefined,
+  }));
+}
+
+function bySlice(traces: readonly Trace[]): Effect[] {
+  const largest = groupBy(traces, ({ slice = 'all' }) => slice).sort(([, a], [, b]) => b.length - a.length);
   const rest = largest.splice(MOST_SLICES);
   return [
     ...largest.map(([name, members]) => effectOf(clip(name, 80), members)),
@@ -77,7 +96,11 @@ function effectTable(heading: string, all: readonly Effect[]): Markup {
 <line class="zero" x1="50%" x2="50%" y2="18"/></svg>`;
   const after = ({ rightBefore, corrected, corrupted }: Effect) => rightBefore + corrected - corrupted;
   return table(effects, [
-    { heading, kind: 'text', cell: ({ name }) => name },
+    {
+      heading,
+      kind: 'text',
+      cell: ({ name, lastCall }) => html`${name}${lastCall && html`<small>last call: ${lastCall}</small>`}`,
+    },
     { heading: 'Rows', cell: ({ n }) => formatCount(n) },
     {
       heading: 'First draw right',
@@ -111,9 +134,7 @@ export function effectsSection(
   const ungraded = traces.length - counted.length - abstained;
   const decided = new Set(flows.flatMap((flow) => flow.decided));
   const steps = [
-    ...nodes.map((node, id) =>
-      effectOf(`${id + 1} · ${clip(labelOf(node), 80)}`, flows[id]?.decided.filter(counts) ?? []),
-    ),
+    ...flows.flatMap((flow, id) => byStep(id, flow.decided.filter(counts), nodes)),
     effectOf(
       'No single step',
       counted.filter((trace) => !decided.has(trace) && trace.output !== undefined),
@@ -139,5 +160,6 @@ export function effectsSection(
     ),
     !isOneDraw && effectTable('Step that gave the answer', steps),
     slices.length > 1 && effectTable('Slice', slices),
+    record.status === 'certified' && limits(record),
   );
 }

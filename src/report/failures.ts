@@ -6,7 +6,7 @@ import { sourceOf } from './figures.ts';
 import { across, clip, type Markup, paragraph, section } from './markup.ts';
 
 /** These keep the file small enough to mail, however many rows there are. */
-const MOST = { tracesOfKind: 15, steps: 30, task: 2400, answer: 600, reply: 500, note: 200 };
+const MOST = { tracesOfKind: 15, steps: 30, task: 2400, answer: 600, reply: 400, note: 200 };
 const DEEPEST_INDENT = 8;
 
 const KINDS: [outcome: Trace['outcome'], name: string, meaning: string][] = [
@@ -37,7 +37,7 @@ function stepLine({
     correct !== undefined &&
     html`<span class="badge ${correct ? 'good' : 'bad'}">${correct ? 'right' : 'wrong'}</span>`;
   return html`<li class="depth-${Math.min(depth, DEEPEST_INDENT)}"><code><span class="faint">${node + 1}</span> ${clip(label, MOST.note)}</code>
-${status !== 'success' && html`<span class="badge">${status}</span>`} ${grade} <span class="faint">${clip(facts, MOST.note)}</span>
+${status !== 'success' && html`<span class="badge">${status === 'failure' ? 'did not pass' : status}</span>`} ${grade} <span class="faint">${clip(facts, MOST.note)}</span>
 ${reply !== undefined && quoted(reply, MOST.reply)}</li>`;
 }
 
@@ -57,7 +57,7 @@ function stepList(steps: Trace['steps']): Markup {
 function traceDetails({ id, task, output, expected, reason, slice, steps }: Trace): Markup {
   const field = (name: string, text: string | undefined, length = MOST.answer) =>
     text !== undefined && html`<dt>${name}</dt><dd>${quoted(text, length)}</dd>`;
-  const short = (text: string) => html`<code>${clip(excerpt(text, 40), 40)}</code>`;
+  const short = (text: string) => html`<code>${clip(text, 48).replace(/\r?\n/g, '↵')}</code>`;
   const gist =
     output !== undefined && expected !== undefined
       ? html`gave ${short(output)}, expected ${short(expected)}`

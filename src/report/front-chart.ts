@@ -50,7 +50,8 @@ function accuracyScale(all: readonly Figures[], target: number) {
 }
 
 function tickLabel(cost: number, unit: Unit): string {
-  const amount = cost.toLocaleString('en-US', { notation: 'compact', maximumSignificantDigits: 2 });
+  const compact = cost.toLocaleString('en-US', { notation: 'compact', maximumSignificantDigits: 2 });
+  const amount = /^\d+\.\d$/.test(compact) && unit.name === 'dollars' ? `${compact}0` : compact;
   return unit.name === 'dollars' ? `$${amount}` : amount;
 }
 

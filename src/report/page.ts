@@ -5,7 +5,7 @@ import type { Figures, GrowRecord } from '../grow/result.ts';
 import type { Trace } from '../measure/traces.ts';
 import { parseProtocol } from '../protocol/parse.ts';
 import { printOutline } from '../protocol/print.ts';
-import { nodesOf, type Protocol } from '../protocol/types.ts';
+import { type Node, nodesOf, type Protocol } from '../protocol/types.ts';
 import { ancestrySection, comparisonSection, frontSection } from './comparison.ts';
 import { effectsSection } from './effects.ts';
 import { failuresSection } from './failures.ts';
@@ -26,6 +26,29 @@ const POLICY = [
   "base-uri 'none'",
   "form-action 'none'",
 ].join('; ');
+
+const MEANINGS: Record<Node['kind'], string> = {
+  action: 'calls a model or tool',
+  condition: 'tests an expression',
+  check: 'tests the answer, without its key',
+  sequence: 'runs steps until one fails',
+  selector: 'tries steps until one succeeds',
+  optional: 'goes on even if its steps fail',
+  parallel: 'runs steps side by side',
+  retry: 'repeats its steps until they succeed',
+  loop: 'repeats its steps',
+  vote: 'draws until one answer is far enough ahead',
+  poll: "counts its steps' answers in one weighted tally",
+  settle: 'ends the poll if its test holds',
+  best: 'draws several answers and picks one',
+  abstain: 'gives no answer',
+};
+
+/** For a reader who has never seen a protocol. */
+function glossary({ root }: Protocol): Markup {
+  const kinds = [...new Set(nodesOf(root).map(({ kind }) => kind))];
+  return html`<ul class="legend">${kinds.map((kind) => html`<li><span><code>${kind}</code> ${MEANINGS[kind]}</span></li>`)}</ul>`;
+}
 
 function protocolSection(
   record: GrowRecord,
@@ -48,6 +71,7 @@ function protocolSection(
         : 'Steps run from top to bottom. Each branch carries the share of all rows that reach it, and a green step gave the final answer on some of them.',
     ),
     drawTree(protocol, flows, rows),
+    glossary(protocol),
     html`<details><summary>The protocol as text${omitted.length > 0 && `, without its ${omitted.join(' and ')}`}</summary>
 <pre>${clip(printOutline(protocol), LONGEST_OUTLINE)}</pre></details>`,
   );
@@ -72,8 +96,8 @@ export function renderReport(run: string, record: GrowRecord, traces: readonly T
 <body><main>
 ${verdict(record, chosen, saving)}
 ${frontSection(record, printOutline(protocol))}
-${comparisonSection(record, chosen, saving)}
 ${protocolSection(record, protocol, flows, traces.length)}
+${comparisonSection(record, chosen, saving)}
 ${effectsSection(record, nodes, flows, traces)}
 ${failuresSection(record, traces)}
 ${ancestrySection(record)}

@@ -19,12 +19,13 @@ export const STYLE = `
   }
 }
 * { box-sizing: border-box; }
-body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.55 Inter, system-ui, sans-serif; }
+body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.55 Inter, system-ui, sans-serif;
+  font-variant-ligatures: none; }
 main { max-width: 1064px; margin: auto; padding: 44px 32px; overflow-wrap: anywhere; }
 h1 { margin: 14px 0 10px; max-width: 26em; font-size: 32px; line-height: 1.2; letter-spacing: -.02em; text-wrap: balance; }
 h2 { margin: 0; font-size: 20px; letter-spacing: -.01em; }
 p, li { color: var(--faint); }
-p { margin: 8px 0; max-width: 56em; }
+p { margin: 8px 0; }
 b, strong, h1, h2 { font-weight: 600; }
 code, pre { font: 12.5px/1.5 var(--mono); color: var(--ink); unicode-bidi: isolate; }
 pre { margin: 0; padding: 6px 10px; border-radius: 6px; background: var(--panel); white-space: pre-wrap; }
@@ -47,10 +48,10 @@ footer, .source { font-size: 13px; color: var(--faint); }
 .tiles div { display: grid; grid-row: span 2; grid-template-rows: subgrid; gap: 0; padding: 14px 16px; border-radius: 10px; background: var(--panel); }
 .tiles dd { margin: 0; }
 .tiles strong { display: block; margin: 4px 0; font-size: 26px; line-height: 1.2; letter-spacing: -.02em; color: var(--ink); }
-#verdict > p:not(.badges) { margin: 4px 0; max-width: none; font-size: 13.5px; }
+#verdict > p:not(.badges) { margin: 4px 0; font-size: 13.5px; }
 aside { margin-top: 18px; padding-left: 14px; border-left: 3px solid var(--rule); font-size: 14px; }
 aside h2 { font-size: 14px; }
-aside ul, aside p { margin: 2px 0; padding: 0; max-width: none; list-style: none; }
+aside ul, aside p { margin: 2px 0; padding: 0; list-style: none; }
 aside li + li { margin-top: 4px; }
 
 table { width: 100%; margin-top: 14px; border-collapse: collapse; font-size: 14px; }
@@ -60,7 +61,8 @@ th { font-size: 12px; font-weight: 500; color: var(--faint); vertical-align: bot
 td.number, td.detail, span.number { white-space: nowrap; }
 td small { margin-left: 8px; font-size: 12px; color: var(--faint); }
 td.text { min-width: 9em; }
-.plot { width: 20%; }
+td.text small { display: block; margin: 0; }
+.plot { width: 16%; }
 .plot svg { display: block; }
 .marked { background: var(--good-wash); }
 .named { display: flex; gap: 8px; align-items: center; }
@@ -92,7 +94,8 @@ td.text { min-width: 9em; }
 .point.halo { fill: var(--good); opacity: .25; }
 .point.reference circle { fill: var(--page); stroke: var(--faint); }
 .point text { fill: var(--ink); font-size: 10px; font-weight: 700; text-anchor: middle; }
-.legend { display: flex; flex-wrap: wrap; gap: 4px 18px; margin: 12px 0 0; padding: 0; font-size: 12.5px; }
+.legend { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(320px, 100%), 1fr)); gap: 3px 12px;
+  margin: 12px 0; padding: 0; font-size: 12.5px; }
 .legend li { display: flex; gap: 6px; align-items: center; }
 
 .tree { display: block; font: 12px var(--mono); fill: var(--ink); }
@@ -113,6 +116,7 @@ summary:hover { color: var(--good); }
 .kind > summary svg { width: 100%; }
 .kind > p, .trace { margin-left: 20px; font-size: 13px; }
 .trace { border-top: 1px solid var(--rule); }
+.trace summary code { white-space: pre-wrap; }
 .trace b { margin-right: 6px; unicode-bidi: isolate; }
 .facts { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: 6px 16px; align-items: baseline; margin: 4px 0 16px; }
 .facts dt { color: var(--faint); }

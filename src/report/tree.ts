@@ -7,20 +7,21 @@ import { sum } from '../stats/summary.ts';
 import type { Flow } from './flow.ts';
 import { clip, type Markup } from './markup.ts';
 
-const BOX = { height: 44, gap: 8, padding: 10 };
+const BOX = { height: 54, gap: 6, padding: 10, line: 15 };
 /** The advance of the boxes' monospaced type, in pixels. */
 const LETTER = 7.3;
 const LONGEST_LINE = 46;
 /** Between columns: room for a branch and its share. */
 const BRANCH = 110;
-const INDENT = 70;
+const INDENT = 62;
 const PAGE_WIDTH = 1000;
 const PHONE_WIDTH = 358;
 
 interface Box {
   id: number;
   kind: Node['kind'];
-  lines: [label: string, detail: string];
+  /** Its number and label, then up to two details. */
+  lines: string[];
   share: number;
   decides: boolean;
   children: Box[];
@@ -37,24 +38,23 @@ interface Layout {
   branch(from: Place, to: Place): string;
 }
 
-function detailOf(
+const brief = (share: number) => formatPercent(share).replace('.0%', '%');
+
+function detailsOf(
   protocol: Protocol,
   node: Node,
   { reached, runs, passed, decided }: Flow,
   rows: number,
-): string {
+): string[] {
   const [action] = node.kind === 'action' ? actionsOf(protocol, node) : [];
   const right = decided.filter(({ outcome }) => outcome === 'correct').length;
   const isTest = node.kind === 'check' || node.kind === 'condition';
-  const parts = [
-    action?.model ?? action?.tool,
-    runs > reached && `×${formatCount(runs / reached)}`,
-    reached > 0 && isTest && `passes ${formatPercent(passed / reached)} of them`,
-    !action &&
-      decided.length > 0 &&
-      `decides ${formatPercent(decided.length / rows)}, ${formatPercent(right / decided.length)} right`,
+  const activity = [
+    runs > reached && `runs ${formatCount(runs / reached)} times`,
+    reached > 0 && isTest && `passes ${brief(passed / reached)}`,
+    decided.length > 0 && `decides ${brief(decided.length / rows)}, ${brief(right / decided.length)} right`,
   ];
-  return parts.filter(Boolean).join(' ');
+  return [action?.model ?? action?.tool ?? '', activity.filter(Boolean).join('; ')].filter(Boolean);
 }
 
 function boxesOf(protocol: Protocol, flows: readonly Flow[], rows: number): HierarchyNode<Box> {
@@ -65,7 +65,7 @@ function boxesOf(protocol: Protocol, flows: readonly Flow[], rows: number): Hier
     return {
       id,
       kind: node.kind,
-      lines: [`${id + 1} ${labelOf(node)}`, detailOf(protocol, node, flow, rows)],
+      lines: [`${id + 1} ${labelOf(node)}`, ...detailsOf(protocol, node, flow, rows)],
       share: flow.reached / (rows || 1),
       decides: flow.decided.length > 0,
       children: childrenOf(node).map(box),
@@ -110,24 +110,25 @@ function stacked(room: number): Layout {
       return {
         x,
         y: node.data.id * (BOX.height + BOX.gap),
-        width: Math.min(widthOf(node), Math.max(250, room - x)),
+        width: Math.min(widthOf(node), Math.max(230, room - x)),
       };
     },
     branch: (from, to) =>
-      `M${from.x + 12},${from.y + BOX.height}V${to.y + BOX.height / 2 - 10}q0,10 10,10H${to.x}`,
+      `M${from.x + 10},${from.y + BOX.height}V${to.y + BOX.height / 2 - 10}q0,10 10,10H${to.x}`,
   };
 }
 
 function drawBox({ lines, kind, share, decides }: Box, { x, y, width }: Place): Markup {
-  const [label = '', detail] = lines.map((line) =>
+  const [label = '', ...details] = lines.map((line) =>
     clip(line, Math.floor((width - 2 * BOX.padding) / LETTER)),
   );
+  const baseline = (line: number) => BOX.height / 2 + 4 + (line - details.length / 2) * BOX.line;
   const [number, ...words] = label.split(' ');
   const classes = ['node', kind, decides && 'decides', share === 0 && 'unused'].filter(Boolean).join(' ');
   return html`<g class="${classes}" transform="translate(${x},${y})"><title>${clip(lines.join('\n'), 500)}</title>
 <rect width="${width}" height="${BOX.height}" rx="7"/>
-<text x="${BOX.padding}" y="${detail ? 18 : 26}"><tspan class="faint">${number}</tspan> ${words.join(' ')}</text>
-${detail && html`<text class="faint" x="${BOX.padding}" y="34">${detail}</text>`}</g>\n`;
+<text x="${BOX.padding}" y="${baseline(0)}"><tspan class="faint">${number}</tspan> ${words.join(' ')}</text>
+${details.map((detail, index) => html`<text class="faint" x="${BOX.padding}" y="${baseline(index + 1)}">${detail}</text>`)}</g>\n`;
 }
 
 function draw(root: HierarchyNode<Box>, { placeOf, branch }: Layout, screen: string) {
@@ -142,7 +143,7 @@ function draw(root: HierarchyNode<Box>, { placeOf, branch }: Layout, screen: str
   const shares = root.links().map(({ target }) => {
     const [{ x, y }, { share }] = [placeOf(target), target.data];
     const above = Math.round(y + BOX.height / 2 - thickness(share) / 2 - 4);
-    return html`<text class="share" x="${x - 5}" y="${above}">${formatPercent(share).replace('.0%', '%')}</text>`;
+    return html`<text class="share" x="${x - 5}" y="${above}">${brief(share)}</text>`;
   });
   const boxes = root.descendants().map((node) => drawBox(node.data, placeOf(node)));
   const svg = html`<svg class="tree ${screen}" width="${width}" height="${height}" viewBox="-1 -1 ${width} ${height}" role="img" aria-label="The protocol as a tree. Its text follows.">

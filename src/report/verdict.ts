@@ -12,7 +12,7 @@ const EVIDENCE = {
   recorded: {
     label: 'Recorded samples',
     caveat:
-      'No model was called: its replies were replayed from recorded samples. Costs are what those calls would cost at the declared prices.',
+      'A recorded model was not called: its replies were replayed from a file. Its costs are what those calls would cost at the declared prices.',
   },
   simulated: {
     label: 'Simulated',
@@ -134,13 +134,17 @@ function aside(title: string, body: Markup): Markup {
   return html`<aside><h2>${title}</h2>${body}</aside>\n`;
 }
 
+export function limits({ explanation }: GrowRecord): Markup | false {
+  const lines = explanation.map((line) => html`<li>${line}</li>`);
+  return lines.length > 0 && aside('What limits accuracy', html`<ul>${lines}</ul>`);
+}
+
 /** The top of the report: all that a reader in a hurry needs. */
 export function verdict(record: GrowRecord, chosen: Figures, saving: Saving | undefined): Markup {
-  const { status, projection, explanation } = record;
+  const { status, projection } = record;
   const evidence = EVIDENCE[record.evidence];
   const isCertified = status === 'certified';
   const coverage = chosen.coverage < 1 ? `; it answers ${formatPercent(chosen.coverage)}` : '';
-  const limits = html`<ul>${explanation.map((line) => html`<li>${line}</li>`)}</ul>`;
   return html`<header id="verdict">
 <p class="badges"><span class="domain">${record.domain}</span>
 <span class="badge ${isCertified ? 'good' : 'warn'}">${isCertified ? 'Certified' : 'Not certified'}</span>
@@ -155,7 +159,7 @@ ${saving && savingTiles(saving, record)}
 ${saving && describeReference(saving, chosen)}
 ${evidence && paragraph(evidence.caveat)}
 ${projection && aside('The whole chain: projected, not certified', describeProjection(projection))}
-${explanation.length > 0 && aside('What limits accuracy', limits)}
+${!isCertified && limits(record)}
 </header>\n`;
 }
 

@@ -1,0 +1,186 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { MOST_CHARACTERS, toolResult } from '../../src/serve/mcp/results.ts';
+import { built, espalier, scratch } from '../support/cli.ts';
+
+const rows = Array.from({ length: 120 }, (_, a) => ({ id: `q${a}`, a, sum: String(a + 7) }));
+
+/** The models log to stdout, as a user's own might, and note each call in calls.log. */
+const MODELS = `
+import { appendFileSync } from 'node:fs';
+console.log('loading models');
+const note = (line) => appendFileSync('calls.log', line + '\\n');
+const reply = (text) => ({ text, finish: 'stop', usage: { inputTokens: 10, outputTokens: 2 } });
+export const adder = {
+  name: 'adder',
+  ignoresPrompt: true,
+  async call(_, { instance: { fields: { a } } }) {
+    process.stdout.write('adding');
+    note('call');
+    return reply(String(a % 30 === 0 ? 0 : a + 7));
+  },
+};
+export const silent = {
+  name: 'silent',
+  call: (_, { signal }) => new Promise((_, reject) => {
+    const timer = setInterval(() => {}, 1000);
+    signal.addEventListener('abort', () => (clearInterval(timer), note('aborted'), reject(signal.reason)));
+    note('waiting');
+  }),
+};`;
+
+const FILES = {
+  'models.mjs': MODELS,
+  'calls.log': '',
+  'rows.jsonl': rows.map((row) => JSON.stringify(row)).join('\n'),
+  'd.yaml':
+    'name: sums\ndataset: { path: rows.jsonl }\ntaskTemplate: "{{a}} + 7"\nverifier: { type: composite, rules: [{ type: equals, fieldRef: sum }] }',
+  'p.bt': '--- ACTIONS ---\nadd (action):\n  task "{{task}}"\n--- TREE ---\nroot = action add\n',
+  'bad.bt': '--- TREE ---\nroot = vot { action add }\n',
+};
+const MCP = ['mcp', '--models-from', 'models.mjs'];
+const job = { protocol: 'p.bt', domain: 'd.yaml', model: 'adder', budget: { calls: 1000 } };
+const search = { domain: 'd.yaml', models: ['adder'], target: 0.8 };
+const logOf = (cwd) => readFileSync(join(cwd, 'calls.log'), 'utf8').split('\n').filter(Boolean);
+const soon = (check) => vi.waitFor(check, { timeout: 60_000 });
+
+async function connect() {
+  const cwd = scratch(FILES);
+  const client = new Client({ name: 'test', version: '1' });
+  const errors = [];
+  client.onerror = (error) => errors.push(error);
+  const args = [built('cli/espalier.js'), ...MCP];
+  await client.connect(new StdioClientTransport({ command: process.execPath, args, cwd, stderr: 'ignore' }));
+  onTestFinished(() => client.close());
+  const call = (name, input, options) => client.callTool({ name, arguments: input }, options);
+  const refusal = async (name, input) => {
+    const { isError, content } = await call(name, input);
+    expect(isError).toBe(true);
+    return content[0].text;
+  };
+  return { client, cwd, errors, call, refusal };
+}
+
+test('an agent checks a domain, grows a protocol with progress, measures it and runs it', async () => {
+  const { client, cwd, errors, call } = await connect();
+  const { tools } = await client.listTools();
+  expect(tools.map(({ name }) => name)).toEqual(['check', 'eval', 'run', 'grow']);
+  expect((await call('check', { file: 'd.yaml' })).structuredContent).toMatchObject({
+    kind: 'domain',
+    name: 'sums',
+  });
+  expect((await call('grow', { ...search, dryRun: true })).structuredContent.most.calls).toBeGreaterThan(0);
+  expect(logOf(cwd)).toEqual([]);
+
+  const progress = [];
+  const result = await call(
+    'grow',
+    { ...search, budget: { calls: 5000 } },
+    { onprogress: (each) => progress.push(each) },
+  );
+  const { status, protocol, report, spent } = result.structuredContent;
+  expect(JSON.parse(result.content[0].text)).toEqual(result.structuredContent);
+  expect([status, spent.calls]).toEqual(['certified', logOf(cwd).length]);
+  expect(readFileSync(join(cwd, report), 'utf8')).toContain('right at least 80% of the time');
+  expect(progress[0].message).toContain('search');
+  expect(progress.map((each) => each.progress)).toEqual(progress.map((_, index) => index + 1));
+
+  const measured = await call('eval', { protocol, domain: 'd.yaml', budget: { calls: 0 } });
+  expect(measured.structuredContent.accuracy).toBeGreaterThan(0.9);
+  const answered = await call('run', { ...job, protocol, input: [{ id: 'new', a: 1001 }] });
+  expect(answered.structuredContent.rows).toMatchObject([{ id: 'new', outcome: 'answered', output: '1008' }]);
+  expect(errors).toEqual([]);
+});
+
+test('nothing is spent without a budget, and bad input is a tool error that names its remedy', async () => {
+  const { cwd, refusal } = await connect();
+  for (const [name, input] of [
+    ['eval', job],
+    ['run', { ...job, input: rows }],
+    ['grow', search],
+  ]) {
+    for (const budget of [undefined, {}])
+      expect(await refusal(name, { ...input, budget })).toContain('Give a budget');
+    expect(await refusal(name, { ...input, budget: { dollars: 1 } })).toContain('dollars');
+    expect(await refusal(name, { ...input, budget: { usd: 1 } })).toMatch(/^error: `budget\.usd`.*`prices`/);
+  }
+  expect(await refusal('check', { file: 'bad.bt' })).toMatch(/bad\.bt.*vote/s);
+  expect(await refusal('eval', { ...job, domain: 'gone.yaml' })).toContain(
+    'gone.yaml: there is no such file',
+  );
+  expect(await refusal('run', { ...job, input: '-' })).toContain('stdin');
+  expect(await refusal('run', { ...job, input: rows, out: 'rows.jsonl' })).toContain('this file exists');
+  expect(readFileSync(join(cwd, 'rows.jsonl'), 'utf8')).toBe(FILES['rows.jsonl']);
+  expect(logOf(cwd)).toEqual([]);
+});
+
+test('a budget is a ceiling, the same call resumes, and many rows go to a file', async () => {
+  const { cwd, call, refusal } = await connect();
+  const input = Array.from({ length: 400 }, (_, a) => ({ a }));
+  const stopped = await call('run', { ...job, input, out: 'all.jsonl', budget: { calls: 10 } });
+  expect(stopped).toMatchObject({ isError: true, structuredContent: { status: 'stopped', n: 10 } });
+  expect([logOf(cwd).length, existsSync(join(cwd, 'all.jsonl'))]).toEqual([10, false]);
+
+  const { content, structuredContent: done } = await call('run', { ...job, input, out: 'all.jsonl' });
+  expect(logOf(cwd)).toHaveLength(400);
+  expect(content[0].text.length).toBeLessThan(MOST_CHARACTERS);
+  expect(done.omitted).toBeGreaterThan(0);
+  expect(done.rows.length + done.omitted).toBe(400);
+  expect(readFileSync(join(cwd, 'all.jsonl'), 'utf8').trim().split('\n')).toHaveLength(400);
+
+  expect(await refusal('eval', { ...job, budget: { calls: 1 } })).toMatch(/^stopped: .*budget/);
+  expect(JSON.parse(await refusal('grow', { ...search, budget: { calls: 1 } }))).toMatchObject({
+    status: 'stopped',
+    report: null,
+  });
+});
+
+test('cancelling a call aborts its model calls, and the server goes on', async () => {
+  const { cwd, call } = await connect();
+  const cancel = new AbortController();
+  const pending = call('run', { ...job, model: 'silent', input: [{ a: 1 }] }, { signal: cancel.signal });
+  await soon(() => expect(logOf(cwd)).toEqual(['waiting']));
+  cancel.abort();
+  await expect(pending).rejects.toThrow();
+  await soon(() => expect(logOf(cwd)).toEqual(['waiting', 'aborted']));
+  expect((await call('check', { file: 'p.bt' })).structuredContent.worstCaseCalls).toBe(1);
+});
+
+test.each([
+  ['the client hangs up', (server) => server.stdin.end()],
+  ['it is told to end', (server) => server.kill('SIGTERM')],
+])('stdout holds only frames, and the server stops its calls and exits when %s', async (_, end) => {
+  const cwd = scratch(FILES);
+  const server = espalier(MCP, { cwd });
+  onTestFinished(() => void server.kill('SIGKILL'));
+  const send = (message) => server.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+  const run = (model) => ({ name: 'run', arguments: { ...job, model, input: [{ a: 1 }] } });
+  const clientInfo = { name: 'test', version: '1' };
+  send({
+    id: 1,
+    method: 'initialize',
+    params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo },
+  });
+  send({ method: 'notifications/initialized' });
+  send({ id: 2, method: 'tools/call', params: run('adder') });
+  send({ id: 3, method: 'tools/call', params: run('silent') });
+  await soon(() => expect(logOf(cwd).sort()).toEqual(['call', 'waiting']));
+  end(server);
+  const { exitCode, stdout, stderr } = await server;
+  expect([exitCode, logOf(cwd).at(-1)]).toEqual([0, 'aborted']);
+  for (const line of stdout.split('\n')) expect(JSON.parse(line).jsonrpc).toBe('2.0');
+  expect(stderr).toContain('loading models\nadding');
+});
+
+test('a result that is too large is cut, says so, and keeps its figures', () => {
+  const slices = Object.fromEntries(
+    Array.from({ length: 5000 }, (_, index) => [`slice ${index}`, { n: index }]),
+  );
+  const failures = Array(500).fill({ output: 'x'.repeat(10_000) });
+  const { content, structuredContent } = toolResult({ failures, slices, accuracy: 0.5 });
+  expect(content[0].text.length).toBeLessThanOrEqual(MOST_CHARACTERS);
+  expect(structuredContent).toMatchObject({ accuracy: 0.5, truncated: true });
+});
