@@ -73,7 +73,10 @@ async function decide(
     comparison.push(
       sealedFigures(
         edit,
-        summarize(await bench.measure(protocol, sealed, { stage: `Comparing with ${edit}` }), goal),
+        summarize(
+          await bench.measure(protocol, sealed, { stage: `Comparing with ${edit}`, stopAtFault: true }),
+          goal,
+        ),
       ),
     );
   }

@@ -8,6 +8,10 @@ import { fileError } from '../core/files.ts';
 /** The driver aborts the process on a boolean or a buffer, and cuts text at NUL. Bind JSON for free text. */
 type Value = string | number | null;
 
+/** Stored JSON, selected with `CAST(column AS BLOB)`: the driver aborts the process on text that is not UTF-8. */
+export type JsonBytes = Uint8Array;
+const UTF8 = new TextDecoder('utf-8', { fatal: true });
+
 export interface Schema {
   /** What the file is, for messages. */
   what: string;
@@ -56,18 +60,18 @@ export class Database {
   }
 
   /** The first row, as a tuple. */
-  get<Row extends Value[]>(sql: string, ...values: Value[]): Row | undefined {
+  get<Row extends (Value | JsonBytes)[]>(sql: string, ...values: Value[]): Row | undefined {
     return this.guarded(() => this.prepared(sql, true).get(values) as Row | undefined);
   }
 
-  all<Row extends Value[]>(sql: string, ...values: Value[]): Row[] {
+  all<Row extends (Value | JsonBytes)[]>(sql: string, ...values: Value[]): Row[] {
     return this.guarded(() => this.prepared(sql, true).all(values) as Row[]);
   }
 
   /** Reads JSON that was stored here. */
-  parse<T>(json: string): T {
+  parse<T>(json: string | JsonBytes): T {
     try {
-      return JSON.parse(json) as T;
+      return JSON.parse(typeof json === 'string' ? json : UTF8.decode(json)) as T;
     } catch (error) {
       throw this.damaged(error);
     }

@@ -1,4 +1,4 @@
-import type { Database } from './database.ts';
+import type { Database, JsonBytes } from './database.ts';
 
 /** Where paid replies are kept. */
 export interface DrawLog<Reply> {
@@ -10,7 +10,10 @@ export interface DrawLog<Reply> {
 /** `live` marks draws that answer production rows, which pruning removes. */
 export function drawLog<Reply>(store: Database, live: boolean): DrawLog<Reply> {
   const get = (key: string) => {
-    const row = store.get<[string, number]>('SELECT reply, live FROM draws WHERE key = ?', key);
+    const row = store.get<[JsonBytes, number]>(
+      'SELECT CAST(reply AS BLOB), live FROM draws WHERE key = ?',
+      key,
+    );
     // Once a measurement rests on a draw, pruning must leave it.
     if (row?.[1] && !live) store.run('UPDATE draws SET live = 0 WHERE key = ?', key);
     return row && store.parse<Reply>(row[0]);
@@ -43,9 +46,9 @@ const LONGEST_WAIT_MS = 25;
  * more than a draw from a model in memory.
  */
 export function openJournal<State, Reply>(store: Database, id: string): Journal<State, Reply> {
-  const saved = store.get<[string]>('SELECT state FROM checkpoints WHERE id = ?', id);
+  const saved = store.get<[JsonBytes]>('SELECT CAST(state AS BLOB) FROM checkpoints WHERE id = ?', id);
   const replayable = new Map(
-    store.all<[string, string]>('SELECT key, reply FROM journal WHERE owner = ?', id),
+    store.all<[string, JsonBytes]>('SELECT key, CAST(reply AS BLOB) FROM journal WHERE owner = ?', id),
   );
   let waiting: [key: string, reply: string][] = [];
   let writtenAt = Number.NEGATIVE_INFINITY;
@@ -55,7 +58,7 @@ export function openJournal<State, Reply>(store: Database, id: string): Journal<
     clearImmediate(scheduled);
     scheduled = undefined;
     if (waiting.length === 0) return;
-    const sql = "INSERT INTO journal SELECT ?, value ->> 0, value ->> 1 FROM json_each(?)";
+    const sql = 'INSERT INTO journal SELECT ?, value ->> 0, value ->> 1 FROM json_each(?)';
     store.run(sql, id, JSON.stringify(waiting));
     waiting = [];
     writtenAt = performance.now();

@@ -1,4 +1,4 @@
-import type { Database } from './database.ts';
+import type { Database, JsonBytes } from './database.ts';
 
 export interface Looks {
   /** The different tests that have read any of these rows, this one included. */
@@ -16,7 +16,7 @@ export function recordLook(store: Database, id: string, risk: number, rows: read
   return store.transaction(() => {
     store.run('INSERT OR IGNORE INTO looks VALUES (?, ?, ?)', id, risk, JSON.stringify(rows));
     const related = store
-      .all<[number, string]>('SELECT risk, rows FROM looks ORDER BY rowid')
+      .all<[number, JsonBytes]>('SELECT risk, CAST(rows AS BLOB) FROM looks ORDER BY rowid')
       .filter(([, theirs]) => store.parse<string[]>(theirs).some((row) => mine.has(row)));
     return {
       count: related.length,

@@ -1,4 +1,4 @@
-import type { Database } from './database.ts';
+import type { Database, JsonBytes } from './database.ts';
 
 export type RunKind = 'grow' | 'certify' | 'eval' | 'run' | 'serve';
 
@@ -24,14 +24,14 @@ export function findRun<Record>(
   prefix = '',
 ): { id: string; record: Record } | undefined {
   const sql =
-    'SELECT id, record FROM runs WHERE kind = ? AND substr(id, 1, ?) = ? ORDER BY at DESC, rowid DESC LIMIT 1';
-  const row = store.get<[string, string]>(sql, kind, prefix.length, prefix);
+    'SELECT id, CAST(record AS BLOB) FROM runs WHERE kind = ? AND substr(id, 1, ?) = ? ORDER BY at DESC, rowid DESC LIMIT 1';
+  const row = store.get<[string, JsonBytes]>(sql, kind, prefix.length, prefix);
   return row && { id: row[0], record: store.parse<Record>(row[1]) };
 }
 
 export function tracesOf<Trace>(store: Database, run: string): Trace[] {
   return store
-    .all<[string]>('SELECT trace FROM traces WHERE run = ? ORDER BY position', run)
+    .all<[JsonBytes]>('SELECT CAST(trace AS BLOB) FROM traces WHERE run = ? ORDER BY position', run)
     .map(([trace]) => store.parse<Trace>(trace));
 }
 

@@ -89,6 +89,17 @@ function* documentRows(whole: string, columns: readonly string[], name: string):
   }
 }
 
+/** A whole first line that is a row by itself needs no second line to tell, and a pipe may send none. */
+function opensWithRow(start: string, columns: readonly string[]): boolean {
+  const end = start.indexOf('\n');
+  try {
+    const first: unknown = end > 0 && start.startsWith('{') && JSON.parse(start.slice(0, end));
+    return isRecord(first) && columns.some((key) => key !== 'id' && Object.hasOwn(first, key));
+  } catch {
+    return false;
+  }
+}
+
 /** Content decides between JSON and JSON Lines. `namedLines` settles a file that is one object on one line. */
 export async function* jsonRows(
   text: AsyncGenerator<string>,
@@ -99,12 +110,20 @@ export async function* jsonRows(
   let start = '';
   const { all } = await peek(text, (chunk) => {
     start = start === '' ? chunk.trimStart() : start + chunk;
-    return start.length > MAX_ROW_SIZE || (/\S/.test(chunk) && /\n\s*\S/.test(start));
+    return (
+      start.length > MAX_ROW_SIZE ||
+      (/\S/.test(chunk) && /\n\s*\S/.test(start)) ||
+      opensWithRow(start, columns)
+    );
   });
   if (start === '') return;
   const [first = ''] = start.split('\n', 1);
   const oneOfMany = isComplete(first) && /\S/.test(start.slice(first.length));
-  if (oneOfMany || (namedLines && !first.startsWith('[') && first.trim() !== '{')) {
+  if (
+    oneOfMany ||
+    opensWithRow(start, columns) ||
+    (namedLines && !first.startsWith('[') && first.trim() !== '{')
+  ) {
     yield* lineRows(all, rowMaker(columns), name);
   } else yield* documentRows(await wholeText(all, name), columns, name);
 }
