@@ -41,7 +41,7 @@ class LibraryReader {
     const [error] = this.document.errors;
     if (error) {
       throw new InputError(
-        `${path}:${this.lines.linePos(error.pos[0]).line}`,
+        `${path}, line ${this.lines.linePos(error.pos[0]).line}`,
         `this is not valid YAML (${error.message})`,
         'Check the indentation, and put text that holds `: ` in double quotes.',
       );
@@ -49,7 +49,7 @@ class LibraryReader {
   }
 
   placeOf(node: unknown): string {
-    return `${this.path}:${isNode(node) && node.range ? this.lines.linePos(node.range[0]).line : 1}`;
+    return `${this.path}, line ${isNode(node) && node.range ? this.lines.linePos(node.range[0]).line : 1}`;
   }
 
   fail(node: unknown, problem: string, remedy: string): never {

@@ -1,6 +1,6 @@
 import { ProviderError } from '../../core/errors.ts';
-import { isRecord, own, ownPath } from '../../core/json.ts';
-import type { Reply, Usage } from '../../model/types.ts';
+import { asText, isRecord, own, ownPath } from '../../core/json.ts';
+import type { Reply, ToolCall, Usage } from '../../model/types.ts';
 import { errorIn, firstAt, typeOf } from './frame.ts';
 import { readLogprobs } from './logprobs.ts';
 
@@ -76,6 +76,19 @@ function usageIn(frames: unknown[]): Usage | null {
     : null;
 }
 
+/** `TOOL_CALL` frames, and the calls that a whole reply lists. */
+function toolCallsIn(frames: unknown[]): ToolCall[] {
+  const listed = lastDetail(frames, ['toolCalls', 'tool_calls']);
+  const calls = Array.isArray(listed)
+    ? listed
+    : frames.filter((frame) => typeOf(frame) === 'TOOL_CALL').map((frame) => own(frame, 'content') ?? frame);
+  return calls.map((call, index) => ({
+    id: asText(own(call, 'id') ?? `call_${index}`),
+    name: asText(firstAt(call, ['name', 'function.name'])),
+    arguments: asText(firstAt(call, ['arguments', 'args', 'function.arguments']) ?? {}),
+  }));
+}
+
 /** The text of the pieces joined, unless a whole reply repeats it. */
 export function textOf(frames: unknown[]): string {
   const joined = (kind: FrameKind) => textIn(frames.filter((frame) => kindOf(frame) === kind));
@@ -94,6 +107,8 @@ export function replyOf(frames: unknown[]): Reply {
     finish: reason === 'length' || reason === 'max_tokens' ? 'length' : 'stop',
     usage: usageIn(frames),
   };
+  const toolCalls = toolCallsIn(frames);
+  if (toolCalls.length > 0) reply.toolCalls = toolCalls;
   const logprobs = readLogprobs(
     frames.map((frame) => detail(frame, ['logprobs', 'top_logprobs', 'topLogprobs'])),
     text,

@@ -1,0 +1,107 @@
+import { EspalierError, messageOf } from '../../core/errors.ts';
+import { asText, isRecord } from '../../core/json.ts';
+import { stripReasoning } from '../../core/reasoning.ts';
+import type { Stage } from '../../measure/learn/pipeline.ts';
+import { resolveModel } from '../../model/resolve.ts';
+import { withRetry, withTimeout } from '../../model/retry.ts';
+import { SERVICES } from '../../model/services.ts';
+import type { Message, Model, NamedModel, ToolCall } from '../../model/types.ts';
+import { modelFromAdapter } from '../frames/adapter.ts';
+import type { FlexOptions } from './options.ts';
+import { definitionOf, type Toolbox, type ToolName, WORKING_SECTIONS, type Workspace } from './toolbox.ts';
+
+const DEFAULT_MODEL = 'deepseek-v4-flash';
+const MOST_TURNS = 6;
+const MAX_TOKENS = 4096;
+const TIMEOUT_MS = 300_000;
+
+const DUTIES: Record<Stage, string> = {
+  retrieve: 'Choose the experiences in the library that bear on the item.',
+  explore: 'Do what the item asks. Follow the golden experiences, and heed the warnings.',
+  score: 'Judge how well the output does what the item asks.',
+  update: 'Say in a sentence or two what this attempt teaches about similar items.',
+};
+
+export type Agent = Pick<NamedModel, 'call' | 'close'>;
+
+/** An agent takes part where a model is configured, and no explorer makes the outputs. */
+export function wantsAgent({ explorer, apiKey, createAdapter, model = '' }: FlexOptions): boolean {
+  return !explorer && Boolean(apiKey || createAdapter || typeof model !== 'string' || model.includes(':'));
+}
+
+export async function openAgent(options: FlexOptions): Promise<Agent> {
+  const { apiKey, model = DEFAULT_MODEL, adapterConfig, createAdapter } = options;
+  if (createAdapter) {
+    const made = await createAdapter({ apiKey, model, ...adapterConfig });
+    return { call: typeof made === 'function' ? made : modelFromAdapter(made) };
+  }
+  if (typeof model !== 'string') return { call: model.call };
+  const name = model.includes(':') ? model : `deepseek:${model}`;
+  const service = SERVICES.get(name.slice(0, name.indexOf(':')));
+  const env = { ...process.env };
+  if (service && apiKey) env[service.keyVariable] = apiKey;
+  if (service && adapterConfig?.baseUrl) env[service.urlVariable] = String(adapterConfig.baseUrl);
+  const { call, close } = await resolveModel(name, { env });
+  return { call: withRetry(withTimeout(call, TIMEOUT_MS), { name }), close };
+}
+
+function briefFor(stage: Stage, item: unknown, { documents, experiences }: Workspace): string {
+  const known = WORKING_SECTIONS.flatMap((name) => {
+    const value = documents.get(`flex/${name}`);
+    return value === undefined ? [] : `flex/${name}: ${asText(value)}`;
+  });
+  const library = stage === 'retrieve' ? [`flex/library: ${asText(experiences.library)}`] : [];
+  return [
+    `${DUTIES[stage]} Finish by calling flex_${stage}.`,
+    `Item: ${asText(item)}`,
+    ...library,
+    ...known,
+  ].join('\n\n');
+}
+
+/** A call that the agent got wrong is answered with what was wrong, so that it can try again. */
+async function answerCall(call: ToolCall, offered: ToolName[], toolbox: Toolbox) {
+  const name = offered.find((each) => each === call.name);
+  if (!name) return { error: `There is no tool ${call.name} here. Use one of: ${offered.join(', ')}` };
+  let args: unknown;
+  try {
+    args = JSON.parse(call.arguments || '{}');
+  } catch (error) {
+    return { error: `The arguments are not JSON: ${messageOf(error)}` };
+  }
+  if (!isRecord(args)) return { error: 'The arguments must be an object' };
+  if (args.score != null && typeof args.score !== 'number') return { error: 'The score must be a number' };
+  return { name, result: await toolbox[name](args) };
+}
+
+/** Lets the agent use a stage's tools until it calls the stage's own. If it only talks, the fallback runs. */
+export async function runAgent(
+  model: Model,
+  turn: { stage: Stage; item: unknown; workspace: Workspace; toolbox: Toolbox; signal: AbortSignal },
+): Promise<void> {
+  const { stage, item, workspace, toolbox, signal } = turn;
+  const own: ToolName = `flex_${stage}`;
+  const searches = workspace.options.state?.textStore && (stage === 'retrieve' || stage === 'explore');
+  const offered: ToolName[] = ['flex_read', own, ...(searches ? ['flex_search' as const] : [])];
+  const tools = offered.map(definitionOf);
+  const messages: Message[] = [{ role: 'user', content: briefFor(stage, item, workspace) }];
+
+  for (let count = 0; count < MOST_TURNS; count++) {
+    const reply = await model({ messages: [...messages], tools, maxTokens: MAX_TOKENS }, { signal });
+    signal.throwIfAborted();
+    const { text, toolCalls = [], reasoning, finish } = reply;
+    if (toolCalls.length === 0) {
+      await toolbox[own](
+        stage === 'explore' ? { output: stripReasoning(text), success: finish === 'stop' } : {},
+      );
+      return;
+    }
+    messages.push({ role: 'assistant', content: text, toolCalls, reasoning });
+    for (const call of toolCalls) {
+      const { name, result, error } = await answerCall(call, offered, toolbox);
+      if (name === own) return;
+      messages.push({ role: 'tool', toolCallId: call.id, content: asText(result ?? { error }) });
+    }
+  }
+  throw new EspalierError(`The agent did not call ${own} in ${MOST_TURNS} turns`);
+}

@@ -1,0 +1,48 @@
+import type { Model, NamedModel } from '../../model/types.ts';
+import type { Adapter } from '../frames/frame.ts';
+import type { DocumentStore, TextStore } from './stores.ts';
+
+export type Zone = 'golden' | 'warning';
+
+export interface Experience {
+  id: string;
+  text: string;
+  metadata: { zone: Zone; [key: string]: unknown };
+}
+
+export type ExperienceLibrary = Record<Zone, Experience[]>;
+
+type GivenExperience = string | { id?: string; text: string; metadata?: Record<string, unknown> };
+
+/** A function that calls back, returns a value or returns a promise; or a duplex that answers a `TOOL_CALL`. */
+export type StageAdapter =
+  | ((payload: Record<string, unknown>, callback: (error?: unknown, result?: unknown) => void) => unknown)
+  | Adapter;
+
+export interface FlexOptions {
+  dataset?: readonly unknown[];
+  retriever?: StageAdapter;
+  explorer?: StageAdapter;
+  scorer?: StageAdapter;
+  updater?: StageAdapter;
+  /** An array holds golden entries. */
+  initialLibrary?: readonly GivenExperience[] | Partial<Record<Zone, readonly GivenExperience[]>>;
+  state?: { docStore?: DocumentStore; textStore?: TextStore };
+  /** The oldest entries beyond this go. Defaults to 200. */
+  maxGolden?: number;
+  maxWarning?: number;
+  /** The agent's key, in place of its service's variable. */
+  apiKey?: string;
+  /** The agent: `provider:name`, a model object, or the name of a DeepSeek model. Defaults to `deepseek-v4-flash`. */
+  model?: string | NamedModel;
+  /** Makes the agent's model from `{ apiKey, model, ...adapterConfig }`. */
+  createAdapter?(config: Record<string, unknown>): Adapter | Model | Promise<Adapter | Model>;
+  /** Without `createAdapter`, only its `baseUrl` is read. */
+  adapterConfig?: Record<string, unknown>;
+  /** A tree to run in place of `FLEX_SPEC`. */
+  spec?: string;
+  /** Goes through the dataset without waiting for `TICK` frames. */
+  autoTick?: boolean;
+  /** Sends a `DEBUG` frame after each stage. */
+  debug?: boolean;
+}

@@ -1,0 +1,163 @@
+import { EventEmitter, once } from 'node:events';
+import { breathe } from '../../core/async.ts';
+import { InputError, messageOf } from '../../core/errors.ts';
+import { own } from '../../core/json.ts';
+import { createPipeline, STAGES, type Stage, type Stages } from '../../measure/learn/pipeline.ts';
+import { isAdapter } from '../frames/frame.ts';
+import type { CallHandle } from '../frames/responder.ts';
+import { createTool, FrameError, type Tool } from '../frames/tool.ts';
+import { type Agent, openAgent, runAgent, wantsAgent } from './agent.ts';
+import { openExperiences } from './experiences.ts';
+import type { ExperienceLibrary, FlexOptions } from './options.ts';
+import { createDocumentStore } from './stores.ts';
+import { ADAPTER_OF, toolboxFor, WORKING_SECTIONS, type Workspace } from './toolbox.ts';
+
+export interface FlexTool extends Tool {
+  _debug: boolean;
+  /** A live reference. */
+  getLibrary(): ExperienceLibrary;
+  /** Stops any run, and closes the document store. */
+  close(): void;
+}
+
+/** The content of the `TOOL_RESULT`. */
+export interface FlexResult {
+  library: ExperienceLibrary;
+  itemCount: number;
+  itemsProcessed: number;
+  failed: boolean;
+  error?: string;
+}
+
+/** Ticks that come while an item is in hand are kept, so each advances exactly one. */
+class Ticks {
+  private unused = 0;
+  private readonly events = new EventEmitter();
+
+  add(): void {
+    this.unused++;
+    this.events.emit('tick');
+  }
+
+  async take(signal: AbortSignal): Promise<void> {
+    if (this.unused === 0) await once(this.events, 'tick', { signal });
+    this.unused--;
+  }
+}
+
+/** One `TOOL_CALL`. Its constructor throws if the tree is invalid. */
+class FlexRun {
+  readonly ticks = new Ticks();
+  private readonly workspace: Workspace;
+  private readonly dataset: readonly unknown[];
+  private readonly handle: CallHandle;
+  private readonly pipeline: ReturnType<typeof createPipeline>;
+  private agent: Agent | undefined;
+  private itemIndex = 0;
+
+  constructor(workspace: Workspace, dataset: readonly unknown[], handle: CallHandle) {
+    this.workspace = workspace;
+    this.dataset = dataset;
+    this.handle = handle;
+    const stages = STAGES.map((stage) => [stage, (item: unknown) => this.runStage(stage, item)]);
+    this.pipeline = createPipeline(
+      dataset,
+      Object.fromEntries(stages) as Stages<unknown>,
+      workspace.options.spec,
+    );
+  }
+
+  async finish(): Promise<FlexResult> {
+    let error: string | undefined;
+    try {
+      await this.processItems();
+    } catch (thrown) {
+      error = String(own(thrown, 'message') || thrown);
+    }
+    await this.agent?.close?.();
+    return this.result(error);
+  }
+
+  result(error?: string): FlexResult {
+    return {
+      library: this.workspace.experiences.library,
+      itemCount: this.dataset.length,
+      itemsProcessed: this.itemIndex,
+      failed: error !== undefined,
+      ...(error !== undefined && { error }),
+    };
+  }
+
+  private async processItems(): Promise<void> {
+    const { documents, options } = this.workspace;
+    const { signal } = this.handle;
+    for (const stale of documents.list('flex/item/')) documents.delete(stale);
+    for (const [index, item] of this.dataset.entries()) documents.set(`flex/item/${index}`, { item });
+    for (; this.itemIndex < this.dataset.length; this.itemIndex++) {
+      if (!options.autoTick) await this.ticks.take(signal);
+      await breathe();
+      signal.throwIfAborted();
+      for (const name of WORKING_SECTIONS) documents.delete(`flex/${name}`);
+      await this.pipeline(this.itemIndex, signal);
+    }
+  }
+
+  private async runStage(stage: Stage, item: unknown): Promise<void> {
+    const { workspace, itemIndex } = this;
+    const { options } = workspace;
+    const { signal, emit } = this.handle;
+    const toolbox = toolboxFor(workspace, item, signal);
+    if (!options[ADAPTER_OF[stage]] && wantsAgent(options)) {
+      this.agent ??= await openAgent(options);
+      await runAgent(this.agent.call, { stage, item, workspace, toolbox, signal });
+    } else await toolbox[`flex_${stage}`]({});
+    if (options.debug) emit({ type: 'DEBUG', content: { itemIndex, stage } });
+  }
+}
+
+function checkAdapters(options: FlexOptions): void {
+  for (const name of Object.values(ADAPTER_OF)) {
+    const adapter = options[name];
+    if (!adapter || typeof adapter === 'function' || isAdapter(adapter)) continue;
+    throw new InputError(name, 'this is no adapter', 'Give a function, or a duplex `{ source, sink }`.');
+  }
+}
+
+/** A tool that takes each item of a dataset through retrieve, explore, score and update, one item for each `TICK`. */
+export function createFlexTool(options: FlexOptions = {}): FlexTool {
+  checkAdapters(options);
+  const documents = options.state?.docStore ?? createDocumentStore();
+  const experiences = openExperiences(options, documents, options.state?.textStore);
+  let run: FlexRun | undefined;
+
+  const tool = createTool({
+    name: 'flex',
+    describe: {
+      description: 'Builds a library of golden and warning experiences from a dataset.',
+      capabilities: ['write', 'execute'],
+      schema: { dataset: { type: 'array' } },
+    },
+    busyMessage: 'Already running',
+    tick: () => run?.ticks.add(),
+    call(args, handle) {
+      const dataset = args.dataset ?? options.dataset ?? [];
+      if (!Array.isArray(dataset)) throw new FrameError('The dataset must be an array');
+      try {
+        run = new FlexRun({ options, documents, experiences }, [...dataset], handle);
+      } catch (error) {
+        throw new FrameError(messageOf(error));
+      }
+      return dataset.length === 0 ? run.result() : run.finish();
+    },
+  });
+
+  return {
+    ...tool,
+    _debug: options.debug ?? false,
+    getLibrary: () => experiences.library,
+    close() {
+      tool.sink.write({ type: 'ABORT' });
+      documents.close();
+    },
+  };
+}

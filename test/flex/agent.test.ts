@@ -1,0 +1,85 @@
+import { expect, it, onTestFinished } from 'vitest';
+import { createDocumentStore, createFlexTool, createTextStore } from '../../src/flex.ts';
+import { scriptedModel } from '../../src/model/scripted.ts';
+import { chatServer } from '../support/chat-server.ts';
+import { golden, runThrough, texts, warning } from './support.ts';
+
+const calling = (name, args) => ({ toolCalls: [{ id: 'call', name, arguments: JSON.stringify(args) }] });
+const offered = ({ tools }) => tools.map(({ name }) => name).join(' ');
+
+it('gives an agent the tools of each stage, and tells it of its mistakes', async () => {
+  const model = scriptedModel([
+    calling('flex_search', { query: 'null', limit: 1 }),
+    calling('flex_retrieve', {}),
+    calling('flex_update', { experiences: ['out of turn'] }),
+    calling('flex_explore', { output: 'sorted', success: false }),
+    calling('flex_read', { sectionId: 'flex/item/0' }),
+    calling('flex_score', {}),
+    calling('flex_update', { experiences: [{ text: 'Test it', zone: 'warning' }] }),
+  ]);
+  const state = { docStore: createDocumentStore(), textStore: createTextStore() };
+  const initialLibrary = ['Guard against null', 'Name things'];
+  const { library } = await runThrough(createFlexTool({ model, state, initialLibrary, dataset: ['Sort'] }));
+
+  const lastSaid = (index) => JSON.parse(model.requests[index].messages.at(-1).content);
+  expect([...new Set(model.requests.map(offered))]).toEqual([
+    'flex_read flex_retrieve flex_search',
+    'flex_read flex_explore flex_search',
+    'flex_read flex_score',
+    'flex_read flex_update',
+  ]);
+  expect(texts(lastSaid(1).results)).toEqual(['Guard against null']);
+  expect(lastSaid(3).error).toMatch(/no tool flex_update/);
+  expect(lastSaid(5)).toEqual({ text: '{"item":"Sort"}' });
+  expect(state.docStore.get('flex/score')).toBe(0);
+  expect([texts(library.golden), texts(library.warning)]).toEqual([initialLibrary, ['Test it']]);
+});
+
+it('offers no search without a text store, and gives up on an agent that never finishes', async () => {
+  const model = scriptedModel(() => calling('flex_read', { sectionId: 'nothing' }));
+  const result = await runThrough(createFlexTool({ model, dataset: ['a'] }));
+  expect(offered(model.requests[0])).toBe('flex_read flex_retrieve');
+  expect(result).toMatchObject({ failed: true, error: 'The agent did not call flex_retrieve in 6 turns' });
+});
+
+it('asks the default model with the given key, for the stages that have no adapter', async () => {
+  const keys = new Set();
+  const server = await chatServer((_, { request }) => {
+    keys.add(request.headers.authorization);
+    return 'function sort() {}';
+  });
+  onTestFinished(server.close);
+  const docStore = createDocumentStore();
+  const tool = createFlexTool({
+    apiKey: 'test-key',
+    adapterConfig: { baseUrl: server.url },
+    state: { docStore, textStore: createTextStore() },
+    dataset: ['Write a sorting function'],
+    retriever: (_, callback) => callback(null, { golden: [], warning: [warning('Avoid deep nesting')] }),
+  });
+  expect(await runThrough(tool)).toMatchObject({ failed: false, itemsProcessed: 1 });
+  expect(server.requests.map(({ model }) => model)).toEqual(Array(3).fill('deepseek-v4-flash'));
+  expect(server.requests[0].messages[0].content).toContain('Avoid deep nesting');
+  expect([[...keys], docStore.get('flex/output')]).toEqual([['Bearer test-key'], 'function sort() {}']);
+});
+
+it('makes its model with createAdapter, whose TOOL_CALL frames reach the tools', async () => {
+  const configs = [];
+  function createAdapter(config) {
+    configs.push(config);
+    let output: { write(frame): void };
+    const write = ({ options }) => {
+      const content = { name: options.tools[1].name, arguments: { experiences: [golden('Framed')] } };
+      for (const frame of [{ type: 'TOOL_CALL', content }, { type: 'END' }]) output.write(frame);
+    };
+    return { source: { pipe: (sink) => (output = sink) }, sink: { write } };
+  }
+  const tool = createFlexTool({
+    createAdapter,
+    adapterConfig: { effort: 1 },
+    model: 'mine',
+    dataset: ['a', 'b'],
+  });
+  expect(texts((await runThrough(tool)).library.golden)).toEqual(['Framed']);
+  expect(configs).toEqual([{ model: 'mine', effort: 1 }]);
+});
