@@ -12,6 +12,8 @@ export interface GrowOptions extends Omit<SharedOptions, 'model'>, SplitOptions,
   baseline?: Protocol | string;
   /** A model that writes instructions and trees from failures on training rows. No protocol calls it. */
   proposer?: ModelChoice;
+  /** The path of a library from `learn`. Its lessons are tried in prompts, and its rows score nothing. */
+  library?: string;
   /** The most model calls that one answer may take. */
   maxCallsPerTask?: number;
   /** The folder to write the protocol, its certificate and the front to. Without one, no file is written. */
