@@ -125,9 +125,12 @@ export const anyProtocol = record({
   root: tree(NAMES, 3),
   examples: some(record({ input: record({ text: hostile }), answer: hostile })),
   lessons: some(
-    record(
-      { zone: fc.constantFrom('golden', 'warning'), text: hostile },
-      { cue: hostile, sources: some(hostile) },
+    fc.oneof(
+      record({ zone: is('golden'), input: record({ text: hostile }), answer: hostile }),
+      record(
+        { zone: fc.constantFrom('golden', 'warning'), text: hostile },
+        { cue: hostile, sources: some(hostile) },
+      ),
     ),
   ),
 });
