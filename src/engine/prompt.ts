@@ -57,7 +57,7 @@ export function compilePrompt(action: Action, protocol: Protocol, domain: Domain
     refuse(
       action,
       `\`${action.name}\` asks for lessons, and there are none`,
-      'Pass a library with --library, or remove the line.',
+      'Pass a library with --library, add a LESSONS section, or remove the line.',
     );
   }
   const task = compileTemplate(action.task ?? '');

@@ -4,7 +4,7 @@ import { compileProtocol } from '../engine/program.ts';
 import type { NamedModel } from '../model/types.ts';
 import { modelsOf, worstCaseCalls } from '../protocol/bounds.ts';
 import { protocolHash } from '../protocol/print.ts';
-import { domainFrom, protocolFrom, withExamples } from './inputs.ts';
+import { domainFrom, loadInputs, protocolFrom } from './inputs.ts';
 import { splitDomain } from './split.ts';
 
 const DOMAIN_FILE = /^preset:|\.(ya?ml|json|[cm]?[jt]s)$/i;
@@ -42,12 +42,12 @@ async function inspectDomain(domain: Domain): Promise<Inspection> {
 }
 
 /** Validates a domain with its data, or a protocol, and with `domainFile` that the two fit. It calls no model. */
-export async function inspect(file: string, domainFile?: string): Promise<Inspection> {
+export async function inspect(file: string, domainFile?: string, library?: string): Promise<Inspection> {
   if (DOMAIN_FILE.test(file)) return inspectDomain(await domainFrom(file));
   const protocol = protocolFrom(file);
   if (domainFile !== undefined) {
-    const domain = await domainFrom(domainFile);
-    compileProtocol(await withExamples(protocol, domain, {}), { domain, model: uncallable });
+    const { protocol: filled, domain } = await loadInputs({ protocol, domain: domainFile, library });
+    compileProtocol(filled, { domain, model: uncallable });
   }
   const models = modelsOf(protocol).map((name) => name ?? null);
   return { kind: 'protocol', worstCaseCalls: worstCaseCalls(protocol), models, hash: protocolHash(protocol) };

@@ -22,11 +22,12 @@ export function addCheck(program: Command): void {
     .description('validate a protocol or a domain, with no model call')
     .argument('<file>', 'a .bt file, a domain file, or preset:NAME')
     .option('--domain <domain>', 'also check that the protocol fits this domain')
+    .option('--library <file>', 'with --domain: the lessons for a protocol that carries none')
     .option('--json', 'print the result as JSON')
-    .action((file: string, flags: { domain?: string; json?: boolean }) =>
+    .action((file: string, flags: { domain?: string; library?: string; json?: boolean }) =>
       runCommand(async () => {
         const { inspect } = await import('../../measure/inspect.ts');
-        const found = await inspect(file, flags.domain);
+        const found = await inspect(file, flags.domain, flags.library);
         if (flags.json) printJson(found);
         else print(describe(file, found));
         return EXIT.done;
