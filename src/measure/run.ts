@@ -38,10 +38,16 @@ export interface RunRow {
   reason?: string;
 }
 
+const labelsByKey = new WeakMap<Domain, Map<string, string>>();
+
 /** The answer as users get it. One of a set of labels is spelled as the domain spells it. */
 export function outputOf(domain: Domain, { answer }: Result): Json {
   if (!answer) return null;
-  return domain.labels?.find((label) => domain.read(label).key === answer.key) ?? answer.value;
+  const labels =
+    labelsByKey.get(domain) ??
+    new Map(domain.labels?.toReversed().map((label) => [domain.read(label).key, label]));
+  labelsByKey.set(domain, labels);
+  return labels.get(answer.key) ?? answer.value;
 }
 
 async function* rowsOf(

@@ -40,6 +40,16 @@ it('answers in input order, shows the model no other column, and pays once', asy
   expect(JSON.stringify(model.requests)).not.toContain('SECRET');
 });
 
+it('spells a label as the domain does', async () => {
+  const labelled = domainOf(parcels(1), {
+    verifier: { rules: [{ type: 'one_of', values: ['north', 'South'] }] },
+  });
+  const rows = await collect(
+    run({ ...base, domain: labelled, model: answering(() => '**south**.'), input: parcels(2) }),
+  );
+  expect(rows.map(({ output }) => output)).toEqual(['South', 'South']);
+});
+
 it('reads only a window ahead of its reader', async () => {
   let read = 0;
   function* input() {
