@@ -1,0 +1,56 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Command, InvalidArgumentError } from 'commander';
+import { InputError } from '../../core/errors.ts';
+import { EXIT, print, printJson, runCommand } from '../io.ts';
+
+const UNIT_MS = new Map([
+  ['s', 1000],
+  ['m', 60_000],
+  ['h', 3_600_000],
+  ['d', 86_400_000],
+]);
+
+interface PruneFlags {
+  /** In milliseconds. */
+  olderThan: number;
+  store?: string;
+  json?: boolean;
+}
+
+function parseAge(text: string): number {
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)(\w)$/.exec(text) ?? [];
+  const unitMs = UNIT_MS.get(unit);
+  if (unitMs === undefined) throw new InvalidArgumentError('Give a number and s, m, h or d, such as 30d.');
+  return Number(amount) * unitMs;
+}
+
+async function pruneCommand(flags: PruneFlags): Promise<number> {
+  const { DEFAULT_STORE, openStore } = await import('../../store/store.ts');
+  const { pruneRuns } = await import('../../store/runs.ts');
+  const { plural } = await import('../../core/format.ts');
+  const folder = flags.store ?? DEFAULT_STORE;
+  // A mistyped path must not pass for an erasure.
+  if (!existsSync(join(folder, 'store.db'))) {
+    throw new InputError(folder, 'there is no store here', 'Give its folder with --store.');
+  }
+  const store = openStore(folder);
+  try {
+    const { runs, traces, draws } = pruneRuns(store, Date.now() - flags.olderThan);
+    if (flags.json) printJson({ runs, traces, draws });
+    else print(`Erased ${plural(traces, 'trace')}, ${plural(draws, 'draw')} and ${plural(runs, 'run')}.`);
+  } finally {
+    store.close();
+  }
+  return EXIT.done;
+}
+
+export function addPrune(program: Command): void {
+  program
+    .command('prune')
+    .description('erase the old text that run and serve stored')
+    .requiredOption('--older-than <age>', 'such as 30d or 12h; 0s erases all of it', parseAge)
+    .option('--store <folder>', 'the store (default: .espalier)')
+    .option('--json', 'print the result as JSON')
+    .action((flags: PruneFlags) => runCommand(() => pruneCommand(flags)));
+}

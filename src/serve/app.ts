@@ -1,0 +1,83 @@
+import type { HttpBindings } from '@hono/node-server';
+import { Hono } from 'hono';
+import { EspalierError, messageOf } from '../core/errors.ts';
+import { excerpt } from '../core/format.ts';
+import type { AccessCheck } from './access.ts';
+import { ApiError, apiErrorOf, jsonResponse } from './api-error.ts';
+import type { Catalog, Served } from './catalog.ts';
+import { completionOf, unixTime } from './completion.ts';
+import { parseChatRequest, readBody, taskOfMessage } from './request.ts';
+import type { Traffic } from './traffic.ts';
+
+/** In an outage every request fails alike, so one kind of failure is logged no more often than this. */
+const LOG_INTERVAL_MS = 10_000;
+
+interface AppOptions {
+  catalog: Catalog;
+  checkAccess: AccessCheck;
+  traffic: Traffic;
+  maxBodyBytes: number;
+  onWarning: ((warning: string) => void) | undefined;
+}
+
+function servedAs(catalog: Catalog, name: string): Served {
+  const served = catalog.get(name);
+  if (served) return served;
+  const message = `There is no model \`${excerpt(name)}\`. This server has ${[...catalog.keys()].join(', ')}.`;
+  throw new ApiError('model_not_found', message, { param: 'model' });
+}
+
+/** What the operator should hear of a failure. The reason for a fault may quote a customer, so it is left out. */
+function logLineOf({ code, cause }: ApiError): string | undefined {
+  if (cause instanceof Error && !(cause instanceof EspalierError)) return cause.stack;
+  if (cause !== undefined) return messageOf(cause);
+  return code === 'provider_error' || code === 'verifier_error' ? 'The client was told why.' : undefined;
+}
+
+function failureLog(onWarning: AppOptions['onWarning']): (error: ApiError) => void {
+  const loggedAt = new Map<string, number>();
+  return (error) => {
+    const line = logLineOf(error);
+    const now = performance.now();
+    if (line === undefined || now - (loggedAt.get(error.code) ?? -Infinity) < LOG_INTERVAL_MS) return;
+    loggedAt.set(error.code, now);
+    onWarning?.(`A request failed (${error.code}). ${line}`);
+  };
+}
+
+export function createApp({ catalog, checkAccess, traffic, maxBodyBytes, onWarning }: AppOptions) {
+  const created = unixTime();
+  const describe = (id: string) => ({ id, object: 'model', created, owned_by: 'espalier' });
+  const log = failureLog(onWarning);
+
+  return new Hono<{ Bindings: HttpBindings }>()
+    .get('/health', () => {
+      traffic.requireOpen();
+      return jsonResponse({ status: 'ok' });
+    })
+    .use(({ env }, next) => {
+      checkAccess(env.incoming.headers);
+      return next();
+    })
+    .get('/v1/models', () => jsonResponse({ object: 'list', data: [...catalog.keys()].map(describe) }))
+    .get('/v1/models/:name{.+}', ({ req }) => {
+      servedAs(catalog, req.param('name'));
+      return jsonResponse(describe(req.param('name')));
+    })
+    .post('/v1/chat/completions', ({ env }) =>
+      traffic.admit(env.outgoing, async (signal) => {
+        const request = parseChatRequest(await readBody(env.incoming, maxBodyBytes));
+        const { domain, answer } = servedAs(catalog, request.model);
+        return completionOf(request, domain, await answer(taskOfMessage(domain, request.text), signal));
+      }),
+    )
+    .notFound(() => {
+      const routes = 'POST /v1/chat/completions, GET /v1/models and GET /health';
+      return new ApiError('unknown_url', `This server answers only ${routes}.`).toResponse();
+    })
+    .onError((cause) => {
+      const error = apiErrorOf(cause);
+      log(error);
+      return error.toResponse();
+    });
+}

@@ -1,0 +1,102 @@
+import { randomUUID } from 'node:crypto';
+import { basename, dirname, resolve } from 'node:path';
+import { InputError, StoppedError } from '../core/errors.ts';
+import { plural } from '../core/format.ts';
+import type { Domain } from '../domain/types.ts';
+import { compileProtocol } from '../engine/program.ts';
+import type { Result, Task } from '../engine/types.ts';
+import { subjectOf } from '../measure/certificate.ts';
+import { loadInputs, warnOfDrift } from '../measure/inputs.ts';
+import type { Session } from '../measure/session.ts';
+import { traceOf } from '../measure/traces.ts';
+import type { Protocol } from '../protocol/types.ts';
+import { saveRun, saveTrace } from '../store/runs.ts';
+
+export interface CatalogOptions {
+  /** Paths of `.bt` files. */
+  protocols: readonly string[];
+  /** One for all protocols, or one for each, in order. */
+  domains: readonly string[];
+  /** The folder in which to keep traces. By default nothing is kept. */
+  store?: string | false;
+}
+
+/** A protocol, ready to answer. */
+export interface Served {
+  domain: Domain;
+  answer(task: Task, signal: AbortSignal): Promise<Result>;
+}
+
+/** The protocols by the model names that clients use. */
+export type Catalog = ReadonlyMap<string, Served>;
+
+/** `grow` names every file `protocol.bt`, so the folder tells those apart. */
+function labelOf(path: string): string {
+  const name = basename(path, '.bt');
+  return name === 'protocol' ? basename(dirname(resolve(path))) : name;
+}
+
+function traceKeeper(session: Session, protocol: Protocol, domain: Domain) {
+  const { store } = session;
+  const runId = `serve-${randomUUID()}`;
+  const subject = subjectOf(protocol, domain, session.defaultModel);
+  let position = 0;
+  return (task: Task, result: Result) => {
+    try {
+      store.transaction(() => {
+        // A prune may have removed the run, and the next one finds traces only through it.
+        saveRun(store, runId, 'serve', subject);
+        saveTrace(store, runId, position++, traceOf(domain, task, result));
+      });
+    } catch (error) {
+      if (!(error instanceof StoppedError)) throw error;
+      session.warn(`Some traces are not being stored. ${error.message}`);
+    }
+  };
+}
+
+function prepare(session: Session, protocol: Protocol, domain: Domain, trace: boolean): Served {
+  const program = compileProtocol(protocol, { domain, model: (name) => session.liveModel(name), trace });
+  const keep = trace ? traceKeeper(session, protocol, domain) : undefined;
+  return {
+    domain,
+    async answer(task, signal) {
+      // Some models seed their sampling from the key, and would repeat themselves for a repeated request.
+      const result = await program({ ...task, key: randomUUID() }, { signal });
+      keep?.(task, result);
+      return result;
+    },
+  };
+}
+
+/** The first protocol of a domain gets the domain's name, and each later one `DOMAIN:FILE`. */
+export async function loadCatalog(session: Session, options: CatalogOptions): Promise<Catalog> {
+  const { protocols, domains } = options;
+  if (domains.length !== 1 && domains.length !== protocols.length) {
+    throw new InputError(
+      '--domain',
+      `there are ${domains.length} for ${plural(protocols.length, 'protocol')}`,
+      'Give one for all protocols, or one for each, in the same order.',
+    );
+  }
+  const inputs = [];
+  for (const [index, path] of protocols.entries()) {
+    const domain = (domains[index] ?? domains[0]) as string;
+    inputs.push({ path, ...(await loadInputs({ protocol: path, domain })) });
+  }
+  await session.load(
+    [],
+    inputs.map(({ protocol }) => protocol),
+  );
+
+  const catalog = new Map<string, Served>();
+  for (const { path, protocol, domain } of inputs) {
+    const name = catalog.has(domain.name) ? `${domain.name}:${labelOf(path)}` : domain.name;
+    if (catalog.has(name)) {
+      throw new InputError(path, `an earlier protocol is served as ${name}`, 'Rename one of the files.');
+    }
+    catalog.set(name, prepare(session, protocol, domain, Boolean(options.store)));
+    warnOfDrift(session, path, protocol, domain);
+  }
+  return catalog;
+}
