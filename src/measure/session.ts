@@ -8,7 +8,7 @@ import { type Budget, createBudget, withBudget } from '../model/budget.ts';
 import { withConcurrency } from '../model/limit.ts';
 import { withPrice } from '../model/prices.ts';
 import { resolveModel } from '../model/resolve.ts';
-import { withRetry, withTimeout } from '../model/retry.ts';
+import { withRetry, withTimeLimit } from '../model/retry.ts';
 import type { Model, NamedModel, Price, Reply } from '../model/types.ts';
 import { modelsOf } from '../protocol/bounds.ts';
 import type { Protocol } from '../protocol/types.ts';
@@ -19,8 +19,6 @@ import { type ModelChoice, requireCount, type SharedOptions } from './options.ts
 import { withStoredDraws } from './stored-draws.ts';
 
 const DEFAULT_CONCURRENCY = 8;
-/** A reasoning model can think for minutes. */
-const HOSTED_TIMEOUT_MS = 300_000;
 const PROGRESS_INTERVAL_MS = 100;
 
 export const nameOf = (choice: ModelChoice): string => (typeof choice === 'string' ? choice : choice.name);
@@ -188,14 +186,7 @@ export class Session {
   private guard(plain: NamedModel): NamedModel {
     const price = own(this.options.prices, plain.name) as Price | undefined;
     const model = price ? withPrice(plain, price) : plain;
-    const timeoutMs =
-      model.timeoutMs ??
-      ((model.source ?? 'live') === 'live' && !model.terse ? HOSTED_TIMEOUT_MS : undefined);
-    const timed: Model = (request, context) => {
-      const limit = context?.timeoutMs ?? timeoutMs;
-      return (limit === undefined ? model.call : withTimeout(model.call, limit))(request, context);
-    };
-    const budgeted = withBudget({ ...model, call: timed }, this.budget);
+    const budgeted = withBudget({ ...model, call: withTimeLimit(model) }, this.budget);
     const limited = withConcurrency(budgeted, Math.min(this.concurrency, model.maxConcurrency ?? Infinity));
     const retried = withRetry(limited, { name: model.name });
     const call: Model = async (request, context) => {

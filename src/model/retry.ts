@@ -1,7 +1,7 @@
 import { ProviderError, StoppedError } from '../core/errors.ts';
 import type { Random } from '../core/random.ts';
 import { Unreachable } from './faults.ts';
-import type { Model } from './types.ts';
+import type { Model, NamedModel } from './types.ts';
 import { onAbort, pause } from './waiting.ts';
 
 /** When one attempt in five fails, one call in ten million fails them all. */
@@ -12,6 +12,8 @@ const LONGEST_BACKOFF_MS = 800;
 const LONGEST_RATE_LIMIT_BACKOFF_MS = 4000;
 const PATIENCE_MS = 60_000;
 const FAILURES_IN_AN_OUTAGE = 3;
+/** A reasoning model can think for minutes. */
+const HOSTED_TIMEOUT_MS = 300_000;
 /** A longer timer would fire at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -42,6 +44,17 @@ export function withTimeout(model: Model, ms: number): Model {
     } finally {
       release();
     }
+  };
+}
+
+/** A model under the time limit that the call sets, or else its own. */
+export function withTimeLimit(model: NamedModel): Model {
+  if (model.timesItself) return model.call;
+  const isHosted = (model.source ?? 'live') === 'live' && !model.terse;
+  const usual = model.timeoutMs ?? (isHosted ? HOSTED_TIMEOUT_MS : undefined);
+  return (request, context) => {
+    const limit = context?.timeoutMs ?? usual;
+    return (limit === undefined ? model.call : withTimeout(model.call, limit))(request, context);
   };
 }
 
@@ -103,7 +116,8 @@ export function withRetry(model: Model, options: RetryOptions = {}): Model {
         }
         if (attempt >= attempts) {
           if (error instanceof Unreachable) throw stopped(name, 'cannot be reached', error);
-          if (silent) hopeless.add(context?.instance?.key ?? Symbol());
+          if (silent && hopeless.size < FAILURES_IN_AN_OUTAGE)
+            hopeless.add(context?.instance?.key ?? Symbol());
           if (hopeless.size >= FAILURES_IN_AN_OUTAGE) throw stopped(name, 'keeps failing', error);
           throw error;
         }

@@ -115,6 +115,8 @@ export interface NamedModel {
   worstCase?: (request: ModelRequest, context?: CallContext) => Usage;
   /** The time limit of each attempt. Hosted models default to five minutes. */
   timeoutMs?: number;
+  /** @internal Set when `call` applies the time limits, because it may first wait for a turn. */
+  timesItself?: boolean;
   /** The most calls that it is useful to have in flight. */
   maxConcurrency?: number;
   close?: () => Promise<void>;

@@ -10,8 +10,9 @@ import {
   type SharedFlags,
 } from '../flags.ts';
 import { EXIT, print, printJson, runCommand } from '../io.ts';
+import { addQueueFlag, hereOrQueued, type QueueFlags } from '../queue.ts';
 
-interface CertifyFlags extends SharedFlags, MeasureFlags {
+interface CertifyFlags extends SharedFlags, MeasureFlags, QueueFlags {
   domain: string;
   library?: string;
   target: number;
@@ -29,7 +30,8 @@ async function certifyCommand(protocol: string, flags: CertifyFlags, signal: Abo
   const { out, domain } = flags;
   if (out !== undefined && [protocol, domain].some((input) => resolve(input) === resolve(out)))
     throw new InputError(`--out ${out}`, 'the certificate would replace this input', 'Name another file.');
-  const result = await certify({ ...flags, ...(await sharedOptions(flags, signal)), protocol });
+  const options = { ...flags, ...(await sharedOptions(flags, signal)), protocol };
+  const result = await hereOrQueued(flags, options, certify);
   const isCertified = result.status === 'certified';
   // A failed test replaces no earlier certificate unless the user names the file.
   const path = out ?? (isCertified ? certificatePathOf(protocol) : undefined);
@@ -56,7 +58,8 @@ export function addCertify(program: Command): void {
       new Option('--split <rows>', '`all` is for fresh rows').choices(['sealed', 'all']).default('sealed'),
     )
     .option('--out <file>', 'where to write the certificate (default: beside the protocol, if it passes)');
-  addSharedFlags(addModelFlag(addMeasureFlags(command))).action((protocol: string, flags: CertifyFlags) =>
-    runCommand((signal) => certifyCommand(protocol, flags, signal)),
+  addSharedFlags(addModelFlag(addMeasureFlags(addQueueFlag(command)))).action(
+    (protocol: string, flags: CertifyFlags) =>
+      runCommand((signal) => certifyCommand(protocol, flags, signal)),
   );
 }

@@ -10,8 +10,9 @@ import {
   type SharedFlags,
 } from '../flags.ts';
 import { EXIT, note, print, printJson, runCommand, shellWord } from '../io.ts';
+import { addQueueFlag, hereOrQueued, type QueueFlags } from '../queue.ts';
 
-interface GrowFlags extends SharedFlags, MeasureFlags {
+interface GrowFlags extends SharedFlags, MeasureFlags, QueueFlags {
   model: string[];
   target: number;
   baseline?: string;
@@ -68,13 +69,13 @@ async function growCommand(domain: string, flags: GrowFlags, signal: AbortSignal
     chain: chainOf(flags),
   };
   if (flags.dryRun) {
-    const estimate = await planGrow(options);
+    const estimate = await hereOrQueued(flags, options, planGrow);
     if (flags.json) printJson(estimate);
     else print(describeEstimate(estimate));
     return EXIT.done;
   }
 
-  const result = await grow(options);
+  const result = await hereOrQueued(flags, options, grow);
   const { reportOnGrowth } = await import('../../report/write.ts');
   const report = reportOnGrowth(result, flags);
   const verdictIfShut = flags.certify
@@ -103,7 +104,7 @@ export function addGrow(program: Command): void {
     .option('--out <folder>', 'where to write the results', 'espalier-out')
     .option('--no-certify', 'search only, and leave the sealed rows shut')
     .option('--dry-run', 'say what the run may cost, and call no model');
-  addSharedFlags(addMeasureFlags(command)).action((domain: string, flags: GrowFlags) =>
+  addSharedFlags(addMeasureFlags(addQueueFlag(command))).action((domain: string, flags: GrowFlags) =>
     runCommand((signal) => growCommand(domain, flags, signal)),
   );
 }

@@ -3,11 +3,13 @@ import type { Command } from 'commander';
 import { NO_COST } from '../../core/cost.ts';
 import { formatSpend, plural } from '../../core/format.ts';
 import type { JsonObject } from '../../core/json.ts';
+import type { Domain } from '../../domain/types.ts';
 import type { SharedOptions } from '../../measure/options.ts';
 import { addModelFlag, addSharedFlags, parseNumber, type SharedFlags, splitPair } from '../flags.ts';
 import { EXIT, note, print, printJson, runCommand } from '../io.ts';
+import { addQueueFlag, hereOrQueued, type QueueFlags } from '../queue.ts';
 
-interface RunFlags extends SharedFlags {
+interface RunFlags extends SharedFlags, QueueFlags {
   domain: string;
   library?: string;
   input?: string;
@@ -15,7 +17,7 @@ interface RunFlags extends SharedFlags {
   steps?: number;
 }
 
-type Target = SharedOptions & { protocol: string; domain: string; library?: string };
+type Target = SharedOptions & { protocol: string; domain: Domain | string; library?: string };
 
 function addParameter(text: string, earlier: JsonObject = {}): JsonObject {
   const [name, value] = splitPair(text, 'NAME=VALUE, such as disks=10');
@@ -77,7 +79,7 @@ export function addRun(program: Command): void {
     .option('--input <file>', 'the rows to answer; - is stdin')
     .option('--start <name=value>', 'for a chain: a parameter of its first state; repeatable', addParameter)
     .option('--steps <n>', 'for a chain: pause after n steps', parseNumber);
-  addSharedFlags(addModelFlag(command))
+  addSharedFlags(addModelFlag(addQueueFlag(command)))
     .option('--no-store', 'keep nothing, and so give up resuming')
     .action((protocol: string, flags: RunFlags) =>
       runCommand(async (signal) => {
@@ -88,7 +90,9 @@ export function addRun(program: Command): void {
           domain: flags.domain,
           library: flags.library,
         };
-        return flags.input === undefined ? followChain(target, flags) : answerRows(target, flags.input);
+        return hereOrQueued(flags, target, (placed) =>
+          flags.input === undefined ? followChain(placed, flags) : answerRows(placed, flags.input),
+        );
       }),
     );
 }

@@ -1,0 +1,81 @@
+import { createRequire } from 'node:module';
+import { fingerprint } from '../../core/json.ts';
+import type { Answer, Instance } from '../../domain/types.ts';
+import type { MeteredContext } from '../../model/faults.ts';
+import type { ModelRequest, NamedModel } from '../../model/types.ts';
+import type { PackedError } from './packed-errors.ts';
+
+/*
+ * A BullMQ job is only a ticket. The worker that draws it claims it from the coordinator, which grants each
+ * ticket once and sends the work with the grant. So the queue may lose or repeat a job, or keep one whose
+ * coordinator has gone, and still no call is made that the budget has not counted. Redis stores no text.
+ */
+
+const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
+
+/** What a coordinator and a worker must have in common. */
+export interface Terms {
+  version: string;
+  domainHash: string;
+}
+
+export const termsFor = (domainHash: string): Terms => ({ version, domainHash });
+
+/** The plain facts about a model that shape its requests and name its draws. */
+export type Traits = Pick<
+  NamedModel,
+  'name' | 'source' | 'identity' | 'defaultMaxTokens' | 'terse' | 'ignoresPrompt'
+>;
+
+export function traitsOf({ name, source, identity, defaultMaxTokens, terse, ignoresPrompt }: Traits): Traits {
+  return { name, source, identity, defaultMaxTokens, terse, ignoresPrompt };
+}
+
+/** The queue of a model, or else of the verifier. A worker that differs in any way listens to another. */
+export function queueName(terms: Terms, model?: Traits): string {
+  return fingerprint([terms, model ? traitsOf(model) : 'verifier']);
+}
+
+export type Work =
+  | { kind: 'call'; request: ModelRequest; context: Omit<MeteredContext, 'signal'> }
+  | { kind: 'check' | 'grade'; answer: Answer; instance: Instance };
+
+export interface Ticket {
+  ticket: string;
+  coordinator: string;
+}
+
+/** Sent to all coordinators every second. Every version must keep `worker`, `label` and `terms` as they are. */
+export interface Heartbeat {
+  type: 'heartbeat';
+  worker: string;
+  /** Its machine and process, for messages. */
+  label: string;
+  terms: Terms;
+  models: Traits[];
+  /** The claims that it has made and not yet finished. */
+  claims: string[];
+}
+
+/** A worker repeats its claim until it is answered. */
+export interface Claim {
+  type: 'claim';
+  worker: string;
+  ticket: string;
+  claim: string;
+}
+
+export interface Done {
+  type: 'done';
+  ticket: string;
+  value?: unknown;
+  error?: PackedError;
+}
+
+export type ToCoordinator = Heartbeat | Claim | Done;
+
+export type ToWorker =
+  | { type: 'roll-call' }
+  | { type: 'grant'; claim: string; work: Work }
+  | { type: 'cancel'; claim: string }
+  | { type: 'refused'; reason: string };
