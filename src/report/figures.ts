@@ -14,7 +14,11 @@ export interface Unit {
   format(amount: number): string;
 }
 
-const DOLLARS: Unit = { name: 'dollars', of: ({ usd }) => usd, format: formatUsd };
+/** Tenths of a dollar read as cents: $0.60. */
+export const withCents = (dollars: string): string => dollars.replace(/\.\d$/, '$&0');
+const formatDollars = (usd: number) => withCents(formatUsd(usd));
+
+const DOLLARS: Unit = { name: 'dollars', of: ({ usd }) => usd, format: formatDollars };
 const TOKENS: Unit = {
   name: 'tokens',
   of: ({ tokens }) => tokens,
@@ -67,7 +71,7 @@ export function figureColumns(all: readonly Figures[]): (Column<Figures> | false
     },
     hasDollars && {
       heading: 'Per 1,000 tasks',
-      cell: ({ perTask }) => (perTask.usd === null ? 'unknown' : formatUsd(perTask.usd * BATCH)),
+      cell: ({ perTask }) => (perTask.usd === null ? 'unknown' : formatDollars(perTask.usd * BATCH)),
     },
   ];
 }

@@ -2,11 +2,11 @@ import { scaleLinear, scaleLog } from 'd3-scale';
 import { html } from 'hono/html';
 import { formatGoal, formatPercent } from '../core/format.ts';
 import type { Figures } from '../grow/result.ts';
-import { batchCost, formatInterval, type Unit, unitFor } from './figures.ts';
+import { batchCost, formatInterval, type Unit, unitFor, withCents } from './figures.ts';
 import { across, type Markup } from './markup.ts';
 
-const HEIGHT = 380;
-const PLOT = { top: 14, bottom: HEIGHT - 48 };
+const HEIGHT = 390;
+const PLOT = { top: 30, bottom: HEIGHT - 48 };
 /** A logarithmic axis has no zero, so what is free stands apart at this percentage of the width. */
 const FREE_AT = 3;
 const MOST_TICKS = 6;
@@ -29,7 +29,7 @@ function costAxis(costs: readonly number[]) {
   const [low, high] = paid.length > 0 ? [Math.min(...paid) / 1.5, Math.max(...paid) * 1.5] : [1, 10];
   const scale = scaleLog([low, high], [hasFree ? 4 * FREE_AT : 1, 99]);
   const leading = (tick: number) => Number(tick.toExponential().charAt(0));
-  const all = scale.ticks();
+  const all = high / low < 10 ? scaleLinear([low, high], [0, 1]).ticks(4) : scale.ticks();
   const choices = [
     all,
     ...[[1, 2, 5], [1, 3], [1]].map((digits) => all.filter((tick) => digits.includes(leading(tick)))),
@@ -50,9 +50,8 @@ function accuracyScale(all: readonly Figures[], target: number) {
 }
 
 function tickLabel(cost: number, unit: Unit): string {
-  const compact = cost.toLocaleString('en-US', { notation: 'compact', maximumSignificantDigits: 2 });
-  const amount = /^\d+\.\d$/.test(compact) && unit.name === 'dollars' ? `${compact}0` : compact;
-  return unit.name === 'dollars' ? `$${amount}` : amount;
+  const amount = cost.toLocaleString('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
+  return unit.name === 'dollars' ? withCents(`$${amount}`) : amount;
 }
 
 /** Accuracy against cost, with a 95% interval on every point. */
@@ -87,6 +86,8 @@ export function frontChart({ front, chosen, references, target }: Plotted): Mark
     (each, index) =>
       each.n > 0 && point(each, 'reference', 8.5, html`<text y="3.5">${letterOf(index)}</text>`),
   );
+  // The front rises to the right, so the room is under the line there, or else over it.
+  const labelPlace = html`x="100%" y="${y(target) + (front.some(({ accuracy }) => accuracy > target) ? 17 : -7)}" text-anchor="end"`;
   const axis = `${unit.name === 'dollars' ? 'Dollars' : 'Tokens'} per 1,000 tasks (log scale)`;
   return html`<svg class="chart" width="100%" height="${HEIGHT}" role="img" aria-label="Accuracy against cost. The tables hold the same figures.">
 ${rules}${columns}
@@ -94,7 +95,7 @@ ${rules}${columns}
 <line class="target" x2="100%" y1="${y(target)}" y2="${y(target)}"/>
 ${references.map((each) => each.n > 0 && whisker(each, 'reference'))}${front.map((each) => whisker(each, 'front'))}${whisker(chosen, 'chosen')}
 ${joins}${front.map((each) => point(each, 'front', 3.5))}${point(chosen, 'halo', 13)}${lettered}${point(chosen, 'chosen', 6)}
-<text class="target-label" x="6" y="${y(target) - 7}">Target ${formatGoal(target)}</text>
+<text class="target-label" ${labelPlace}>Target ${formatGoal(target)}</text>
 <text class="chosen-label" x="${xOf(chosen)}" y="${Math.min(y(chosen.interval[1]), y(chosen.accuracy) - 12) - 7}" text-anchor="middle">Chosen</text>
 </svg>`;
 }

@@ -19,8 +19,9 @@ export function clip(text: string, length: number): string {
   return `${visible(text.slice(0, half))}…${visible(text.slice(-half))}`;
 }
 
+/** A model's name at the start keeps its spelling. */
 export function sentenceCase(text: string): string {
-  return `${text.charAt(0).toUpperCase()}${text.slice(1)}`;
+  return text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
 }
 
 /** A coordinate as a share of the drawing's width, so that a plot stretches and its text does not. */

@@ -68,7 +68,7 @@ function protocolSection(
     paragraph(
       flows.length === 1
         ? 'Every task takes this one step.'
-        : 'Steps run from top to bottom. Each branch carries the share of all rows that reach it, and a green step gave the final answer on some of them.',
+        : 'Steps run from top to bottom. A branch shows the share of all rows that reach it. Green steps give final answers.',
     ),
     drawTree(protocol, flows, rows),
     glossary(protocol),

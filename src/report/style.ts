@@ -29,7 +29,7 @@ p { margin: 8px 0; }
 b, strong, h1, h2 { font-weight: 600; }
 code, pre { font: 12.5px/1.5 var(--mono); color: var(--ink); unicode-bidi: isolate; }
 pre { margin: 0; padding: 6px 10px; border-radius: 6px; background: var(--panel); white-space: pre-wrap; }
-figure { margin: 20px 0 12px; }
+figure { margin: 16px 0 12px; }
 section, footer { margin-top: 36px; padding-top: 24px; border-top: 1px solid var(--rule); }
 section > header { display: flex; flex-wrap: wrap; gap: 2px 16px; align-items: baseline; justify-content: space-between; }
 footer, .source { font-size: 13px; color: var(--faint); }
@@ -62,7 +62,7 @@ td.number, td.detail, span.number { white-space: nowrap; }
 td small { margin-left: 8px; font-size: 12px; color: var(--faint); }
 td.text { min-width: 9em; }
 td.text small { display: block; margin: 0; }
-.plot { width: 16%; }
+.plot { width: 14%; }
 .plot svg { display: block; }
 .marked { background: var(--good-wash); }
 .named { display: flex; gap: 8px; align-items: center; }
@@ -130,6 +130,12 @@ ${INDENTS.join('\n')}
   .tiles { grid-template-columns: 1fr 1fr; }
   .tree.wide { display: none; }
   .tree.narrow { display: block; }
+}
+@media (min-width: 1064px) {
+  #effects table { table-layout: fixed; }
+  #effects .text { width: 30%; }
+  #effects .number:nth-child(2) { width: 7%; }
+  #effects .detail { width: 9%; }
 }
 @media (max-width: 860px) {
   td small { display: block; margin: 0; }

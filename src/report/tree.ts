@@ -50,7 +50,7 @@ function detailsOf(
   const right = decided.filter(({ outcome }) => outcome === 'correct').length;
   const isTest = node.kind === 'check' || node.kind === 'condition';
   const activity = [
-    runs > reached && `runs ${formatCount(runs / reached)} times`,
+    runs > reached && `${formatCount(runs / reached)} runs a row`,
     reached > 0 && isTest && `passes ${brief(passed / reached)}`,
     decided.length > 0 && `decides ${brief(decided.length / rows)}, ${brief(right / decided.length)} right`,
   ];

@@ -31,7 +31,7 @@ function headline({ certificate, goal, mayOpen }: GrowRecord): string {
   if (!certificate) {
     return mayOpen
       ? `A target of ${target} is out of reach of the protocols that were tried.`
-      : `This protocol has not yet been tested against its target of ${target}.`;
+      : `This search did not test the protocol against its target of ${target}.`;
   }
   const coverage =
     goal.minCoverage < 1 ? `answers at least ${formatGoal(goal.minCoverage)} of tasks and ` : '';
@@ -104,8 +104,9 @@ function describeReference({ reference, basis, unit }: Saving, chosen: Figures):
   const gap = `${Math.abs(points).toFixed(1)} points ${points > 0 ? 'below' : 'above'} this protocol`;
   return paragraph(
     `The saving is measured against ${reference.name}${BASIS[basis]}.`,
-    `That is right on ${formatPercent(reference.accuracy)} of ${rows}${Math.abs(points) < 0.05 ? '' : `, ${gap}`}.`,
-    chosen.coverage < 1 && 'Handling the tasks on which the protocol abstains is not counted in its cost.',
+    `That is right on ${formatPercent(reference.accuracy)} of ${rows}${Math.abs(points) < 0.05 || chosen.coverage < 1 ? '' : `, ${gap}`}.`,
+    chosen.coverage < 1 &&
+      "The protocol's accuracy covers only the tasks that it answers, and its cost leaves out handling the rest.",
     unit.name === 'tokens' &&
       `It is counted in tokens, since ${chosen.perTask.usd === 0 && reference.perTask.usd === 0 ? 'both are free to call' : 'a price is unknown'}.`,
   );

@@ -57,7 +57,7 @@ describe('the saving', () => {
 
   test('is against the baseline if there is one, even a cheaper one', () => {
     const text = textOf(render(search, comparing([chosen, near, figures('the baseline', 0.5, 0.0004)])));
-    expect(text).toContain('None it costs $0.6 more');
+    expect(text).toContain('None it costs $0.60 more');
     expect(text).toContain('No payback');
     expect(text).toContain('against the baseline.');
   });
@@ -128,7 +128,7 @@ describe('the verdict', () => {
     expect(textOf(page)).toMatch(/85% is out of reach.*stayed shut\..*Accuracy on search rows.*What limits/);
     expect(textOf(page, 'protocol')).toContain('Every task takes this one step');
     expect(textOf(page, 'effects')).toContain('no later step');
-    expect(textOf(render(hopeless, { mayOpen: false }))).toMatch(/not yet been tested.*as asked/);
+    expect(textOf(render(hopeless, { mayOpen: false }))).toMatch(/did not test.*as asked/);
   });
 
   test('marks a chain as projected', () => {
