@@ -1,6 +1,9 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Price } from '../../src/model/types.ts';
+import { withPrice } from '../../src/model/prices.ts';
+import { resolveModel } from '../../src/model/resolve.ts';
+import type { NamedModel, Price } from '../../src/model/types.ts';
 import { benchData } from './data.ts';
 
 export interface Sample {
@@ -119,4 +122,24 @@ export function writeRecorded(task: RecordedTask, folder: string): string[] {
     return ['--model', model, '--price', `${model}=${price.input},${price.output}`];
   });
   return [write('domain.json', [{ ...spec, dataset: { path: 'rows.jsonl' } }]), ...flags];
+}
+
+/** A folder that is removed at exit. */
+export function temporaryFolder(): string {
+  const folder = mkdtempSync(join(tmpdir(), 'espalier-bench-'));
+  process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** The task's priced `recorded:` models, once for each of `seeds` orders of the samples. */
+export async function openRecorded(task: RecordedTask, seeds: number): Promise<NamedModel[][]> {
+  const folder = temporaryFolder();
+  writeRecorded(task, folder);
+  const open = (seed: number) =>
+    Promise.all(
+      task.models.map(async ({ name, price }) =>
+        withPrice(await resolveModel(`recorded:${join(folder, `${name}.jsonl`)}`, { seed }), price),
+      ),
+    );
+  return Promise.all(Array.from({ length: seeds }, (_, seed) => open(seed)));
 }

@@ -24,7 +24,7 @@ import {
   searchFigures,
 } from './result.ts';
 import { Search } from './search.ts';
-import { ladderOf } from './select.ts';
+import { ladderOf, likelyWinner } from './select.ts';
 
 const CHOSEN = 'the grown protocol';
 
@@ -54,7 +54,7 @@ async function decide(
   const ladder = ladderOf(search, front);
   const [top, ...lower] = ladder;
   if (!top || !mayOpen) {
-    const chosen = ladder.findLast((each) => search.isLikely(each)) ?? (front[0] as Candidate);
+    const chosen = likelyWinner(search, front);
     return {
       chosen,
       certificate: null,
@@ -157,7 +157,7 @@ async function finish(plan: Plan, search: Search, options: GrowOptions): Promise
 function stopped(plan: Plan, search: Search, error: StoppedError, out: string | undefined): GrowResult {
   const { session } = plan.bench;
   const front = search.front();
-  const best = front.findLast((each) => search.isLikely(each)) ?? front[0];
+  const best = front.length > 0 ? likelyWinner(search, front) : undefined;
   const text = best ? printProtocol(annotated(best, plan)) : null;
   const canWrite = out !== undefined && error.reason !== 'storage';
   return {

@@ -17,6 +17,8 @@ const MOST_ROTATIONS = 16;
 export interface Ballot {
   /** Missing when the reply was cut off or failed a run-time rule. */
   key: string | undefined;
+  /** With no key: whether the reply was cut off or malformed, and not merely rejected by a check. */
+  spoiled: boolean;
   right: boolean;
   tokens: number;
   price: number;
@@ -91,8 +93,10 @@ function drawer(
     );
     if (result.cost.calls === 0 && (isFault(grade) || grade === 'abstained')) return undefined;
     const key = result.outcome === 'answered' ? result.answer?.key : undefined;
+    const spoiled = key === undefined && grade !== 'abstained';
     return {
       key,
+      spoiled,
       right: grade === 'correct',
       tokens: result.outputTokens,
       price: search.priceOf(result.cost),
@@ -137,6 +141,7 @@ export async function pilot(search: Search, always: boolean): Promise<Arm[]> {
     const draw = drawer(search, arm, 0);
     const lost: Ballot = {
       key: undefined,
+      spoiled: true,
       right: false,
       tokens: 0,
       price: search.standing(arm.single).price,

@@ -30,7 +30,7 @@ export const FIRST_BATCH = 16;
 /** The most that the pilot and the edits of one search draw from one model for one row, beyond its protocols' own calls. */
 const SEARCH_DRAWS_PER_ROW = 96;
 /** The most orders in which the draws of one row are replayed. */
-const MOST_REPLAYS = 12;
+const MOST_REPLAYS = 24;
 /** Room in a prompt, in tokens, for lessons, a critique and a judge's instructions. */
 const OWN_WORDS = 4000;
 /** The most replies that a judge or a repair quotes. */

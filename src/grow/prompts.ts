@@ -28,7 +28,7 @@ const withLessons = (lessons: number): Edit => ({
 });
 
 /** Each thing that can be added to a plain prompt. */
-function additions({ view, experience }: Search): Edit[] {
+export function additions({ view, experience }: Search): Edit[] {
   const pool = experience.examples.length;
   const oneOfEach = Math.min(8, Math.max(NEAREST_EXAMPLES, view.labels?.length ?? 0));
   return [

@@ -42,6 +42,8 @@ export class Search {
   rotations: number[][] = [];
   /** What all draws so far cost, whichever invocation paid for them. */
   cost: Cost = NO_COST;
+  /** How many policies were tried on the pilot's draws. Only the best of them become candidates. */
+  forecasts = 0;
   private readonly drawn = new Set<string>();
   private readonly byText = new Map<string, Candidate>();
   private readonly standings = new WeakMap<Candidate, Standing>();

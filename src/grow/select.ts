@@ -27,3 +27,8 @@ export function ladderOf(search: Search, front: readonly Candidate[]): Candidate
   for (const rung of hopeful) if (rung.price * step <= (ladder.at(-1)?.price ?? Infinity)) ladder.push(rung);
   return ladder.map(({ candidate }) => candidate);
 }
+
+/** Without a test: the cheapest that would likely pass, or else the most accurate. `front` must not be empty. */
+export function likelyWinner(search: Search, front: readonly Candidate[]): Candidate {
+  return front.findLast((candidate) => search.isLikely(candidate)) ?? (front[0] as Candidate);
+}

@@ -9,6 +9,8 @@ import { DrawTable } from './table.ts';
 
 const TRIALS_PER_ARM = 1500;
 const MOST_TRIALS = 10_000;
+/** The fit ends early after this share of its trials in a row have found nothing. */
+const PATIENCE = 0.12;
 /** The share of trials that start from a policy near the target. */
 const FOCUS = 0.3;
 /** Neighbours on the front differ in price by at least this factor: as parents, and as proposals near the target and far from it. */
@@ -61,6 +63,7 @@ export async function fitPolicies(search: Search, arms: readonly Arm[]): Promise
   const table = new DrawTable(arms, search.rotations, mayAbstain);
   const space = new PolicySpace(arms, search.maxCalls, mayAbstain);
   const pointOf = (policy: Policy): Point => {
+    search.forecasts++;
     const { accuracy, coverage, price } = table.forecast(policy);
     return { policy, price, quality: odds.quality(rows.length, accuracy, coverage, settingsIn(policy)) };
   };
@@ -71,21 +74,22 @@ export async function fitPolicies(search: Search, arms: readonly Arm[]): Promise
   // Any call can be made cheaper by cutting it off. That is of no use below both the target and the cheapest call.
   const floor = Math.min(odds.accuracyNeeded, seeds.reduce((a, b) => (b.price < a.price ? b : a)).quality);
   let front: Point[] = [];
-  const offer = (point: Point) => {
-    if (point.quality < floor || front.some((other) => isAsGood(other, point))) return;
+  const offer = (point: Point): boolean => {
+    if (point.quality < floor || front.some((other) => isAsGood(other, point))) return false;
     front = [...front.filter((other) => !isAsGood(point, other)), point].sort((a, b) => a.price - b.price);
+    return true;
   };
-  seeds.forEach(offer);
+  for (const seed of seeds) offer(seed);
 
   const random = seededRandom('fit', session.seed);
   const tried = new Set<string>();
   const trials = Math.min(MOST_TRIALS, TRIALS_PER_ARM * arms.length);
-  for (let trial = 0; trial < trials; trial++) {
+  for (let trial = 0, lastGain = 0; trial < trials && trial - lastGain < PATIENCE * trials; trial++) {
     const everywhere = thinned(front, () => PRICE_STEP.parents);
     const parents = random() < FOCUS && everywhere.some(isNear) ? everywhere.filter(isNear) : everywhere;
     const policy = space.near(pick(random, parents).policy, pick(random, everywhere).policy, random);
     const key = JSON.stringify(policy);
-    if (policy && !tried.has(key)) offer(pointOf(policy));
+    if (policy && !tried.has(key) && offer(pointOf(policy))) lastGain = trial;
     tried.add(key);
     session.progress('Fitting votes and cascades to stored draws', trial, trials);
     await breathe();

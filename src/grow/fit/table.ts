@@ -1,11 +1,13 @@
 import { type Arm, ballotsOf } from '../pilot.ts';
 import { drawsIn, type Policy, type Stage } from './policy.ts';
 
-const NO_BALLOT = -1;
+/** In place of a slot: a draw that casts no ballot. With nothing else cast, the first is a wrong answer. */
+const SPOILED = -1;
+const WITHHELD = -2;
 
 /** One arm's draws. The `use`th draw of a replay is at `use * replays + replay`. */
 interface Column {
-  /** The ballot's place in `votes`, or `NO_BALLOT`. */
+  /** The ballot's place in `votes`, or why there is none. */
   slots: Int32Array;
   tokens: Float32Array;
   prices: Float64Array;
@@ -80,7 +82,8 @@ export class DrawTable {
           const ballot =
             first && use === 0 ? first : later[(use - Number(Boolean(first)) + offset) % later.length];
           const number = numbers.get(ballot?.key);
-          slots[use * count + replay] = number === undefined ? NO_BALLOT : firstSlot + number;
+          slots[use * count + replay] =
+            number !== undefined ? firstSlot + number : ballot?.spoiled ? SPOILED : WITHHELD;
           tokens[use * count + replay] = ballot?.tokens ?? 0;
           prices[use * count + replay] = ballot?.price ?? 0;
         }
@@ -102,7 +105,7 @@ export class DrawTable {
     const { shares, leader, open, right } = this;
     for (const tally of [this.votes, this.best, this.second]) tally.fill(0);
     for (const { arm } of stages) this.columns[arm]?.used.fill(0);
-    leader.fill(NO_BALLOT);
+    leader.fill(WITHHELD);
     this.price = 0;
     let unsettled = open.length;
     for (let replay = 0; replay < unsettled; replay++) open[replay] = replay;
@@ -115,15 +118,17 @@ export class DrawTable {
         drawsIn(stages.slice(0, index)),
       );
     });
-    if (abstains) for (const replay of open.subarray(0, unsettled)) leader[replay] = NO_BALLOT;
+    for (const replay of open.subarray(0, abstains ? unsettled : 0)) {
+      if (leader[replay] !== SPOILED) leader[replay] = WITHHELD;
+    }
 
     let correct = 0;
     let answered = 0;
     for (let replay = 0; replay < leader.length; replay++) {
       const slot = leader[replay] as number;
-      if (slot === NO_BALLOT) continue;
+      if (slot === WITHHELD) continue;
       answered += shares[replay] as number;
-      correct += (shares[replay] as number) * (right[slot] as number);
+      if (slot !== SPOILED) correct += (shares[replay] as number) * (right[slot] as number);
     }
     const coverage = this.mayAbstain ? answered : 1;
     return { accuracy: coverage === 0 ? 0 : correct / coverage, coverage, price: this.price };
@@ -148,15 +153,20 @@ export class DrawTable {
       let next = second[replay] as number;
       let use = used[replay] as number;
       let spent = 0;
-      for (let left = times; left > 0; left--) {
+      for (let left = times, batch = 0; left > 0; left--, batch--) {
         const gap = most - next;
-        if (times > 1 && (gap >= lead || (takesLeader ? gap > left * reach : gap + left * reach < lead)))
-          break;
+        if (times > 1 && batch === 0) {
+          if (gap >= lead || (takesLeader ? gap > left * reach : gap + left * reach < lead)) break;
+          batch = takesLeader ? 1 : Math.max(1, Math.ceil((lead - gap) / reach));
+        }
         const draw = use++ * shares.length + replay;
         const length = tokens[draw] as number;
         const slot = slots[draw] as number;
         spent += (prices[draw] as number) - (length > cap ? (length - cap) * pricePerToken : 0);
-        if (slot === NO_BALLOT || length > cap) continue;
+        if (slot < 0 || length > cap) {
+          if (top < 0) top = length > cap ? SPOILED : slot;
+          continue;
+        }
         if (votes[slot] === 0) since[slot] = clock + times - left;
         const total = (votes[slot] as number) + (length < short ? 2 * weight : weight);
         votes[slot] = total;

@@ -1,0 +1,100 @@
+// Model calls to finish a search, beside measuring the same candidates afresh and in full.
+// npx tsx bench/search-calls.ts [SPLITS]
+import { formatTable } from '../src/cli/table.ts';
+import { formatCount, formatPercent, formatUsd } from '../src/core/format.ts';
+import { defineDomain } from '../src/domain/define.ts';
+import { compileProtocol } from '../src/engine/program.ts';
+import type { Candidate } from '../src/grow/candidate.ts';
+import { explore } from '../src/grow/explore.ts';
+import { makePlan } from '../src/grow/plan.ts';
+import { Search } from '../src/grow/search.ts';
+import { likelyWinner } from '../src/grow/select.ts';
+import { inSession } from '../src/measure/session.ts';
+import type { NamedModel } from '../src/model/types.ts';
+import { mean, sum } from '../src/stats/summary.ts';
+import { heldOutPoint } from './frontier/splits.ts';
+import { cruxEval, domainSpecOf, math500, openRecorded, type RecordedTask } from './support/recorded.ts';
+
+const SPLITS = Number(process.argv[2] ?? 3);
+
+/** The candidate scored as a search without shared draws would score it: its own calls, on every row. */
+async function afresh(
+  search: Search,
+  candidate: Candidate,
+  models: readonly NamedModel[],
+): Promise<Candidate> {
+  const { domain, grader } = search.bench;
+  const program = compileProtocol(candidate.protocol, {
+    domain,
+    model: (name) => models.find((each) => each.name === name) as NamedModel,
+  });
+  const scores = [];
+  for (const row of search.rows) {
+    const { grade, result } = await grader.score(row, await program(row.task));
+    scores.push({ correct: Number(grade === 'correct'), answered: 1, cost: result.cost, ms: 0 });
+  }
+  return { ...candidate, scores };
+}
+
+function compare(task: RecordedTask, orders: NamedModel[][], target: number, split: number) {
+  // Marked as paid, the models are sampled as sparingly as live ones would be.
+  const models = (orders[0] ?? []).map((model): NamedModel => ({ ...model, source: 'simulated' }));
+  const options = { domain: defineDomain(domainSpecOf(task, split)), models, target, store: false as const };
+  return inSession(options, async (session) => {
+    const { sealed, ...plan } = await makePlan(session, options);
+    const search = new Search(plan, sealed.length);
+    const { front } = await explore(search, undefined, options);
+    const remeasured: Candidate[] = [];
+    for (const [index, candidate] of search.candidates.entries()) {
+      remeasured.push(await afresh(search, candidate, orders[index % orders.length] ?? []));
+    }
+    const winnerOf = (candidates: readonly Candidate[]) =>
+      heldOutPoint(likelyWinner(search, candidates).protocol, options.domain, sealed, orders);
+    return {
+      ours: session.spent.calls,
+      measured: sum(remeasured.flatMap(({ scores }) => scores.map(({ cost }) => cost.calls))),
+      tried: search.forecasts * search.rows.length,
+      ourWinner: await winnerOf(front),
+      theirWinner: await winnerOf(search.front(remeasured)),
+    };
+  });
+}
+
+const rows = [
+  [
+    '',
+    'our calls',
+    'measured afresh',
+    'ratio',
+    'all tried, at least',
+    'ratio',
+    'our winner',
+    'afresh winner',
+  ],
+];
+for (const [task, target] of [
+  [cruxEval(), 0.65],
+  [math500(), 0.92],
+] as const) {
+  const orders = await openRecorded(task, 4);
+  const runs = [];
+  for (let split = 0; split < SPLITS; split++) runs.push(await compare(task, orders, target, split));
+  const [ours = 0, measured = 0, tried = 0] = (['ours', 'measured', 'tried'] as const).map((key) =>
+    mean(runs.map((run) => run[key])),
+  );
+  const winners = (['ourWinner', 'theirWinner'] as const).map(
+    (key) =>
+      `${formatPercent(mean(runs.map((run) => run[key].accuracy)))} at ${formatUsd(mean(runs.map((run) => run[key].usd)))}`,
+  );
+  const beside = (calls: number) => [formatCount(calls), `${(calls / ours).toFixed(1)}×`];
+  rows.push([
+    `${task.name}, target ${target}`,
+    formatCount(ours),
+    ...beside(measured),
+    ...beside(tried),
+    ...winners,
+  ]);
+}
+console.log(
+  `Means of ${SPLITS} splits; winners are judged on held-out rows (goal: 10× fewer calls).\n${formatTable(rows)}`,
+);

@@ -1,0 +1,50 @@
+import { expect, test } from 'vitest';
+import { grow } from '../../src/index.ts';
+import { binomialCdf } from '../../src/stats/binomial.ts';
+import { growAmong, hardness, quiz, solver } from '../support/worlds.ts';
+
+/** Fails if so many false certificates would come less than once in a hundred at a true rate of 5%. */
+function expectAtMostFivePercent(falsely, runs) {
+  expect(1 - binomialCdf(falsely - 1, runs, 0.05)).toBeGreaterThan(0.01);
+}
+
+async function simulate(accuracies, seeds) {
+  const runs = [];
+  for (let seed = 0; seed < seeds; seed++) runs.push(await growAmong(accuracies, 0.8, seed, 120));
+  return (key) => runs.filter((run) => run[key]).length;
+}
+
+test('with the best protocol just under the target', async () => {
+  const count = await simulate([0.78, 0.799], 50);
+  expect(count('opened')).toBeGreaterThan(15);
+  expectAtMostFivePercent(count('isFalse'), 50);
+});
+
+test('with protocols on both sides of the target', async () => {
+  const count = await simulate([0.799, 0.97], 50);
+  expect(count('certified')).toBeGreaterThan(40);
+  expectAtMostFivePercent(count('isFalse'), 50);
+});
+
+test("the winner's curse: the luckiest of 50 models that are all 70% right is not certified at 72%", async () => {
+  const seeds = 12;
+  let [flattered, certified] = [0, 0];
+  for (let seed = 0; seed < seeds; seed++) {
+    const knows =
+      (index) =>
+      ({ q }) =>
+        Number(hardness({ q: `${index}/${q}` }) < 0.7);
+    const models = Array.from({ length: 50 }, (_, index) => solver(`m${index}`, knows(index), 1));
+    const result = await grow({
+      domain: quiz(60, { salt: `s${seed}-` }),
+      models,
+      target: 0.72,
+      maxCallsPerTask: 1,
+      store: false,
+    });
+    flattered += Number(result.front[0].accuracy > 0.8);
+    certified += Number(result.status === 'certified');
+  }
+  expect(flattered).toBeGreaterThan(seeds / 2);
+  expectAtMostFivePercent(certified, seeds);
+});
