@@ -37,6 +37,12 @@ export interface SpecDomain {
 }
 
 const source = sourceOf('domain');
+const hatchesByDomain = new WeakMap<object, EscapeHatches>();
+
+/** The functions that a `SpecDomain` was made with. */
+export function hatchesOf(domain: object): EscapeHatches | undefined {
+  return hatchesByDomain.get(domain);
+}
 
 function compileVerify(spec: DomainSpec, hatches: EscapeHatches): Verify {
   const shape = shapeOf(rulesOf(spec));
@@ -76,7 +82,7 @@ export function createDomainFromSpec(spec: DomainSpec = {}, options: SpecOptions
     typeof generator === 'function' || generator?.name
       ? compileGenerator(generator, hatches, source.at('instanceGenerator'))(seed)
       : { ...generator?.parameters, seed };
-  return {
+  const domain: SpecDomain = {
     name: spec.name ?? 'unnamed',
     description: spec.description ?? '',
     capabilityRequirements: spec.capabilityRequirements ?? [],
@@ -91,4 +97,6 @@ export function createDomainFromSpec(spec: DomainSpec = {}, options: SpecOptions
       verdict.passed ? '' : (critic(verdict, instance) ?? verdict.code ?? ''),
     rawSpec: spec,
   };
+  hatchesByDomain.set(domain, hatches);
+  return domain;
 }

@@ -6,7 +6,7 @@ import type { Task } from '../engine/types.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { requireCount, requireShare } from './options.ts';
 
-const DEFAULT_SEALED = 0.5;
+export const DEFAULT_SEALED = 0.5;
 export const GENERATED_INSTANCES = 600;
 /** The share of unsealed rows that is set aside for examples and lessons. */
 const TRAINING_SHARE = 1 / 3;

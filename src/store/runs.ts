@@ -1,6 +1,12 @@
 import type { Database, JsonBytes } from './database.ts';
 
-export type RunKind = 'grow' | 'certify' | 'eval' | 'run' | 'serve';
+export type RunKind = 'grow' | 'certify' | 'eval' | 'run' | 'serve' | 'nursery';
+
+export interface StoredRun {
+  id: string;
+  kind: RunKind;
+  record: unknown;
+}
 
 /** Replaces any earlier record under the same id, so that a rerun does not pile up. */
 export function saveRun(store: Database, id: string, kind: RunKind, record: unknown): void {
@@ -15,6 +21,18 @@ export function saveTrace(store: Database, run: string, position: number, trace:
     Date.now(),
     JSON.stringify(trace),
   );
+}
+
+export function appendTrace(store: Database, run: string, trace: unknown): void {
+  const sql = 'INSERT INTO traces SELECT ?, coalesce(max(position) + 1, 0), ?, ? FROM traces WHERE run = ?';
+  store.run(sql, run, Date.now(), JSON.stringify(trace), run);
+}
+
+/** Oldest first. */
+export function allRuns(store: Database): StoredRun[] {
+  return store
+    .all<[string, RunKind, string]>('SELECT id, kind, record FROM runs ORDER BY at, rowid')
+    .map(([id, kind, record]) => ({ id, kind, record: store.parse(record) }));
 }
 
 /** The newest run of a kind whose id begins with `prefix`. */

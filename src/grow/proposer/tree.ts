@@ -135,10 +135,12 @@ function bindModels(search: Search, protocol: Protocol): void {
   }
 }
 
-/** A parsed protocol with the search's models, examples and lessons. Throws `InputError` if it cannot run there. */
+/** A protocol with the search's examples, which never score it. Throws `InputError` if it cannot run there. */
 export function fitToSearch(search: Search, parsed: Protocol): Protocol {
+  const { examples, lessons } = search.experience;
+  const experience = { examples, lessons: parsed.lessons.length > 0 ? parsed.lessons : lessons };
   const protocol = {
-    ...assemble(search.experience, ({ graft }) => graft(parsed)),
+    ...assemble(experience, ({ graft }) => graft(parsed)),
     postconditions: parsed.postconditions,
   };
   search.compile(protocol, (model) => model);

@@ -1,0 +1,98 @@
+import { type Cost, NO_COST } from '../../core/cost.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { CallHandle } from '../frames/responder.ts';
+import type { ScoredCandidate } from './candidate.ts';
+import { givenCandidates } from './grow-protocol.ts';
+import { runHarness } from './harness.ts';
+import { summarizePackageInventory } from './inventory.ts';
+import { hasAgent } from './models.ts';
+import { completeProfile } from './profile.ts';
+import type { Round } from './prompts.ts';
+import { type Limits, limitsOf, type Report, runStatic, stagnationOf } from './rounds.ts';
+import type { Stage } from './stage.ts';
+import type { Workbench } from './workbench.ts';
+
+export interface NurseryGrowResult {
+  success: boolean;
+  /** Why the run ended early. The best protocol until then is still given. */
+  error?: string;
+  mode: 'static' | 'harness';
+  runId: string;
+  best: ScoredCandidate | null;
+  bestSpec: string;
+  bestScore: number | null;
+  iterations: number;
+  stopReason: 'maxIterations' | 'patience' | 'exhausted' | 'error';
+  history: Round[];
+  /** How many search rows there were to measure on. */
+  instances: number;
+  evidence: ScoredCandidate['evidence'];
+  spent: Cost;
+  warnings: string[];
+}
+
+/** An event of the run, such as `bt:step`, as a frame's content. */
+export function announce(bench: Workbench, { emit }: CallHandle, event: string, details: object = {}): void {
+  const content = { event, iteration: bench.history.length, bestScore: bench.bestScore, ...details };
+  if (bench.options.debug) console.error(`nursery: ${JSON.stringify(content)}`);
+  emit({ type: 'PROGRESS', content });
+}
+
+function stopReasonOf(history: readonly Round[], limits: Limits): NurseryGrowResult['stopReason'] {
+  if (stagnationOf(history) >= limits.patience) return 'patience';
+  return history.length >= limits.maxIterations ? 'maxIterations' : 'exhausted';
+}
+
+/** Gives the reason if the harness's tree failed. */
+async function runRounds(bench: Workbench, stage: Stage, limits: Limits, report: Report) {
+  const { options } = bench;
+  const isIdle = stage.obstacle !== undefined && !stage.agent && !options.initialSpec;
+  for (const given of givenCandidates({ includeDefaultSeeds: isIdle, ...options })) bench.add(given, true);
+  if (stage.agent) return runHarness(bench, limits, report);
+  await runStatic(bench, limits, report);
+  return undefined;
+}
+
+/** One whole run. Whatever ends it early is in the result, beside all that was found until then. */
+export async function growOn(bench: Workbench, handle: CallHandle): Promise<NurseryGrowResult> {
+  const { options, history, runId } = bench;
+  const limits = limitsOf(options);
+  completeProfile(options.scoringProfile);
+  summarizePackageInventory(options.packageInventory);
+  const stage = await bench.stage;
+  let error: string | undefined;
+  try {
+    error = await runRounds(bench, stage, limits, (step, more) =>
+      announce(bench, handle, 'bt:step', { step, ...more }),
+    );
+    announce(bench, handle, error === undefined ? 'bt:tree_complete' : 'bt:tree_failed', { error });
+  } catch (thrown) {
+    error = messageOf(thrown);
+    announce(bench, handle, 'bt:error', { error });
+  }
+  const { session, search, obstacle, domain } = stage;
+  const mode = hasAgent(options) ? 'harness' : 'static';
+  const evidence = obstacle ? 'declared' : session.evidence;
+  const status = handle.signal.aborted ? 'cancelled' : error === undefined ? 'complete' : 'failed';
+  const { requirement = '' } = options;
+  bench.graph.recordRun(runId, { requirement, domain: domain?.name, mode, status, evidence, error });
+  return {
+    success: error === undefined,
+    ...(error !== undefined && { error }),
+    mode,
+    runId,
+    best: bench.best?.scored ?? null,
+    bestSpec: bench.bestSpec,
+    bestScore: bench.bestScore,
+    iterations: history.length,
+    stopReason: error === undefined ? stopReasonOf(history, limits) : 'error',
+    history: [...history],
+    instances: search?.rows.length ?? 0,
+    evidence,
+    spent: search ? session.spent : { ...NO_COST },
+    warnings: [
+      ...(obstacle ? [`${obstacle} Nothing was measured, and every figure is declared.`] : []),
+      ...session.warnings,
+    ],
+  };
+}

@@ -1,0 +1,67 @@
+import { randomUUID } from 'node:crypto';
+import { InputError } from '../../core/errors.ts';
+import type { ModelChoice } from '../../measure/options.ts';
+import { resolveModel } from '../../model/resolve.ts';
+import { SERVICES } from '../../model/services.ts';
+import type { NamedModel } from '../../model/types.ts';
+import { modelFromAdapter } from '../frames/adapter.ts';
+import { isAdapter } from '../frames/frame.ts';
+import type { NurseryGrowOptions, Responder } from './options.ts';
+
+const DEFAULT_MODEL = 'deepseek-v4-pro';
+
+export interface Cast {
+  /** Writes protocols, in harness mode. */
+  agent: NamedModel | undefined;
+  /** Runs them. Without one, nothing can be measured. */
+  evaluator: ModelChoice | undefined;
+}
+
+export function hasAgent({ agentAdapter, agentFactory, createAdapter }: NurseryGrowOptions): boolean {
+  return Boolean(agentAdapter ?? agentFactory ?? createAdapter);
+}
+
+function named(responder: Responder, name: string): NamedModel {
+  // Nothing says what stands behind an adapter, so no later run may take its stored draws for its own.
+  const identity = `${name} ${randomUUID()}`;
+  if (isAdapter(responder)) return { name, identity, call: modelFromAdapter(responder) };
+  if (typeof responder === 'function') return { name, identity, call: responder };
+  if (typeof responder?.call === 'function' && typeof responder.name === 'string') return responder;
+  throw new InputError(
+    `${name}Adapter`,
+    'this is no adapter or model',
+    'Give `{ source, sink }`, or a model.',
+  );
+}
+
+async function adapterFor(role: keyof Cast, options: NurseryGrowOptions): Promise<NamedModel | undefined> {
+  const { apiKey, model = DEFAULT_MODEL, adapterConfig } = options;
+  const given = options[`${role}Adapter`];
+  if (given) return named(given, role);
+  const factory = options[`${role}Factory`] ?? options.createAdapter;
+  return factory && named(await factory({ role, apiKey, model, ...adapterConfig }), role);
+}
+
+/** The key and the address go to this one model, and never into the process's environment. */
+async function configuredModel(options: NurseryGrowOptions): Promise<ModelChoice | undefined> {
+  const { apiKey, baseUrl, model = DEFAULT_MODEL } = options;
+  if (typeof model !== 'string' || /^(?:local|recorded):/.test(model)) return model;
+  const isBare = ![...SERVICES.keys()].some((prefix) => model.startsWith(`${prefix}:`));
+  if (isBare && !apiKey && !baseUrl) return undefined;
+  const name = isBare ? `${model.startsWith('deepseek-') ? 'deepseek' : 'openai'}:${model}` : model;
+  const service = SERVICES.get(name.slice(0, name.indexOf(':')));
+  const env = { ...process.env };
+  // A key from the environment is meant for the address there, and not for one that the caller gives.
+  if (service && (apiKey || baseUrl)) env[service.keyVariable] = apiKey;
+  if (service && baseUrl) env[service.urlVariable] = baseUrl;
+  return resolveModel(name, { env });
+}
+
+/** With no evaluator and no `model`, the agent also runs the protocols. */
+export async function castOf(options: NurseryGrowOptions): Promise<Cast> {
+  const agent = await adapterFor('agent', options);
+  const evaluator =
+    (await adapterFor('evaluator', options)) ??
+    (agent && options.model === undefined ? undefined : await configuredModel(options));
+  return { agent, evaluator: evaluator ?? agent };
+}

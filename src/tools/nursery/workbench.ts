@@ -1,0 +1,248 @@
+import { randomUUID } from 'node:crypto';
+import { InputError } from '../../core/errors.ts';
+import { plural } from '../../core/format.ts';
+import { asText, own } from '../../core/json.ts';
+import { plainAction, singleCall } from '../../grow/build.ts';
+import type { Candidate, Proposal } from '../../grow/candidate.ts';
+import { checked } from '../../grow/proposer/ask.ts';
+import { rowsCopied } from '../../grow/proposer/copies.ts';
+import { essenceOf, fitToSearch, readTree, treesIn } from '../../grow/proposer/tree.ts';
+import { race } from '../../grow/race.ts';
+import type { Search } from '../../grow/search.ts';
+import { worstCaseCalls } from '../../protocol/bounds.ts';
+import { parseProtocol } from '../../protocol/parse.ts';
+import { printProtocol } from '../../protocol/print.ts';
+import type { Protocol } from '../../protocol/types.ts';
+import { callTool } from '../frames/call.ts';
+import type { ProtocolCandidate, ScoredCandidate } from './candidate.ts';
+import type { ExecutionGraph } from './graph.ts';
+import { initialCandidates, recordChosen, recordScored } from './grow-protocol.ts';
+import { measuredFigures } from './measured.ts';
+import type { NurseryGrowOptions } from './options.ts';
+import type { Round } from './prompts.ts';
+import { hasText, idOf, MISSING_SPEC, scoreCandidate } from './score.ts';
+import { openStage, type Stage } from './stage.ts';
+
+const MOST_PER_REPLY = 5;
+
+/** A protocol on its way from proposal to score. */
+export interface Entry {
+  given: ProtocolCandidate & { id: string };
+  /** The caller's own protocols are not held to the limits on a model's. */
+  trusted: boolean;
+  /** Set by validation. */
+  errors?: string[];
+  protocol?: Protocol;
+  /** Set by measurement. */
+  candidate?: Candidate;
+}
+
+/** The state of one run, and the work of the five tools. Steps that wait must not overlap: see `inTurn`. */
+export class Workbench {
+  readonly runId: string;
+  readonly history: Round[] = [];
+  readonly controller = new AbortController();
+  readonly options: NurseryGrowOptions;
+  readonly graph: ExecutionGraph;
+  best: { entry: Entry; scored: ScoredCandidate } | undefined;
+  closed = false;
+  private pending: Entry[] = [];
+  private start: Candidate | undefined;
+  private opening: Promise<Stage> | undefined;
+  private turn: Promise<unknown> = Promise.resolve();
+
+  constructor(options: NurseryGrowOptions, graph: ExecutionGraph) {
+    this.options = options;
+    this.graph = graph;
+    this.runId = options.runId ?? `nursery-${randomUUID()}`;
+  }
+
+  get stage(): Promise<Stage> {
+    this.opening ??= openStage(this.options, this.controller.signal);
+    return this.opening;
+  }
+
+  get bestSpec(): string {
+    return this.best?.scored.spec ?? this.options.initialSpec ?? '';
+  }
+
+  get bestScore(): number | null {
+    return this.best?.scored.score ?? null;
+  }
+
+  /** Runs `work` after all that was asked for before it. */
+  inTurn<T>(work: () => T | Promise<T>): Promise<T> {
+    const result = this.turn.then(work);
+    this.turn = result.catch(() => undefined);
+    return result;
+  }
+
+  read() {
+    const { bestSpec, bestScore } = this;
+    const pending = this.pending.map(({ given }) => given.id);
+    return { bestSpec, bestScore, iteration: this.history.length, history: [...this.history], pending };
+  }
+
+  /** Takes a model's text, which may hold several protocols in fenced blocks. */
+  propose(spec: unknown, name?: unknown) {
+    if (!hasText(spec)) return { stored: false, error: MISSING_SPEC };
+    const label = typeof name === 'string' ? name : undefined;
+    const texts = treesIn(spec).slice(0, MOST_PER_REPLY);
+    return { stored: true, ids: texts.map((text) => this.add({ spec: text, name: label }, false)) };
+  }
+
+  add(given: ProtocolCandidate, trusted: boolean): string {
+    const id = given.id ?? idOf(asText(given.spec));
+    this.pending.push({ given: { ...given, id }, trusted });
+    return id;
+  }
+
+  async validate() {
+    const stage = await this.stage;
+    const seen = new Set(stage.search?.candidates.map(({ protocol }) => essenceOf(protocol)));
+    for (const entry of this.pending) {
+      entry.errors ??= await this.errorsIn(stage, entry, seen);
+      if (entry.protocol) seen.add(essenceOf(entry.protocol));
+    }
+    const results = this.pending.map(({ given, errors = [] }) => ({
+      id: given.id,
+      valid: errors.length === 0,
+      errors,
+    }));
+    return { validated: true, valid: results.some(({ valid }) => valid), results };
+  }
+
+  async benchmark() {
+    if (this.pending.length > 0) await this.validate();
+    const entries = this.pending.filter(({ errors }) => errors?.length === 0);
+    if (entries.length === 0) return { benchmarked: false, error: 'No valid candidate' };
+    const { search, obstacle, session } = await this.begin();
+    if (!search || !this.start) return { benchmarked: false, error: obstacle };
+    const proposals = entries.flatMap((entry): Proposal[] => {
+      const { protocol, given } = entry;
+      [entry.candidate] = protocol ? search.admit({ protocol, edit: given.name ?? given.id }) : [];
+      return entry.candidate ? [entry.candidate] : [];
+    });
+    await race(search, proposals, { stage: 'Benchmarking' });
+    const results = [];
+    for (const entry of entries) results.push(await this.noteFigures(search, entry, this.start));
+    return { benchmarked: true, evidence: session.evidence, results };
+  }
+
+  async score() {
+    if (this.pending.length === 0) return { scored: false, error: 'No candidate to score' };
+    // A figure that can be measured is never left to a default.
+    await this.benchmark();
+    const stage = await this.begin();
+    const ranked = this.pending
+      .splice(0)
+      .map((entry) => ({ entry, scored: this.scoreOf(stage, entry) }))
+      .sort((a, b) => b.scored.score - a.scored.score);
+    let improved = false;
+    for (const contender of ranked) {
+      if (improved || !(await this.deservesPromotion(stage, contender))) continue;
+      this.promote(contender);
+      improved = true;
+    }
+    const round = this.endRound(
+      ranked.map(({ scored }) => scored),
+      improved,
+    );
+    return { scored: true, ...round };
+  }
+
+  endRound(candidates: ScoredCandidate[], improved: boolean): Round {
+    const round = { iteration: this.history.length + 1, improved, bestScore: this.bestScore, candidates };
+    this.history.push(round);
+    return round;
+  }
+
+  /** Scores the starting protocol, once: `initialSpec`, or else one plain call. */
+  async begin(): Promise<Stage> {
+    const stage = await this.stage;
+    if (this.best) return stage;
+    const { search, obstacle } = stage;
+    const [declared] = initialCandidates(this.options);
+    const [model] = search?.models ?? [];
+    const entry: Entry = {
+      given: { spec: '', name: 'One plain call', ...declared, id: 'initial' },
+      trusted: true,
+    };
+    this.graph.recordRun(this.runId, { requirement: this.options.requirement ?? '', status: 'open' });
+    if (search && model && !obstacle) {
+      entry.protocol = stage.initial ?? singleCall(search.experience, plainAction(model, search.view));
+      const proposal = { protocol: entry.protocol, edit: 'the initial protocol' };
+      entry.candidate = search.admit(proposal)[0] ?? { ...proposal, scores: [] };
+      await search.measure(entry.candidate, search.rows.length, 'Measuring the initial protocol');
+      await this.noteFigures(search, entry, entry.candidate);
+      this.start = entry.candidate;
+    }
+    if (entry.given.spec) this.promote({ entry, scored: this.scoreOf(stage, entry) });
+    return stage;
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await this.turn;
+    await (await this.opening?.catch(() => undefined))?.session.close();
+  }
+
+  private async errorsIn(
+    { search, session }: Stage,
+    entry: Entry,
+    seen: ReadonlySet<string>,
+  ): Promise<string[]> {
+    const { spec, id } = entry.given;
+    const outcome = checked(() => {
+      if (!hasText(spec)) throw new InputError(id, MISSING_SPEC, 'Give `spec`.');
+      if (!search || (entry.trusted && search.rows.length === 0)) return parseProtocol(spec);
+      return entry.trusted ? fitToSearch(search, parseProtocol(spec)) : readTree(search, spec);
+    });
+    if (outcome.problem !== undefined) return [outcome.problem];
+    const protocol = outcome.value;
+    if (search?.rows.length && seen.has(essenceOf(protocol))) return ['It was tried before.'];
+    if (search && worstCaseCalls(protocol) > search.maxCalls)
+      return [`It may make more than ${search.maxCalls} calls.`];
+    const { redflagAdapter } = this.options;
+    const verdict = redflagAdapter && (await callTool(redflagAdapter, { id, spec }, this.controller));
+    if (own(verdict, 'flagged'))
+      return [`It was flagged: ${asText(own(verdict, 'reason') ?? 'no reason given')}`];
+    const copied = entry.trusted ? 0 : rowsCopied(spec, search?.training ?? []);
+    if (copied > 0) session.warn(`${id} copies text from ${plural(copied, 'training row')}.`);
+    entry.protocol = protocol;
+    return [];
+  }
+
+  /** Measured figures replace all declared ones, and the text becomes that of the protocol that ran. */
+  private async noteFigures(search: Search, entry: Entry, start: Candidate) {
+    const { id, name } = entry.given;
+    if (!entry.candidate) throw new Error('Only a raced protocol has figures.');
+    const figures = await measuredFigures(search, entry.candidate, start);
+    entry.given = { id, name, spec: printProtocol(entry.candidate.protocol), ...figures };
+    return { id, rows: entry.candidate.scores.length, ...figures };
+  }
+
+  private scoreOf({ session }: Stage, { given, errors, candidate }: Entry): ScoredCandidate {
+    const scored = scoreCandidate(given, this.options, { errors, evidence: candidate && session.evidence });
+    recordScored(this.graph, this.runId, scored);
+    return scored;
+  }
+
+  /** A score also rewards a tree's looks, so a measured protocol must in addition be on the front, and do no harm. */
+  private async deservesPromotion({ search }: Stage, { entry, scored }: NonNullable<Workbench['best']>) {
+    if (!scored.valid || scored.score <= (this.bestScore ?? -1)) return false;
+    const { candidate } = entry;
+    if (candidate && (!search?.front().includes(candidate) || scored.economics.expectedGain < 0))
+      return false;
+    const { quorumAdapter } = this.options;
+    const question = { candidate: scored, best: this.best?.scored ?? null };
+    return (
+      !quorumAdapter || own(await callTool(quorumAdapter, question, this.controller), 'accepted') !== false
+    );
+  }
+
+  private promote(best: NonNullable<Workbench['best']>): void {
+    this.best = best;
+    recordChosen(this.graph, this.runId, best.scored);
+  }
+}
