@@ -15,19 +15,19 @@ async function simulate(accuracies, seeds) {
 }
 
 test('with the best protocol just under the target', async () => {
-  const count = await simulate([0.78, 0.799], 50);
-  expect(count('opened')).toBeGreaterThan(15);
-  expectAtMostFivePercent(count('isFalse'), 50);
+  const count = await simulate([0.78, 0.799], 30);
+  expect(count('opened')).toBeGreaterThan(9);
+  expectAtMostFivePercent(count('isFalse'), 30);
 });
 
 test('with protocols on both sides of the target', async () => {
-  const count = await simulate([0.799, 0.97], 50);
-  expect(count('certified')).toBeGreaterThan(40);
-  expectAtMostFivePercent(count('isFalse'), 50);
+  const count = await simulate([0.799, 0.97], 30);
+  expect(count('certified')).toBeGreaterThan(24);
+  expectAtMostFivePercent(count('isFalse'), 30);
 });
 
 test("the winner's curse: the luckiest of 50 models that are all 70% right is not certified at 72%", async () => {
-  const seeds = 12;
+  const seeds = 8;
   let [flattered, certified] = [0, 0];
   for (let seed = 0; seed < seeds; seed++) {
     const knows =

@@ -43,6 +43,7 @@ test.each([1, 0.5])(
         '',
       );
       const arms = await pilot(search, true);
+      for (const single of search.candidates) search.reset(single);
       const paid = session.spent.calls;
       const table = new DrawTable(arms, search.rotations, minCoverage < 1);
       const space = new PolicySpace(arms, 32, minCoverage < 1);
