@@ -20,7 +20,7 @@ import {
   quoted,
 } from './service-errors.ts';
 import type { ModelRequest, NamedModel, Price, Reply } from './types.ts';
-import { needsWrapping, unwrapReply } from './wrapped-schema.ts';
+import { capOnTheWire, needsWrapping, unwrapReply } from './wrapped-schema.ts';
 
 /** What a wire format can say that the AI SDK's common form cannot. */
 export interface Dialect {
@@ -112,7 +112,8 @@ export function adaptiveModel(
 
   async function send(request: ModelRequest, signal: AbortSignal | undefined): Promise<Reply> {
     signal?.throwIfAborted();
-    const { sent, warnings } = withoutRefused(request, refused);
+    const { sent: accepted, warnings } = withoutRefused(request, refused);
+    const sent = { ...accepted, maxTokens: capOnTheWire(accepted) };
     const start = performance.now();
     const result = await generate(sent, signal);
     const reply = toReply(result);

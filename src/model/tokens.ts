@@ -1,5 +1,6 @@
 import { estimateTokens } from '../core/cost.ts';
 import type { ModelRequest, Reply, Usage } from './types.ts';
+import { capOnTheWire } from './wrapped-schema.ts';
 
 /** Room for the markers that a chat template puts around a message, and around the whole prompt. */
 const MESSAGE_OVERHEAD = 8;
@@ -41,7 +42,7 @@ export function worstUsage(request: ModelRequest): Usage {
   const overhead = PROMPT_OVERHEAD + MESSAGE_OVERHEAD * request.messages.length + structure;
   return {
     inputTokens: measureInput(request, (text) => Buffer.byteLength(text)) + overhead,
-    outputTokens: request.maxTokens,
+    outputTokens: capOnTheWire(request),
   };
 }
 

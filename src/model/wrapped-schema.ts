@@ -1,11 +1,18 @@
 import { asText, type JsonObject, own } from '../core/json.ts';
-import type { Reply } from './types.ts';
+import type { ModelRequest, Reply } from './types.ts';
 
 const WRAPPER_OPENING = /^\s*\{\s*"answer"\s*:\s*"?/;
+/** The wrapper as models lay it out, over several lines, with room to spare. */
+const WRAPPER_TOKENS = 24;
 
 /** Services take only an object at the top of a schema, so anything else travels as `{"answer": …}`. */
 export function needsWrapping(schema: JsonObject): boolean {
   return schema.type !== 'object' && schema.properties === undefined;
+}
+
+/** The output cap that a service is sent. The request's own is for the answer, so a wrapper comes on top of it. */
+export function capOnTheWire({ maxTokens, schema }: ModelRequest): number {
+  return schema && needsWrapping(schema) ? maxTokens + WRAPPER_TOKENS : maxTokens;
 }
 
 export function isChoiceOfTexts(schema: JsonObject): boolean {

@@ -5,6 +5,7 @@ import { chatCompletionsModel } from '../../src/model/chat-completions.ts';
 import { openAiCompatibleModel } from '../../src/model/hosted.ts';
 import { resolveModel } from '../../src/model/resolve.ts';
 import { SERVICES } from '../../src/model/services.ts';
+import { worstUsage } from '../../src/model/tokens.ts';
 import { ask, failure, KEY, served } from './support.ts';
 
 const tools = [{ name: 'add', description: 'Adds.', parameters: { type: 'object' } }];
@@ -131,6 +132,15 @@ describe('settings', () => {
     expect(reply.logprobs?.[0]).toEqual({ token: 'yes', logprob: -0.1, top: [{ token: 'no', logprob: -2 }] });
   });
 
+  test("a wrapper does not use up the answer's cap, and the worst case covers it", async () => {
+    const { model, requests } = await served(() => '{"answer":"yes"}');
+    const wrapped = ask({ maxTokens: 2, schema: { enum: ['yes', 'no'] } });
+    await model.call(wrapped);
+    await model.call(ask({ maxTokens: 2, schema: { type: 'object' } }));
+    expect(requests.map(({ max_tokens }) => max_tokens)).toEqual([26, 2]);
+    expect(worstUsage(wrapped).outputTokens).toBe(26);
+  });
+
   test('a list is unwrapped and an object is left alone', async () => {
     const { model } = await served(() => '{"answer":[1]}');
     expect((await model.call(ask({ schema: { type: 'array' } }))).text).toBe('[1]');
@@ -210,7 +220,7 @@ describe('Anthropic', () => {
     const messages = [{ role: 'system', content: 'Be brief.' }, ...ask().messages];
     const reply = await model.call(ask({ messages, schema: { enum: ['a'] }, logprobs: true }));
     expect(seen).toHaveBeenCalledWith('/v1/messages', KEY);
-    expect(requests[0]).toMatchObject({ max_tokens: 100, system: [{ text: 'Be brief.' }] });
+    expect(requests[0]).toMatchObject({ max_tokens: 124, system: [{ text: 'Be brief.' }] });
     expect(reply).toMatchObject({
       text: 'a',
       usage: { inputTokens: 130, outputTokens: 5, cachedTokens: 100, cacheWriteTokens: 20 },
