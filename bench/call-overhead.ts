@@ -12,8 +12,8 @@ import { installNodePeers, versionOf } from './peers/install.ts';
 import { type Batch, timeInterleaved, verdict } from './peers/timing.ts';
 import { buildForBench } from './support/build.ts';
 
-const ROUNDS = 11;
-const CALLS = 500;
+const ROUNDS = 7;
+const CALLS = 300;
 const INSTRUCTION = 'Name the team that should answer the message.';
 const ANSWER = 'billing';
 const REPLY = JSON.stringify({
