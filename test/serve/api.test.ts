@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { StoppedError } from '../../src/core/errors.ts';
 import { simulatedModel } from '../../src/model/simulated.ts';
 import { chat, serving } from './fixture.ts';
 
@@ -130,4 +131,22 @@ test('a fault has its status, also in a stream, and the next request is served',
     expect((await ask('sun')).espalier.outcome).toBe('answered');
   }
   expect(warnings.join()).toMatch(/OPENAI_API_KEY/);
+});
+
+test('a model that went away is tried again by the next request', async () => {
+  let isDown = true;
+  const call = async () => {
+    if (isDown) throw new StoppedError('outage', 'flaky cannot be reached at its private address.');
+    return { text: 'happy', finish: 'stop', usage: null };
+  };
+  const { ask, warnings } = await serving(happy, {
+    model: { name: 'flaky', call },
+    budget: { tokens: 100_000 },
+  });
+  for (const { reason } of await Promise.allSettled([ask('sun'), ask('rain'), ask('fog')])) {
+    expect(reason).toMatchObject({ status: 503, message: expect.not.stringContaining('private') });
+  }
+  expect(warnings).toEqual([expect.stringContaining('private address')]);
+  isDown = false;
+  expect((await ask('sun')).espalier).toMatchObject({ outcome: 'answered', cost: { estimated: true } });
 });

@@ -14,6 +14,8 @@ const on = (command, protocol, ...more) => [
   ...more,
 ];
 
+const untimed = (output) => output.replace(/"latencyMs": [\d.]+/, '');
+
 /** Grows here, and then on two workers. `upset` runs while a call is in a worker's hands. */
 async function growBothWays(upset) {
   let hook;
@@ -82,10 +84,9 @@ test('eval, certify and run print what they print locally', async () => {
     const common = [...args, '--price', `${MODEL}=1000000,1000000`, '--store'];
     const local = await site.local([...common, 'local']);
     expect(local.exitCode, local.stderr).toBe(0);
-    expect(await site.queued([...common, 'queued']).ended).toMatchObject({
-      exitCode: 0,
-      stdout: local.stdout,
-    });
+    const queued = await site.queued([...common, 'queued']).ended;
+    expect(queued.exitCode, queued.stderr).toBe(0);
+    expect(untimed(queued.stdout)).toBe(untimed(local.stdout));
   }
 });
 

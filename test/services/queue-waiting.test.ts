@@ -52,7 +52,7 @@ test('it waits for a worker that fits, says so, and the wait is no time-out', as
   await coordinator.said(/is refused: its domain differs/);
   await coordinator.said(/is refused: the worker runs Espalier 0.0.0-other/);
   await otherDomain.said(/refused this worker: its domain differs/);
-  await sleep(2000);
+  await sleep(5000);
   expect(site.upstream.requests).toEqual([]);
 
   await site.worker();

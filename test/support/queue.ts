@@ -40,7 +40,7 @@ const FILES = {
   'domain.yaml': domain('Odd or even?'),
   'other.yaml': domain('Even or odd?'),
   'ask.bt': protocol(),
-  'hasty.bt': protocol('timeout 2s'),
+  'hasty.bt': protocol('timeout 5s'),
   'warm.bt': protocol('temperature 0.7'),
 };
 
