@@ -1,6 +1,6 @@
 import { formatCount, formatGoal, formatPercent, formatSpend, formatUsd, plural } from '../core/format.ts';
 import type { Economics } from '../grow/diagnosis.ts';
-import type { Estimate } from '../grow/plan.ts';
+import type { Estimate } from '../grow/estimate.ts';
 import type { Projection } from '../grow/projection.ts';
 import type { Figures, GrowResult } from '../grow/result.ts';
 import { describeCertificate } from '../measure/certificate.ts';

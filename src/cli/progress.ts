@@ -1,4 +1,4 @@
-import { printable } from './io.ts';
+import { note, printable } from './io.ts';
 
 /** In a log, one stage is mentioned no more often than this. */
 const LOG_INTERVAL_MS = 10_000;
@@ -6,10 +6,11 @@ const LOG_INTERVAL_MS = 10_000;
 const stageOf = (line: string) => line.replace(/[(:].*|\d+/g, '');
 
 /** Returns a function that shows progress on stderr: in place on a terminal, and sparingly in a log. */
-export function progressLine(): (line: string) => void {
+export function progressLine(): (line: string, lasting?: boolean) => void {
   const { stderr } = process;
   let last = { stage: '', at: 0 };
-  return (line) => {
+  return (line, lasting) => {
+    if (lasting) return note(line);
     const text = printable(line).replace(/\s+/g, ' ');
     if (stderr.isTTY) {
       const room = (stderr.columns || 80) - 1;

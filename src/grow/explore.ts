@@ -1,4 +1,4 @@
-import { formatPercent } from '../core/format.ts';
+import { formatCount } from '../core/format.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { plainAction, singleCall } from './build.ts';
 import type { Candidate, Proposal } from './candidate.ts';
@@ -67,6 +67,18 @@ async function growChain(search: Search, arms: readonly Arm[], chain: NonNullabl
   return { projections, front: search.front(tiers.find((tier) => tier.length > 0) ?? []) };
 }
 
+function announceOdds(search: Search): void {
+  const [best] = search.front();
+  if (!best) return;
+  const standing = search.standing(best);
+  const chance = search.odds.chance(standing);
+  const rows = search.isLikely(best) ? undefined : search.odds.rowsToBeLikely(standing);
+  const words =
+    chance > 0.99 ? 'over 99%' : chance < 0.01 ? 'under 1%' : `about ${Math.round(chance * 100)}%`;
+  const remedy = rows ? ` About ${formatCount(rows)} sealed rows would make one likely.` : '';
+  search.bench.session.announce(`After the pilot, the chance of a certificate is ${words}.${remedy}`);
+}
+
 /** The whole search, on unsealed rows: prompts first, since structure is then replayed on their draws for free. */
 export async function explore(
   search: Search,
@@ -85,11 +97,7 @@ export async function explore(
   if (options.chain) return { references, arms, ...(await growChain(search, arms, options.chain)) };
 
   await measureAll(search, await fitPolicies(search, arms), 'Replaying votes and cascades');
-  const [best] = search.front();
-  if (best)
-    search.bench.session.progress(
-      `After the pilot, the chance of a certificate is ${formatPercent(search.odds.chance(search.standing(best)))}`,
-    );
+  announceOdds(search);
   await measureAll(search, fieldVotes(search, arms), 'Replaying votes by field');
   await race(search, repairs(search, arms), { stage: 'Trying repairs' });
   await tryJudges(search, arms);

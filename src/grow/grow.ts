@@ -10,10 +10,11 @@ import { printOutline, printProtocol } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { ancestryOf, type Candidate } from './candidate.ts';
 import { economicsOf, limitsOf, votingLimit } from './diagnosis.ts';
+import { describePlan, type Estimate, estimate, rowCounts } from './estimate.ts';
 import { type Exploration, explore } from './explore.ts';
 import type { GrowOptions } from './options.ts';
 import { prepareOutput, removeBestSoFar, writeBestSoFar, writeChosen, writeFront } from './output.ts';
-import { type Estimate, estimate, makePlan, type Plan, rowCounts } from './plan.ts';
+import { makePlan, type Plan } from './plan.ts';
 import { Proposer } from './proposer/proposer.ts';
 import {
   type Figures,
@@ -189,10 +190,7 @@ export function grow(options: GrowOptions): Promise<GrowResult> {
     if (options.out !== undefined) prepareOutput(options.out);
     const { sealed, ...unsealed } = plan;
     const search = new Search(unsealed, sealed.length);
-    const { rows, most } = estimate(plan);
-    session.progress(
-      `Plan: ${rows.search} search, ${rows.training} training and ${rows.sealed} sealed rows; at most ${most.calls} calls`,
-    );
+    session.announce(describePlan(estimate(plan)));
     try {
       return await finish(plan, search, options);
     } catch (error) {

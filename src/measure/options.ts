@@ -21,8 +21,8 @@ export interface SharedOptions {
   /** The store's folder, `.espalier` by default, or `false` to keep nothing. */
   store?: string | false;
   signal?: AbortSignal;
-  /** Gets a line that replaces the one before. */
-  onProgress?: (line: string) => void;
+  /** Gets a line that replaces the one before, unless that one was `lasting`. */
+  onProgress?: (line: string, lasting?: boolean) => void;
   /** Gets each warning once. */
   onWarning?: (warning: string) => void;
   /** @internal Finds a model before the built-in prefixes do. */

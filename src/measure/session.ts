@@ -145,6 +145,11 @@ export class Session {
     this.options.onProgress(`${stage}${count} (spent ${formatSpend(this.spent)})`);
   }
 
+  /** Says something that the user should still see when the next progress line comes. */
+  announce(line: string): void {
+    this.options.onProgress?.(line, true);
+  }
+
   async close(): Promise<void> {
     this.database?.close();
     this.database = undefined;

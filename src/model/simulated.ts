@@ -28,7 +28,7 @@ function scatteredAnswer(_fields: JsonObject, random: Random): string {
   return `wrong-${randomInteger(random, 0, 999_999).toString(36)}`;
 }
 
-/** A model of known accuracy. Its reply is fixed by its name and seed, the instance, the draw number and the prompt. */
+/** A model of known accuracy. Its reply is fixed by its name and seed, the instance, the draw number, the temperature and the prompt. */
 export function simulatedModel(options: SimulatedModelOptions): NamedModel {
   const {
     name = 'simulated',
@@ -51,7 +51,12 @@ export function simulatedModel(options: SimulatedModelOptions): NamedModel {
       if (latencyMs) await pause(latencyMs, context?.signal);
       const fields = context?.instance?.fields ?? {};
       const prompt = request.messages.map((message) => message.content);
-      const random = seededRandom(name, seed, context?.instance?.key ?? '', context?.draw ?? 0, ...prompt);
+      const drawn = [
+        context?.instance?.key ?? '',
+        context?.draw ?? 0,
+        ...(request.temperature ? [request.temperature] : []),
+      ];
+      const random = seededRandom(name, seed, ...drawn, ...prompt);
       const chance = typeof accuracy === 'function' ? accuracy(fields, request) : accuracy;
       const text = random() < chance ? answer(fields, request) : wrong(fields, random);
       const reply = replyWithinCap(request, text, {

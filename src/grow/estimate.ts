@@ -1,0 +1,118 @@
+import { addCost, type Cost, NO_COST, scaleCost } from '../core/cost.ts';
+import { formatCount } from '../core/format.ts';
+import { judgeCap } from '../engine/calls.ts';
+import { defaultCap } from '../engine/requests.ts';
+import { worstUsage } from '../model/tokens.ts';
+import type { ModelRequest, NamedModel } from '../model/types.ts';
+import { modelsOf, worstCaseCalls } from '../protocol/bounds.ts';
+import { printProtocol } from '../protocol/print.ts';
+import { actionsOf, type Protocol } from '../protocol/types.ts';
+import { FIRST_BATCH, MOST_EXAMPLES, type Plan } from './plan.ts';
+import { mostAdded, widened } from './proposer/limits.ts';
+
+/** The most that the pilot and the edits of one search draw from one model for one row, beyond its protocols' own calls. */
+const SEARCH_DRAWS_PER_ROW = 96;
+/** The most orders in which the draws of one row are replayed. */
+const MOST_REPLAYS = 24;
+/** Room in a prompt, in tokens, for lessons, a critique and a judge's instructions. */
+const OWN_WORDS = 4000;
+/** The most replies that a judge or a repair quotes. */
+const QUOTED_REPLIES = 3;
+const TERSE_VERDICT_CAP = 128;
+
+export interface Estimate {
+  rows: { search: number; training: number; sealed: number };
+  /** With an empty store. Stored draws make it less. */
+  least: Cost;
+  /** A ceiling: every edit survives its race, and every call has the longest prompt and fills its cap. */
+  most: Cost;
+}
+
+export function rowCounts({ scoring, training, sealed }: Plan): Estimate['rows'] {
+  return { search: scoring.length, training: training.length, sealed: sealed.length };
+}
+
+function costOfCall(model: NamedModel, usage: { inputTokens: number; outputTokens: number }): Cost {
+  return {
+    calls: 1,
+    tokens: usage.inputTokens + usage.outputTokens,
+    usd: model.priceOf?.({ usage }) ?? null,
+  };
+}
+
+/** A request that is no smaller than any that the search, a judge or the protocol `given` sends to a model. */
+function widestRequest(
+  { bench, models, experience, scoring, training, sealed }: Plan,
+  model: NamedModel,
+  given?: Protocol,
+): ModelRequest {
+  const { domain } = bench;
+  const rows = [...scoring, ...training, ...sealed];
+  const longest = (texts: string[]) =>
+    texts.reduce((most, text) => (Buffer.byteLength(text) > Buffer.byteLength(most) ? text : most), '');
+  const actions = given ? actionsOf(given) : [];
+  const capOf = (each: NamedModel) =>
+    Math.max(defaultCap(each, domain), ...actions.map(({ maxTokens = 0 }) => maxTokens));
+  const turns = Math.max(
+    MOST_EXAMPLES + 2,
+    ...actions.map(({ examples, repeat = 1 }) => (examples?.count ?? 0) + repeat),
+  );
+  const turn = [
+    longest(rows.map(({ task }) => domain.render(task.fields))),
+    longest(experience.examples.map(({ answer }) => answer)),
+  ];
+  const contents = [
+    ...Array.from({ length: turns }, () => turn).flat(),
+    ' '.repeat(OWN_WORDS + QUOTED_REPLIES * Math.max(...[model, ...models].map(capOf))),
+    ...domain.judges.map((rule) => longest(rows.map(({ instance }) => rule.criterion(instance)))),
+    given ? printProtocol(given) : '',
+  ];
+  return {
+    messages: contents.map((content) => ({ role: 'user', content })),
+    maxTokens: Math.max(capOf(model), judgeCap(model) ?? TERSE_VERDICT_CAP),
+    schema: domain.answerSchema,
+  };
+}
+
+/** What the run may cost, with no call made. Retries of failed calls come on top. */
+export function estimate(plan: Plan): Estimate {
+  const { bench, models, baseline, proposer, maxCalls, scoring, training, sealed } = plan;
+  const { domain, session } = bench;
+  const worstCall = (model: NamedModel, given?: Protocol) => {
+    const usual = widestRequest(plan, model, given);
+    const request = proposer ? widened(usual) : usual;
+    const usages = model.worstCase
+      ? [...scoring, ...sealed].flatMap(({ task }) => model.worstCase?.(request, { instance: task }) ?? [])
+      : [worstUsage(request)];
+    const most = (side: 'inputTokens' | 'outputTokens') =>
+      usages.reduce((high, usage) => Math.max(high, usage[side]), 0);
+    return costOfCall(model, { inputTokens: most('inputTokens'), outputTokens: most('outputTokens') });
+  };
+  const total = (costs: Cost[]) => costs.reduce(addCost, NO_COST);
+  const rows = scoring.length + sealed.length;
+  const sizes = { models: models.length, scoring: scoring.length, training: training.length, maxCalls };
+  const added = proposer && mostAdded(proposer, sizes);
+  const proposing = added ? scaleCost(costOfCall(proposer, added.usage), added.calls) : NO_COST;
+  const drawsPerModel = (added?.drawsPerModel ?? 0) + rows * (SEARCH_DRAWS_PER_ROW + maxCalls);
+  const baselineCalls = baseline ? worstCaseCalls(baseline) * (scoring.length * MOST_REPLAYS + rows) : 0;
+  const paid = total([
+    ...models.map((model) => scaleCost(worstCall(model), drawsPerModel)),
+    ...(baseline ? modelsOf(baseline) : []).map((name) =>
+      scaleCost(worstCall(session.liveModel(name), baseline), baselineCalls),
+    ),
+  ]);
+  const graded = domain.judges.map(({ model }) => scaleCost(worstCall(session.liveModel(model)), paid.calls));
+  const firstBatch = Math.min(FIRST_BATCH, scoring.length);
+  return {
+    rows: rowCounts(plan),
+    least: total(
+      models.map((model) => scaleCost(costOfCall(model, { inputTokens: 1, outputTokens: 0 }), firstBatch)),
+    ),
+    most: total([paid, proposing, ...graded]),
+  };
+}
+
+export function describePlan({ rows, least, most }: Estimate): string {
+  const calls = `${formatCount(least.calls)} to at worst ${formatCount(most.calls)} calls`;
+  return `Plan: ${rows.search} search, ${rows.training} training and ${rows.sealed} sealed rows; ${calls}.`;
+}
