@@ -1,4 +1,4 @@
-import { describe, expect, test, vi } from 'vitest';
+import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { ProviderError } from '../../src/core/errors.ts';
 import { grow, planGrow } from '../../src/grow/grow.ts';
 import { splitDomain } from '../../src/measure/split.ts';
@@ -13,17 +13,20 @@ const outcomeOf = ({ status, text, certificate, front }) => ({
   correct: certificate?.correct,
   front: front.map(({ outline, accuracy }) => [outline, accuracy]),
 });
-const alone = run({});
+let alone;
+beforeAll(async () => {
+  alone = await run({});
+});
 
 describe('a proposer that reads only its prompt', () => {
   test('leads the search to a target that is out of reach without it, and a rerun is free', async () => {
     const options = { proposer: proposerOf(hintIn), store: scratch() };
     const result = await run(options);
-    expect((await alone).status).toBe('not_certified');
+    expect(alone.status).toBe('not_certified');
     expect(result.status).toBe('certified');
     expect(result.text).toContain(RULE);
     expect(result.proposals).toMatchObject([{ kind: 'instruction', fate: 'kept', rowsCopied: 0 }]);
-    expect(result.explanation[0]).toMatch(/1 kept\. Stopped because \d+ training rows showed no failure/);
+    expect(result.explanation[0]).toMatch(/1 kept\. Stopped because a safe protocol exists/);
 
     const again = await run(options);
     expect(again.spent.calls).toBe(0);
@@ -88,7 +91,7 @@ describe('no progress guard', () => {
     expect(proposer.requests.length).toBeLessThanOrEqual(10);
     expect(result.explanation.filter((line) => line.includes('no progress'))).toHaveLength(2);
     expect(result.explanation.join(' ')).toContain(reason);
-    expect(outcomeOf(result)).toEqual(outcomeOf(await alone));
+    expect(outcomeOf(result)).toEqual(outcomeOf(alone));
   });
 });
 

@@ -4,7 +4,7 @@ import type { NamedModel } from '../../model/types.ts';
 import { SAMPLING_TEMPERATURE } from '../build.ts';
 
 /** A reply's text, or why it is of no use. */
-export type Said = { text: string; problem?: undefined } | { text: ''; problem: string };
+type Said = { text: string; problem?: undefined } | { text: ''; problem: string };
 
 export type Ask = (prompt: string, maxTokens: number) => Promise<Said>;
 

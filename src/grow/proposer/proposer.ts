@@ -1,4 +1,5 @@
 import { excerpt, plural } from '../../core/format.ts';
+import { canonicalJson } from '../../core/json.ts';
 import type { NamedModel } from '../../model/types.ts';
 import { singleCall } from '../build.ts';
 import type { Candidate, Proposal } from '../candidate.ts';
@@ -68,7 +69,10 @@ export class Proposer {
       await this.pursue({
         kind: 'instruction',
         title: `Proposed instructions for ${model.name}`,
-        parent: () => [...singlesOf(search, model), plain].find((each) => this.hasRoom(each, 'instruction')),
+        parent: () =>
+          [...singlesOf(search, model), plain].find(
+            (each) => this.hasRoom(each, 'instruction') && !this.isMended(each),
+          ),
         brief: (parent, findings) =>
           instructionBrief(parent, this.instructions.get(parent.action?.task), findings),
         read: (reply, parent) => this.instructed(parent, readInstruction(reply)),
@@ -104,6 +108,18 @@ export class Proposer {
   private hasRoom(parent: Candidate, kind: ProposalKind): boolean {
     const { search } = this;
     return search.standing(parent).price * LEAST_MARKUP[kind] < search.safePrice;
+  }
+
+  /** Whether an instruction has already made this call safe. Another would cost about the same. */
+  private isMended({ action }: Candidate): boolean {
+    const { search } = this;
+    const settingsOf = (each: Candidate['action']) => canonicalJson({ ...each, task: undefined });
+    return search.finishers.some(
+      (each) =>
+        this.instructions.has(each.action?.task) &&
+        settingsOf(each.action) === settingsOf(action) &&
+        search.isSafe(each),
+    );
   }
 
   private instructed(parent: Candidate, instruction: string): Proposal {

@@ -7,7 +7,7 @@ import type { Search } from '../search.ts';
 /** Standard errors by which a proposal must lead. With less, idle words would often win by luck. */
 const CLEAR_LEAD = 1.5;
 
-export interface Trial {
+interface Trial {
   /** The candidate, if it has earned a place in the search. */
   kept: Candidate | undefined;
   /** How it did, in words. */

@@ -5,12 +5,12 @@ import type { Database } from '../../store/database.ts';
 import { allRuns, appendTrace, type StoredRun, saveRun, tracesOf } from '../../store/runs.ts';
 import { openStore } from '../../store/store.ts';
 
-export type EntryKind = 'steps' | 'candidates' | 'verifications' | 'selections' | 'commits';
+type EntryKind = 'steps' | 'candidates' | 'verifications' | 'selections' | 'commits';
 type Details = Record<string, unknown>;
 type Entry = [kind: EntryKind, details: Details];
 
 /** Oldest first. Every entry names its run. */
-export type GraphJson = { runs: (Details & { id: string; kind: string })[] } & Record<
+type GraphJson = { runs: (Details & { id: string; kind: string })[] } & Record<
   EntryKind,
   (Details & { runId: string })[]
 >;

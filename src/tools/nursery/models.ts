@@ -10,7 +10,7 @@ import type { NurseryGrowOptions, Responder } from './options.ts';
 
 const DEFAULT_MODEL = 'deepseek-v4-pro';
 
-export interface Cast {
+interface Cast {
   /** Writes protocols, in harness mode. */
   agent: NamedModel | undefined;
   /** Runs them. Without one, nothing can be measured. */

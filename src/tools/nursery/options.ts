@@ -8,7 +8,7 @@ import type { NurseryToolOptions } from './tool.ts';
 export type Responder = Adapter | Model | NamedModel;
 
 /** Gets `{ role, apiKey, model }`, and all of `adapterConfig`. */
-export type ResponderFactory = (config: Record<string, unknown>) => MaybePromise<Responder>;
+type ResponderFactory = (config: Record<string, unknown>) => MaybePromise<Responder>;
 
 export interface NurseryGrowOptions
   extends NurseryToolOptions,

@@ -99,7 +99,7 @@ function describeInventory(inventory: PackageInventory | undefined): string {
   return blocks.length === 0 ? '' : `Patterns to build with: ${blocks.join('; ')}.`;
 }
 
-export interface SystemPromptOptions extends DomainChoice {
+interface SystemPromptOptions extends DomainChoice {
   /** Stands in for `domain`. */
   domainContext?: string;
   requirement?: string;

@@ -16,7 +16,7 @@ import {
 } from './profile.ts';
 
 export const MISSING_SPEC = 'Missing spec text';
-export const INVALID_SCORE = -1;
+const INVALID_SCORE = -1;
 /** Lets a protocol that changes nothing still be told from one that does harm. */
 const GAIN_ALLOWANCE = 0.005;
 /** How much the other gaps count beside the worst. Without them, most objectives would never move a score. */
