@@ -1,9 +1,9 @@
 // Usage: npx tsx bench/workers.ts
 // The throughput of `run --queue` with one worker and with four, on a slow loopback model. Needs redis-server.
-import { execFile } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
+import { createInterface } from 'node:readline';
 import { startRedis } from '../test/support/redis.ts';
 import { buildForBench } from './support/build.ts';
 import { loopbackModel, oneCallProtocol, startNode, TICKETS } from './support/services.ts';
@@ -19,14 +19,18 @@ const env = { OPENAI_BASE_URL: await loopbackModel(MODEL_MS), OPENAI_API_KEY: ''
 const redis = await startRedis();
 const shared = ['--queue', redis.url, '--domain', TICKETS];
 
-/** Rows a second over the whole command, its start included. */
-async function throughput(): Promise<number> {
+/** Rows a second: from the start of the command, and from its first call. */
+async function throughput(): Promise<{ whole: number; busy: number }> {
   const started = performance.now();
   const args = [cli, 'run', protocol, ...shared, '--input', input, '--no-store'];
-  const { stdout } = await promisify(execFile)(process.execPath, args);
-  const answered = stdout.split('"outcome":"answered"').length - 1;
-  if (answered !== ROWS) throw new Error(`Only ${answered} of ${ROWS} rows were answered.`);
-  return ROWS / ((performance.now() - started) / 1000);
+  const { stdout } = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'ignore'] });
+  const times: number[] = [];
+  for await (const line of createInterface(stdout)) {
+    if (JSON.parse(line).outcome === 'answered') times.push(performance.now());
+  }
+  if (times.length !== ROWS) throw new Error(`Only ${times.length} of ${ROWS} rows were answered.`);
+  const rateSince = (time: number) => (1000 * ROWS) / (Math.max(...times) - time);
+  return { whole: rateSince(started), busy: rateSince(Math.min(...times) - MODEL_MS) };
 }
 
 const addWorker = () => startNode([cli, 'worker', ...shared, '--model', 'openai:bench'], /Ready/, env);
@@ -36,8 +40,14 @@ const one = await throughput();
 await Promise.all([addWorker(), addWorker(), addWorker()]);
 const four = await throughput();
 console.log(`${ROWS} rows on a ${MODEL_MS} ms model, with default settings:`);
-console.log(
-  `1 worker: ${one.toFixed(1)} rows a second. 4 workers: ${four.toFixed(1)}, which is ${(four / one).toFixed(2)}×.`,
-);
+for (const [key, from] of [
+  ['whole', 'the start of the command'],
+  ['busy', 'the first call'],
+] as const) {
+  const [slow, fast] = [one[key], four[key]];
+  console.log(
+    `From ${from}: ${slow.toFixed(1)} rows a second with 1 worker, ${fast.toFixed(1)} with 4, so ${(fast / slow).toFixed(2)}×.`,
+  );
+}
 await redis.stop();
 process.exit(0);
