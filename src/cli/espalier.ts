@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { codeOf } from '../core/errors.ts';
+import { VERSION } from '../core/version.ts';
 import { addCertify } from './commands/certify.ts';
 import { addCheck } from './commands/check.ts';
 import { addEval } from './commands/eval.ts';
@@ -19,6 +20,7 @@ import { EXIT, note } from './io.ts';
 // Command files only declare flags. Each imports its work when it runs, which keeps `--help` quick.
 const program = new Command('espalier')
   .description('Grow the cheapest LLM protocol that meets a reliability target, certify it, and run it.')
+  .version(VERSION)
   .showHelpAfterError('Add --help to see the flags.')
   .exitOverride((error) => process.exit(error.exitCode === 0 ? EXIT.done : EXIT.badInput));
 

@@ -52,7 +52,15 @@ function addPrice(text: string, earlier: Record<string, Price> = {}): Record<str
 export const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 export function addModelFlag(command: Command): Command {
-  return command.option('--model <model>', 'provider:name, for actions that name no model', collect);
+  return command.option(
+    '--model <model>',
+    'provider:name, for actions that name no model',
+    (model: string, earlier?: string[]) => {
+      if (earlier)
+        throw new InvalidArgumentError('Give one model here; to use several, name them in the protocol.');
+      return [model];
+    },
+  );
 }
 
 export function addSharedFlags(command: Command): Command {

@@ -17,11 +17,16 @@ export interface Economics extends StepEffect {
   slices: Record<string, StepEffect>;
 }
 
+/** Leaves out first draws that were never graded, as happens where only a judge could grade them. */
 function effectOf(traces: readonly Trace[]): StepEffect {
-  const firstIsRight = ({ steps }: Trace) => steps.find(({ model }) => model !== undefined)?.correct === true;
+  const pairs = traces.flatMap(({ steps, outcome }) => {
+    const first = steps.find(({ model }) => model !== undefined);
+    const isUngraded = first?.answer !== undefined && first.correct === undefined;
+    return isUngraded ? [] : [{ before: first?.correct === true, after: outcome === 'correct' }];
+  });
   return stepEffect(
-    traces.map(firstIsRight),
-    traces.map(({ outcome }) => outcome === 'correct'),
+    pairs.map(({ before }) => before),
+    pairs.map(({ after }) => after),
   );
 }
 

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileError, writeFileAtomic } from '../core/files.ts';
+import { basename, join } from 'node:path';
+import { fileError, readTextFile, writeFileAtomic } from '../core/files.ts';
+import { sha256 } from '../core/json.ts';
 import { type Certificate, writeCertificate } from '../measure/certificate.ts';
 import { printProtocol } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
@@ -30,9 +31,20 @@ export function writeFront(out: string, front: readonly Protocol[]): string[] {
   return paths;
 }
 
+/** Copies a protocol that is about to be replaced, and its certificate, to a folder named after its content. */
+function keepEarlier(out: string, protocolPath: string, certificatePath: string): void {
+  const folder = join(out, 'earlier', sha256(readTextFile(protocolPath)).slice(0, 12));
+  for (const path of [protocolPath, certificatePath].filter(existsSync)) {
+    writeFileAtomic(join(folder, basename(path)), readTextFile(path));
+  }
+}
+
 /** An old certificate goes first and the new one comes last, so none ever stands beside another protocol. */
 export function writeChosen(out: string, text: string, certificate: Certificate | null): string {
   const [protocolPath, certificatePath] = [join(out, 'protocol.bt'), join(out, 'certificate.json')];
+  const losesCertificate = existsSync(certificatePath) && !certificate;
+  if (existsSync(protocolPath) && (losesCertificate || readTextFile(protocolPath) !== text))
+    keepEarlier(out, protocolPath, certificatePath);
   rmSync(certificatePath, { force: true });
   writeFileAtomic(protocolPath, text);
   if (certificate) writeCertificate(certificatePath, certificate);

@@ -41,13 +41,19 @@ function storedJudge(session: Session, name: string): Model {
   const judge = session.liveModel(name);
   const call: Model = async ({ messages }, context) => {
     const [task = '', answer = '', criterion = ''] = messages.map(({ content }) => content);
-    const model: Model = (request) => judge.call(request, context);
+    let paid: Pick<Reply, 'usage' | 'usd'> = { usage: null };
+    const model: Model = async (request) => {
+      const reply = await judge.call(request, context);
+      paid = { usage: reply.usage, usd: reply.usd };
+      return reply;
+    };
     const verdict = await judgeAnswer(model, { task, answer, criterion }, { maxTokens: judgeCap(judge) });
-    return { text: JSON.stringify(verdict), finish: 'stop', usage: null };
+    return { text: JSON.stringify(verdict), finish: 'stop', ...paid };
   };
   return withStoredDraws(
-    { name, identity: `verdict of ${judge.identity ?? name}`, call },
+    { name, identity: `verdict of ${judge.identity ?? name}`, call, priceOf: judge.priceOf },
     drawLog<Reply>(session.store, false),
+    (key, cost) => session.onDraw?.(key, cost),
   );
 }
 

@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import { fingerprint } from '../../core/json.ts';
+import { VERSION } from '../../core/version.ts';
 import type { Answer, Instance } from '../../domain/types.ts';
 import type { MeteredContext } from '../../model/faults.ts';
 import type { ModelRequest, NamedModel } from '../../model/types.ts';
@@ -11,15 +11,13 @@ import type { PackedError } from './packed-errors.ts';
  * coordinator has gone, and still no call is made that the budget has not counted. Redis stores no text.
  */
 
-const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
-
 /** What a coordinator and a worker must have in common. */
 export interface Terms {
   version: string;
   domainHash: string;
 }
 
-export const termsFor = (domainHash: string): Terms => ({ version, domainHash });
+export const termsFor = (domainHash: string): Terms => ({ version: VERSION, domainHash });
 
 /** The plain facts about a model that shape its requests and name its draws. */
 export type Traits = Pick<

@@ -1,8 +1,8 @@
-import { createRequire } from 'node:module';
 import { type CallToolResult, McpServer, type ServerContext } from '@modelcontextprotocol/server';
 import type { z } from 'zod';
 import { EspalierError, InputError } from '../../core/errors.ts';
 import type { JsonObject } from '../../core/json.ts';
+import { VERSION } from '../../core/version.ts';
 import { grow, planGrow } from '../../grow/grow.ts';
 import type { GrowResult } from '../../grow/result.ts';
 import { evaluate } from '../../measure/evaluate.ts';
@@ -73,8 +73,7 @@ async function growTool(
 
 /** A server with the tools check, eval, run and grow. */
 export function createServer(host: Host): McpServer {
-  const { version } = createRequire(import.meta.url)('../../../package.json');
-  const server = new McpServer({ name: 'espalier', version }, { instructions: INSTRUCTIONS });
+  const server = new McpServer({ name: 'espalier', version: VERSION }, { instructions: INSTRUCTIONS });
   const { store, findModel } = host;
 
   const handler =
