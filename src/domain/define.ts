@@ -4,6 +4,7 @@ import { createReader } from './answer/reader.ts';
 import { shapeOf } from './answer/shape.ts';
 import { compileChain } from './chain.ts';
 import { compileCritic } from './critic.ts';
+import { identityOf } from './identity.ts';
 import { assertColumns, assertLabels, compileGenerator, datasetRows, generatedRows } from './instances.ts';
 import { compileRules } from './rules/compile.ts';
 import type { FieldUse } from './rules/rule.ts';
@@ -42,14 +43,14 @@ function compileJudges(spec: DomainSpec, domain: Source): (JudgeRule & { uses: F
   });
 }
 
-/** Functions count by their source, whether they are given or named. */
+/** Functions count by their identity, whether they are given or named. */
 function hashOf(spec: DomainSpec, hatches: EscapeHatches): string {
   const { taskTemplate, visible, normalize, maxTokens, verifier, critic, slices, chain } = spec;
   const decisive = { taskTemplate, visible, normalize, maxTokens, verifier, critic, slices, chain };
   const text = JSON.stringify(decisive, (key, value) => {
     const named = typeof value === 'string' && /^(name|start|next|length)$/.test(key) && own(hatches, value);
     const found = named || value;
-    return typeof found === 'function' ? String(found).replaceAll('\r\n', '\n') : found;
+    return typeof found === 'function' ? identityOf(found) : found;
   });
   return fingerprint([JSON.parse(text), Object.keys(slices ?? {})]);
 }

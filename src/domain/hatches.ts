@@ -17,7 +17,7 @@ export function resolveFunction<Role extends keyof UserFunctions>(
     `there is no function \`${reference}\``,
     known.length > 0
       ? suggest(String(reference), known)
-      : 'Write the domain as a .mjs module, and export the function in `jsEscapeHatch`.',
+      : 'Write the domain as a .mjs module, and export the function in `jsEscapeHatch`; in a program, pass that as an option.',
   );
 }
 

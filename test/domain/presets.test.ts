@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { defineDomain } from '../../src/domain/define.ts';
 import { loadDomain } from '../../src/domain/load.ts';
 import { createDomainFromSpec, createDomainJsEscapeHatches, DOMAIN_DEFAULTS } from '../../src/nursery.ts';
 
@@ -34,6 +35,24 @@ describe.each(Object.keys(DOMAIN_DEFAULTS))('preset:%s', (name) => {
     expect(domain.verify(instance.solution, instance).passed).toBe(true);
     expect(domain.verify('', instance).passed).toBe(false);
   });
+});
+
+// A change here outdates every certificate for that preset.
+test.each([
+  ['hanoi', 'dba1b8a447b2bf064aa0c09e08298532'],
+  ['json-patch', '6f9237191b7d6bbf263304d6f1896bec'],
+  ['protocol-repair', '17cc203f7a863cdec63b18c3503c2e05'],
+  ['fact-graph', '8ed46bd4cb0c40e649c2f0917925d225'],
+  ['humaneval', '28db543f18960595d42074e182f57010'],
+])('preset:%s keeps its hash, also as the base of a module', async (name, hash) => {
+  expect((await loadDomain(`preset:${name}`)).hash).toBe(hash);
+  expect(defineDomain({ ...DOMAIN_DEFAULTS[name] }, { jsEscapeHatch: hatches }).hash).toBe(hash);
+});
+
+test('the verifiers take a reply as well as its JSON', () => {
+  const [step, patch] = [hatches.generateHanoiInstance(1), hatches.generateJsonPatchInstance(1)];
+  expect(hatches.verifyHanoiMove(JSON.stringify(step.solution), step).passed).toBe(true);
+  expect(hatches.verifyJsonPatch(JSON.stringify(patch.solution), patch).passed).toBe(true);
 });
 
 test('an unknown preset gets a suggestion', async () => {

@@ -1,7 +1,9 @@
 import { InputError, VerifierError } from '../../core/errors.ts';
-import { type JsonObject, own } from '../../core/json.ts';
+import { isRecord, type JsonObject, own } from '../../core/json.ts';
 import { randomInteger, seededRandom } from '../../core/random.ts';
 import { suggest } from '../../core/suggest.ts';
+import { embeddedJson } from '../answer/find-json.ts';
+import { versionFunctions } from '../identity.ts';
 import { malformed, PASSED, wrong } from '../rules/rule.ts';
 import type { DomainSpec } from '../spec.ts';
 import type { Instance, Verdict } from '../types.ts';
@@ -95,7 +97,8 @@ const samePeg = (peg: readonly number[], claimed: unknown) =>
 /** Whether the move is legal and `next_state` follows from it. It does not ask whether the move is the best. */
 export function verifyHanoiMove(output: unknown, instance: Instance): Verdict {
   const pegs = instance.pegs as Pegs;
-  const [move, claimed] = [own(output, 'move'), own(output, 'next_state')];
+  const answer = typeof output === 'string' ? embeddedJson(output, true) : output;
+  const [move, claimed] = [own(answer, 'move'), own(answer, 'next_state')];
   if (
     !Array.isArray(move) ||
     move.length !== 3 ||
@@ -124,10 +127,14 @@ function start(parameters: JsonObject): Instance {
 }
 
 function next(state: Instance, output: unknown): Instance | null {
-  const verdict = verifyHanoiMove(output, state);
+  const verdict = verifyHanoiMove(isRecord(output) ? output : null, state);
   if (!verdict.passed) throw new VerifierError(`The move cannot be made. ${verdict.message}`);
   return stepAt(Number(state.disks), own(output, 'next_state') as Pegs, own(output, 'move') as Move);
 }
+
+const length = (first: Instance) => shortestWay(first.pegs as Pegs, Number(first.disks)).length;
+
+versionFunctions('hanoi/1', { verifyHanoiMove, start, next, length });
 
 /** A chain whose step is one move of the Tower of Hanoi. */
 export function createHanoiSpec(): DomainSpec {
@@ -148,6 +155,6 @@ export function createHanoiSpec(): DomainSpec {
     },
     slices: { small: 'disks <= 8', medium: 'disks <= 14', large: 'true' },
     solutionRef: 'solution',
-    chain: { start, next, length: (first) => shortestWay(first.pegs as Pegs, Number(first.disks)).length },
+    chain: { start, next, length },
   };
 }

@@ -1,5 +1,7 @@
 import { canonicalJson, type Json, type JsonObject, own } from '../../core/json.ts';
 import { pick, type Random, randomInteger, seededRandom, shuffled } from '../../core/random.ts';
+import { embeddedJson } from '../answer/find-json.ts';
+import { versionFunctions } from '../identity.ts';
 import { malformed, PASSED, wrong } from '../rules/rule.ts';
 import type { DomainSpec } from '../spec.ts';
 import type { Instance, Verdict } from '../types.ts';
@@ -75,8 +77,9 @@ export function generateJsonPatchInstance(seed: number): Instance {
 }
 
 function judgePatch(output: unknown, instance: Instance, judgeResult: (result: Json) => Verdict): Verdict {
-  if (!Array.isArray(output)) return malformed('NOT_ARRAY', 'A patch is a JSON array of operations.');
-  const applied = applyPatch(instance.document ?? null, output);
+  const patch = typeof output === 'string' ? embeddedJson(output, true) : output;
+  if (!Array.isArray(patch)) return malformed('NOT_ARRAY', 'A patch is a JSON array of operations.');
+  const applied = applyPatch(instance.document ?? null, patch);
   return 'error' in applied ? wrong('PATCH_ERROR', applied.error) : judgeResult(applied.result);
 }
 
@@ -92,6 +95,8 @@ export function verifyJsonPatch(output: unknown, instance: Instance): Verdict {
     canonicalJson(result) === target ? PASSED : wrong('WRONG_RESULT', `The patch should give ${target}.`),
   );
 }
+
+versionFunctions('json-patch/1', { checkJsonPatch, verifyJsonPatch });
 
 export function createJsonPatchSpec(): DomainSpec {
   return {

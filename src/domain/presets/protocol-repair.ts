@@ -3,6 +3,7 @@ import { asText } from '../../core/json.ts';
 import { pick, type Random, randomInteger, seededRandom, shuffled } from '../../core/random.ts';
 import { parseProtocol } from '../../protocol/parse.ts';
 import { printProtocol } from '../../protocol/print.ts';
+import { versionFunctions } from '../identity.ts';
 import { PASSED, wrong } from '../rules/rule.ts';
 import type { DomainSpec } from '../spec.ts';
 import type { Instance, Verdict } from '../types.ts';
@@ -93,13 +94,17 @@ export function verifyBtSpecStructure(output: unknown, instance: Instance): Verd
     : wrong('WRONG_STRUCTURE', 'The protocol is valid, but more was changed than the slips.');
 }
 
+const normalize = (text: string) => parsed(text).printed ?? text;
+
+versionFunctions('protocol-repair/1', { checkBtSpec, verifyBtSpecStructure, normalize });
+
 export function createBtSpecRepairSpec(): DomainSpec {
   return {
     name: 'protocol-repair',
     description: 'Correct the slips of typing in a protocol.',
     taskTemplate: TASK,
     maxTokens: 600,
-    normalize: (text: string) => parsed(text).printed ?? text,
+    normalize,
     instanceGenerator: { type: 'function', name: 'generateBtSpecRepairInstance' },
     verifier: {
       type: 'composite',
