@@ -3,17 +3,13 @@ import { InputError, messageOf } from '../core/errors.ts';
 import { canonicalJson, isRecord, type Json, ownPath } from '../core/json.ts';
 import { suggest } from '../core/suggest.ts';
 import { assertShallow } from './data/limits.ts';
+import type { PlacedRow } from './data/rows.ts';
 import { resolveFunction } from './hatches.ts';
 import type { FieldUse } from './rules/rule.ts';
 import type { Source } from './source.ts';
 import type { DomainSpec, EscapeHatches } from './spec.ts';
 import type { Instance } from './types.ts';
-import { rootOf, type Visibility } from './visibility.ts';
-
-export interface PlacedRow {
-  row: Instance;
-  place: string;
-}
+import type { Visibility } from './visibility.ts';
 
 /** A generator has run dry after so many repeats in a row. */
 const MAX_REPEATS = 1000;
@@ -88,11 +84,7 @@ export function assertColumns(rows: readonly PlacedRow[], uses: readonly FieldUs
   const unknown = uses.find(({ path }) => rows.every(({ row }) => ownPath(row, path) === undefined));
   if (!unknown || rows.length === 0) return;
   const columns = [...new Set(rows.slice(0, 100).flatMap(({ row }) => Object.keys(row)))];
-  const dotted = columns.find((column) => column !== unknown.path && rootOf(column) === unknown.path);
-  throw unknown.source.error(
-    `the data has no column \`${unknown.path}\``,
-    dotted ? `For the column \`${dotted}\`, also list it under \`visible\`.` : suggest(unknown.path, columns),
-  );
+  throw unknown.source.error(`the data has no column \`${unknown.path}\``, suggest(unknown.path, columns));
 }
 
 const brief = (value: unknown): string => {

@@ -1,5 +1,5 @@
 import { InputError } from '../core/errors.ts';
-import { type Json, ownPath } from '../core/json.ts';
+import { type Json, own, ownPath } from '../core/json.ts';
 import { suggest } from '../core/suggest.ts';
 import type { Template } from '../expr/template.ts';
 import type { DeclaredRule } from './rules/compile.ts';
@@ -21,9 +21,14 @@ export interface Visibility {
 
 export const rootOf = (path: string): string => path.split('.')[0] ?? path;
 
+const isPartOf = (path: string, whole: string) => path.startsWith(`${whole}.`);
+const overlap = (one: string, another: string) =>
+  one === another || isPartOf(one, another) || isPartOf(another, one);
+
 /**
- * A name inside a template's section may be the item's rather than the instance's, so it never uncovers a
- * field that a rule reads. Listing `a.b` shows that part of `a` in place of the whole.
+ * Naming or listing `a.b` shows that part of `a` and hides the rest. A name inside a template's section may be
+ * the item's rather than the instance's, so it shows a field only where the prompt does, and never one that a
+ * rule is known to read.
  */
 export function visibilityOf(
   template: Template,
@@ -31,24 +36,37 @@ export function visibilityOf(
   graded: readonly FieldUse[],
   source: Source,
 ): Visibility {
-  const named = template.names.filter((name) => !listed.some((path) => path.startsWith(`${name}.`)));
+  const wanted = template.paths.filter((name) => !listed.some((path) => isPartOf(path, name)));
+  const named = wanted.filter((path) => ![...wanted, ...listed].some((whole) => isPartOf(path, whole)));
   const required = [
     ...named.map((path) => ({ path, source: source.at('taskTemplate') })),
     ...listed.map((path, index) => ({ path, source: source.at('visible', index) })),
   ];
-  const optional = template.sectionNames.filter((name) => !graded.some((use) => rootOf(use.path) === name));
-  const names = [...new Set([...required.map((use) => use.path), ...optional])];
+  const always = [...new Set(required.map((use) => use.path))];
+  const taken = [...always, ...graded.map((use) => use.path)];
+  const optional = template.sectionPaths.filter((name) => !taken.some((path) => overlap(path, name)));
+
+  function shownInSections(instance: Instance): string[] {
+    if (optional.every((name) => ownPath(instance, name) === undefined)) return [];
+    const read = new Set<string>();
+    template.render((name) => {
+      read.add(name);
+      return own(instance, name);
+    });
+    return optional.filter((name) => read.has(name));
+  }
 
   function project(instance: Instance): Fields {
-    const entries = names.map((name) => [name, ownPath(instance, name) as Json] as const);
+    const shown = optional.length > 0 ? [...always, ...shownInSections(instance)] : always;
+    const entries = shown.map((name) => [name, ownPath(instance, name) as Json] as const);
     return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
   }
 
   return {
-    names,
+    names: [...always, ...optional],
     required,
     covers: ({ uses, opaque }) =>
-      !opaque && uses.every(({ path }) => names.includes(path) || names.includes(rootOf(path))),
+      !opaque && uses.every(({ path }) => always.includes(path) || always.includes(rootOf(path))),
     project,
     fieldsOf(instance, place = 'instance') {
       const missing = required.find(({ path }) => ownPath(instance, path) === undefined);
@@ -83,7 +101,9 @@ export function runsInProtocol(rule: DeclaredRule, visibility: Visibility): bool
 
 /** Refuses a domain whose only answer key is in plain view, unless a `runtime` mark says that this is meant. */
 export function refuseShownKey(rules: readonly DeclaredRule[], visibility: Visibility): void {
-  if (!rules.every((rule) => visibility.covers(rule))) return;
+  const isShown = ({ path }: FieldUse) =>
+    visibility.required.some((field) => path === field.path || isPartOf(path, field.path));
+  if (!rules.every((rule) => !rule.opaque && rule.uses.every(isShown))) return;
   const shown = rules
     .filter((rule) => rule.marked === undefined && rule.type !== 'code_exec')
     .flatMap((rule) => rule.uses)
@@ -91,6 +111,6 @@ export function refuseShownKey(rules: readonly DeclaredRule[], visibility: Visib
   if (!shown) return;
   throw shown.source.error(
     `the answer key \`${shown.path}\` is shown to the model, so every score would be too high`,
-    `Take \`${rootOf(shown.path)}\` out of \`taskTemplate\` and \`visible\`. If the model is meant to copy it, mark the rule \`runtime: true\`.`,
+    `Take \`${shown.path}\`, and any field that holds it, out of \`taskTemplate\` and \`visible\`. If the model is meant to copy it, mark the rule \`runtime: true\`.`,
   );
 }

@@ -10,6 +10,9 @@ export interface Template {
   names: readonly string[];
   /** The first part of each name inside a section, which may belong to the section's item instead. */
   sectionNames: readonly string[];
+  /** The same names in full, such as `item.question`. */
+  paths: readonly string[];
+  sectionPaths: readonly string[];
   /** A value that is not text is written as JSON; `null` and a missing one as nothing. */
   render(scope: Scope): string;
 }
@@ -37,7 +40,7 @@ function compileSpans(spans: Span[], names: Set<string>, sectionNames: Set<strin
     if (kind === '!' || kind === '=') return () => '';
     if (kind === '>')
       throw new SyntaxProblem('templates have no partials', 'Write the text in place.', start);
-    if (value !== '.') names.add(value.split('.')[0] ?? '');
+    if (value !== '.') names.add(value);
     if (kind !== '#' && kind !== '^') return (scope, items) => asText(resolve(value, scope, items) ?? '');
     if (depth >= MAX_DEPTH) {
       throw new SyntaxProblem(`sections nest deeper than ${MAX_DEPTH} levels`, 'Flatten them.', start);
@@ -70,5 +73,13 @@ export function compileTemplate(source: string): Template {
   const names = new Set<string>();
   const sectionNames = new Set<string>();
   const render = compileSpans(spans, names, sectionNames, 0);
-  return { source, names: [...names], sectionNames: [...sectionNames], render: (scope) => render(scope, []) };
+  const firstParts = (paths: Set<string>) => [...new Set([...paths].map((path) => path.split('.')[0] ?? ''))];
+  return {
+    source,
+    names: firstParts(names),
+    sectionNames: firstParts(sectionNames),
+    paths: [...names],
+    sectionPaths: [...sectionNames],
+    render: (scope) => render(scope, []),
+  };
 }

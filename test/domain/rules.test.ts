@@ -178,6 +178,30 @@ describe('a protocol never sees an answer key', () => {
     expect([part.fieldsOf({ item: row }), part.render({ item: row })]).toEqual([{ 'item.task': 'q' }, 'q']);
   });
 
+  test('naming a part of a field hides the rest from checks and prompts', () => {
+    const part = domainOf([{ type: 'predicate', predicate: 'output == item.key' }], {
+      taskTemplate: '{{item.task}}',
+    });
+    const item = { task: 'q', key: 'SECRET' };
+    expect([part.fieldsOf({ item }), part.render({ item })]).toEqual([{ 'item.task': 'q' }, 'q']);
+    expect(part.hasChecks).toBe(false);
+    expect(part.grade(part.read('SECRET'), { item }).passed).toBe(true);
+    expect(() => domainOf([{ type: 'equals', fieldRef: 'a.b.key' }], { taskTemplate: '{{a.b}}' })).toThrow(
+      'is shown',
+    );
+  });
+
+  test("a name in a section hides a function's key, unless the prompt shows that field", () => {
+    const shots = defineDomain({
+      taskTemplate: '{{#shots}}{{key}}{{unit}}{{/shots}}',
+      verifier: (output, { key }) => output === key,
+      slices: { leak: 'key == "SECRET"' },
+    });
+    const given = { shots: [{ key: '5' }], unit: 'kg', key: 'SECRET' };
+    expect(shots.fieldsOf(given)).toEqual({ shots: given.shots, unit: 'kg' });
+    expect([shots.render(given), shots.slices[0].runtime]).toEqual(['5kg', false]);
+  });
+
   test('a domain that would show it is refused', () => {
     expect(() => domainOf([{ type: 'equals', fieldRef: 'task' }])).toThrow('is shown to the model');
     expect(() => domainOf([{ type: 'equals', fieldRef: 'key', runtime: true }])).toThrow('may not see');
