@@ -144,6 +144,21 @@ describe('replay', () => {
     ['a repeated branch', [...offered, attempt()], {}, 'suspicious', false],
     ["a review claim on one's own work", [...offered, pass, review('ada', 'n')[0]], open, 'invalid', false],
     ['an unclaimed review', [...offered, pass, review('bob', 'n')[1]], open, 'invalid', false],
+    ...['a<!--b', 'a\tb', '\u0001', 'a'.repeat(201)].map((node) => [
+      `a claim by the node ${JSON.stringify(node.slice(0, 9))}, which no release could name,`,
+      [approval, [1, 'eve', `<!-- polyresearch:claim\nthesis: 1\nnode: ${node}\n-->`]],
+      {},
+      'invalid',
+      false,
+    ]),
+    [
+      "the lead's release of a claim that its author has since deleted",
+      [approval, release('lead', 'timeout', { node: 'eve/box' })],
+      {},
+      'invalid',
+      false,
+    ],
+    ["the lead's /approve", [[1, 'lead', '/approve']], {}, 'invalid', true],
     ['a repeated approval', [approval, approval], {}, 'suspicious', true],
     ['a decision with no pass', [...offered, decision('accepted')], open, 'invalid', true],
   ])('%s is a finding and has no effect', (_, steps, threads, severity, blocking) => {

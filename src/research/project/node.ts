@@ -4,7 +4,7 @@ import { parse, stringify } from 'smol-toml';
 import { z } from 'zod';
 import { InputError, messageOf } from '../../core/errors.ts';
 import { readTextFile, writeFileAtomic } from '../../core/files.ts';
-import { inertLine } from '../wire/comment.ts';
+import { isNodeName, LONGEST_NODE_NAME } from '../wire/names.ts';
 
 export const NODE_FILE = '.polyresearch-node.toml';
 
@@ -19,7 +19,7 @@ const nodeFile = z.object({
   agent: z
     .object({
       command: z.string().optional(),
-      role: z.enum(['cursor']).optional(),
+      role: z.enum(['cursor', 'hermes']).optional(),
       model: z.string().optional(),
       timeout_secs: count,
     })
@@ -51,10 +51,10 @@ function readTable(root: string): Record<string, unknown> {
 }
 
 export function checkedNodeId(id: string, place: string): string {
-  if (id !== '' && id === inertLine(id)) return id;
+  if (isNodeName(id)) return id;
   throw new InputError(
     place,
-    'a node name cannot be blank or hold a line break or `-->`',
+    `a node name must be one line of 1 to ${LONGEST_NODE_NAME} characters, with no HTML comment mark`,
     'Use LOGIN/MACHINE.',
   );
 }

@@ -1,6 +1,6 @@
 import type { Comment, Issue } from '../forge/types.ts';
 import type { Program } from '../project/program.ts';
-import { thesisOfBranch } from '../wire/names.ts';
+import { isNodeName, thesisOfBranch } from '../wire/names.ts';
 import { isPending, passOf } from './candidate.ts';
 import {
   acknowledges,
@@ -87,6 +87,7 @@ class ThesisReplay {
   }
 
   #claim(claim: Posted<'claim'>): Fault | undefined {
+    if (!isNodeName(claim.node)) return invalid("the claim's node has a name that no release could repeat");
     const held = this.thesis.claim;
     // Other clients void a claim that follows an expired one. Where their lead has agreed, it stays void.
     if (held && (!this.hasExpired(held, claim.createdAt) || acknowledges(this.thesis.notes, claim.id))) {

@@ -32,16 +32,22 @@ export function leadNotes(entries: readonly Entry[], program: Program): Posted<'
   );
 }
 
+const LEAD_ONLY = new Set(['admin-note', 'approval', 'policy-pass', 'decision']);
+
 function authorityFault(entry: Entry, program: Program): Fault | undefined {
   if (entry.type === 'slash') {
     return entry.author === program.maintainer
       ? undefined
       : invalid(`only the maintainer may /${entry.verdict}`);
   }
-  const leadOnly = ['admin-note', 'approval', 'policy-pass', 'decision'].includes(entry.type);
-  return leadOnly && entry.author !== program.lead
+  return LEAD_ONLY.has(entry.type) && entry.author !== program.lead
     ? invalid(`only the lead may post this ${entry.type}`)
     : undefined;
+}
+
+/** A claim or a release never blocks, even the lead's: a stranger can void it by editing a comment before it. */
+function blocksLead({ type, author }: Entry, { lead, maintainer }: Program): boolean {
+  return (author === lead || author === maintainer) && (type === 'slash' || LEAD_ONLY.has(type));
 }
 
 /** Offers each authorised entry to `apply`, which either records it or says what is wrong with it. */
@@ -56,7 +62,6 @@ export function replayEntries(
     const { id, author, createdAt } = entry;
     const fault = authorityFault(entry, program) ?? apply(entry);
     if (!fault || acknowledges(notes, id)) return [];
-    const blocking = author === program.lead || author === program.maintainer;
-    return [{ scope, ...fault, comment: { id, author, createdAt }, blocking }];
+    return [{ scope, ...fault, comment: { id, author, createdAt }, blocking: blocksLead(entry, program) }];
   });
 }

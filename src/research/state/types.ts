@@ -18,7 +18,7 @@ export interface Finding {
   severity: 'invalid' | 'suspicious';
   message: string;
   comment?: Stamp;
-  /** Only the lead's and the maintainer's own mistakes stop the lead. */
+  /** Only the lead's and the maintainer's own mistaken rulings stop the lead. */
   blocking: boolean;
 }
 

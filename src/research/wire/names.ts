@@ -1,4 +1,12 @@
+import { inertLine } from './comment.ts';
+
 export const THESIS_LABEL = 'thesis';
+export const LONGEST_NODE_NAME = 200;
+
+/** Whether a comment can carry this name unchanged, as the release of its claim must. */
+export function isNodeName(name: string): boolean {
+  return name !== '' && name.length <= LONGEST_NODE_NAME && name === inertLine(name);
+}
 
 /** Keeps a branch's file name within every file system's limit. Only the prefix links it to its thesis. */
 const LONGEST_SLUG = 120;
