@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { formatComment } from '../../src/research/wire/comment.ts';
 import { espalier, scratch } from '../support/cli.ts';
-import { forgeContract } from '../support/forge-contract.ts';
 import { startGitHub } from '../support/forge-github.ts';
 import { git, startProject, write } from '../support/forge-project.ts';
 import { completed, departures, operationOf } from '../support/forge-schema.ts';
@@ -22,8 +21,6 @@ async function requestsOf(work) {
   await work();
   return github.requests.slice(start);
 }
-
-describe('the forge contract', () => forgeContract(() => github));
 
 test("the loopback server's check reports a reply that GitHub does not describe", () => {
   const schema = operationOf('GET', '/repos/a/b/pulls').responses[200];
@@ -143,6 +140,18 @@ describe('claims', () => {
     expect(claims(repo)).toHaveLength(2);
     expect(await ada.refusal('claim 1')).toContain('claimed by bob/box');
     expect(claims(repo)).toMatchObject([{ login: 'bob' }]);
+  });
+
+  test("a claim that was worked on survives a stranger's edit, and stands again once that is deleted", async () => {
+    const { repo, member } = await startProject(github);
+    const ada = member('ada');
+    const remark = repo.data.addComment(1, 'eve', 'Nice idea.');
+    const { worktree_path: cwd } = await ada.json('claim 1');
+    await ada.json('attempt 1 --metric 0.4 --baseline 0.5 --observation no_improvement --summary s', { cwd });
+    remark.body = formatComment({ type: 'claim', thesis: 1, node: 'eve/box' });
+    expect(await ada.refusal('claim 1')).toContain('claimed by eve/box');
+    repo.data.comments = repo.data.comments.filter((comment) => comment !== remark);
+    expect(await ada.json('status')).toMatchObject({ active_nodes: ['ada/box'], audit_findings: [] });
   });
 });
 

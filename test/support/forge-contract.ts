@@ -125,6 +125,17 @@ export function forgeContract(forge) {
     expect(git(again.worktree_path, 'show', 'HEAD:src/score.txt')).toBe('0.6');
   });
 
+  test('a candidate that changes nothing is stale, and leaves the lead no duty', async () => {
+    const { lead, member } = await startProject(forge());
+    const { pr } = await member('ada').offer(1, 0.9, (cwd) => {
+      git(cwd, 'restore', '.');
+      git(cwd, 'commit', '--allow-empty', '--message', 'Nothing');
+    });
+    await lead.json('lead --once');
+    expect(await lead.json(`decide ${pr}`)).toMatchObject({ outcome: 'stale' });
+    expect((await lead.json('duties')).blocking).toEqual([]);
+  });
+
   test("a stranger's comments are findings that block nobody, and the lead can reopen and release", async () => {
     const { lead, member } = await startProject(forge());
     const ada = member('ada');

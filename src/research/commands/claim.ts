@@ -19,12 +19,21 @@ async function withdraw(session: Session, commentId: number): Promise<void> {
   }
 }
 
-/** Deletes this node's losing claims that a killed command or a lost reply left behind. */
+/**
+ * Deletes this node's losing claims that a killed command or a lost reply left behind. One that was worked on
+ * stays: it won, and whoever voided it since, by editing an earlier comment, can be overruled.
+ */
 export async function withdrawLostClaims(session: Session, { state, trail }: View): Promise<void> {
   const voided = new Set(state.findings.map((finding) => finding.comment?.id));
-  for (const { id, author, body } of trail.comments) {
-    const message = voided.has(id) && author === session.login ? parseComment(body) : undefined;
-    if (message?.type === 'claim' && message.node === nodeOf(session)) await withdraw(session, id);
+  const own = trail.comments
+    .filter(({ id, author }) => voided.has(id) && author === session.login)
+    .map(({ id, thread, body }) => ({ id, thread, message: parseComment(body) }));
+  for (const { id, thread, message } of own) {
+    if (message?.type !== 'claim' || message.node !== nodeOf(session)) continue;
+    const workedOn = own.some(
+      (later) => later.thread === thread && later.id > id && later.message?.type === 'attempt',
+    );
+    if (!workedOn) await withdraw(session, id);
   }
 }
 

@@ -3,7 +3,7 @@ import type { Issue } from '../forge/types.ts';
 import type { Program } from '../project/program.ts';
 import { confirmationsOf, isPending, maintainerAllows, passOf } from '../state/candidate.ts';
 import { closesThesis, type Ruling, ruleOnAttempt, ruleOnReviews } from '../state/decision.ts';
-import { LEDGER_FILE } from '../state/ledger.ts';
+import { hasRow, LEDGER_FILE } from '../state/ledger.ts';
 import { attemptOf } from '../state/queries.ts';
 import { acknowledges, isAfter } from '../state/thread.ts';
 import type { Candidate, Thesis } from '../state/types.ts';
@@ -131,10 +131,9 @@ async function rule(session: Session, view: View, thesis: Thesis, candidate: Can
   const { number, headSha } = candidate.pull;
   if (program.requiredConfirmations === 0) {
     const attempt = attemptOf(thesis, candidate);
-    if (attempt) return ruleOnAttempt(attempt, headSha, view.ledger, program);
-    throw new Refusal(
-      `No attempt is recorded for the branch of #${number}. Ask its author for one, or close it.`,
-    );
+    // Its author can delete an attempt after the pass. A refusal would leave the lead a duty that cannot be done.
+    if (!attempt) return { outcome: 'stale', why: 'No attempt is recorded for this branch.' };
+    return ruleOnAttempt(attempt, headSha, view.ledger, program);
   }
   const reviews = confirmationsOf(candidate);
   if (reviews.length < program.requiredConfirmations) {
@@ -149,8 +148,13 @@ async function mergeOrRequeue(
   session: Session,
   { pull }: Candidate,
   ruling: Ruling,
-  program: Program,
+  { program, ledger }: View,
 ): Promise<Ruling> {
+  // A row is never revised, so this merge would be missing from the ledger and from its best metric.
+  if (hasRow(ledger, pull.branch))
+    return { outcome: 'stale', why: `${LEDGER_FILE} already says how this branch's attempt ended.` };
+  if ((await session.forge.changedPaths(pull))?.length === 0)
+    return { outcome: 'stale', why: 'The candidate changes no file.' };
   try {
     await session.forge.merge(pull);
     return ruling;
@@ -185,7 +189,7 @@ export async function decide(session: Session, pr: number): Promise<Report> {
       );
     }
     ruling = await rule(session, view, thesis, candidate);
-    if (ruling.outcome === 'accepted') ruling = await mergeOrRequeue(session, candidate, ruling, program);
+    if (ruling.outcome === 'accepted') ruling = await mergeOrRequeue(session, candidate, ruling, view);
   }
   const confirmations = program.requiredConfirmations === 0 ? 0 : confirmationsOf(candidate).length;
   await record(session, thesis, candidate, ruling, confirmations);

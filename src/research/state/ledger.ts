@@ -29,6 +29,11 @@ function textCell(text: string): string {
   return inertLine(text).replace(/^[=+\-@"＝＋－＠]/, "'$&");
 }
 
+export function hasRow(ledger: readonly Row[], branch: string): boolean {
+  const cell = textCell(branch);
+  return ledger.some(([, written]) => written === cell);
+}
+
 /** `undefined` while the attempt's fate is open. A row is never revised, so it must not be written early. */
 function statusOf(attempt: Attempt, thesis: Thesis): string | undefined {
   const candidates = thesis.candidates.filter(({ pull }) => pull.branch === attempt.branch);
