@@ -10,6 +10,8 @@ export interface HermesRoleRequired<T> {
 }
 
 export interface HermesRoleDefaults {
+  /** The folder to work in. Defaults to this process's. */
+  cwd: string;
   /** Defaults to the model in Hermes's own configuration. */
   model: string;
   /** Defaults to `auto`, which leaves the choice to Hermes. */
@@ -39,6 +41,7 @@ function answerIn(stdout: string): string {
 /** A role that runs the Hermes agent, which approves its own tool calls (`--yolo`). */
 export function createHermesRole<T>(options: HermesRoleRequired<T> & Partial<HermesRoleDefaults>): Role<T> {
   const {
+    cwd,
     model,
     provider = 'auto',
     skills = [],
@@ -62,6 +65,7 @@ export function createHermesRole<T>(options: HermesRoleRequired<T> & Partial<Her
       install: 'Install Hermes Agent, or add its folder to `env.PATH`.',
       // The `=` keeps a prompt that begins with a dash from being read as a flag.
       args: ['chat', `--query=${await promptText(options.prompt, threadId)}`, ...flags],
+      cwd,
       env,
       timeoutMs,
       signal,

@@ -75,6 +75,7 @@ describe.concurrent('command-line roles', () => {
     const { run, seen } = setUp('hermes', 'answer', options);
     expect(await run()).toEqual({ content: 'All done ✓', meta: { done: true } });
     expect((await seen()).args).toEqual(['chat', `--query=${PROMPT} t1`, '--yolo', ...flags.split(' ')]);
+    expect((await seen()).cwd).toBe(folder);
   });
 
   it.each([
