@@ -7,7 +7,7 @@ import { formatMetric, inertLine, inertText } from '../wire/comment.ts';
 import { annotationList, type Observation, parseJsonText } from '../wire/events.ts';
 import { thesisOfBranch } from '../wire/names.ts';
 import { nodeOf, post, type Report, type Session } from './session.ts';
-import { readView, requireHolder, thesisIn } from './view.ts';
+import { readView, requireApproved, requireHolder, thesisIn } from './view.ts';
 import { commitEditable, unusedBranch, worktreeOf } from './worktrees.ts';
 
 export interface Measured {
@@ -54,6 +54,7 @@ export async function attempt(session: Session, issue: number, flags: AttemptFla
   const { state, program } = await readView(session);
   const thesis = thesisIn(state, issue);
   requireHolder(session, thesis);
+  requireApproved(thesis);
   const git = session.git.in(session.here);
   const current = await git.branch();
   if (current === undefined || thesisOfBranch(current) !== issue) {

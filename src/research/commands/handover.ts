@@ -7,7 +7,7 @@ import { formatMetric } from '../wire/comment.ts';
 import type { ReleaseReason } from '../wire/events.ts';
 import { actorOf, post, type Report, type Session } from './session.ts';
 import { inFork } from './upstream.ts';
-import { readView, requireHolder, thesisIn } from './view.ts';
+import { readView, requireApproved, requireHolder, thesisIn } from './view.ts';
 
 function pullBody({ thesis, metric, baseline_metric, summary }: Attempt): string {
   const baseline = baseline_metric === undefined ? 'N/A' : formatMetric(baseline_metric);
@@ -38,6 +38,7 @@ export async function submit(session: Session, issue: number): Promise<Report> {
   const open = pendingCandidate(thesis)?.pull;
   if (open?.author === session.login) return submitted(open.number, open.branch);
   requireHolder(session, thesis);
+  requireApproved(thesis);
   const chosen = await attemptToSubmit(session, thesis, program);
   const { branch } = chosen;
   const sha = await session.git.commitOf(chosen.candidate_sha ?? `refs/heads/${branch}`);

@@ -69,6 +69,14 @@ export function requireHolder(session: Session, thesis: Thesis): void {
   throw new Refusal(`${actor.node} has no unexpired claim on thesis #${number}. ${remedy}`);
 }
 
+/** The maintainer can reject a thesis while it is held. */
+export function requireApproved({ approved, issue: { number } }: Thesis): void {
+  if (approved) return;
+  throw new Refusal(
+    `The maintainer has rejected thesis #${number}. Run \`polyresearch release ${number} --reason timeout\`.`,
+  );
+}
+
 export function requireLead(session: Session, program: Program): void {
   if (program.lead === undefined)
     throw new Refusal('This project has no lead. Set lead_github_login in PROGRAM.md.');

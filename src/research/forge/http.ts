@@ -1,6 +1,5 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { request } from '@octokit/request';
 import { z } from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { writeFileAtomic } from '../../core/files.ts';
@@ -23,7 +22,7 @@ interface HttpOptions {
 interface Reply {
   /** 0 when no reply came. */
   status: number;
-  headers: Record<string, string | number | undefined>;
+  headers: Record<string, string | undefined>;
   data: unknown;
 }
 
@@ -36,6 +35,14 @@ const cachedReply = z.object({ etag: z.string(), data: z.unknown() });
 
 const jittered = (seconds = 0) => seconds * 1000 * (0.5 + Math.random());
 const explanation = (reply: Reply) => String(own(reply.data, 'message') ?? '').slice(0, 300);
+
+function jsonOrText(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    return body;
+  }
+}
 
 /** How long to wait before asking again, or `undefined` if that cannot help or might post twice. */
 function retryDelay(method: Method, reply: Reply, retries: number): number | undefined {
@@ -150,17 +157,23 @@ export class Http {
   async #exchange(method: Method, path: string, body?: object, etag?: string): Promise<Reply> {
     const { apiUrl, token, signal } = this.#options;
     try {
-      return await request({
+      const response = await fetch(apiUrl + path, {
         method,
-        url: apiUrl + path,
-        headers: { authorization: `token ${token}`, 'user-agent': 'espalier', 'if-none-match': etag },
-        ...(body && { data: redacted(JSON.stringify(body), token) }),
-        request: { signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]) },
+        headers: {
+          accept: 'application/vnd.github.v3+json',
+          authorization: `token ${token}`,
+          'user-agent': 'espalier',
+          ...(etag && { 'if-none-match': etag }),
+          ...(body && { 'content-type': 'application/json; charset=utf-8' }),
+        },
+        body: body && redacted(JSON.stringify(body), token),
+        signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
       });
+      const headers = Object.fromEntries(response.headers);
+      return { status: response.status, headers, data: jsonOrText(await response.text()) };
     } catch (error) {
       signal.throwIfAborted();
-      const response = own(error, 'response') as Reply | undefined;
-      return response ?? { status: 0, headers: {}, data: { message: messageOf(error) } };
+      return { status: 0, headers: {}, data: { message: messageOf(own(error, 'cause') ?? error) } };
     }
   }
 }

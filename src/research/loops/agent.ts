@@ -1,6 +1,10 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { InputError } from '../../core/errors.ts';
 import { createCursorRole } from '../../roles/cursor.ts';
+import { createHermesRole } from '../../roles/hermes.ts';
 import { agentOf } from '../../roles/role.ts';
 import type { Session } from '../commands/session.ts';
 import { NODE_FILE } from '../project/node.ts';
@@ -35,6 +39,18 @@ export function missingAgent(): InputError {
   return new InputError('--agent-command', 'no agent is configured to do the experiments', remedy);
 }
 
+/** Hermes's prompt is an argument, which is limited in length and which other users can see. */
+async function viaFile(brief: string, ask: (prompt: string) => Promise<string>): Promise<string> {
+  const folder = mkdtempSync(join(tmpdir(), 'espalier-brief-'));
+  try {
+    const file = join(folder, 'brief.md');
+    writeFileSync(file, brief);
+    return await ask(`Read all of this file, and do what it asks: ${file}`);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
 /** The node's agent, if it has one. Only the node's own flags and file can name it. */
 export function configuredAgent(session: Session, flags: AgentFlags): Agent | undefined {
   const { role, model } = session.node.agent;
@@ -42,15 +58,13 @@ export function configuredAgent(session: Session, flags: AgentFlags): Agent | un
   const timeoutMs = agentTimeoutMs(session, flags);
   if (command) return (brief, cwd) => runShell(session, { command, cwd, timeoutMs, stdin: brief });
   if (!role) return undefined;
-  return async (brief, cwd) => {
-    const options = {
-      cwd,
-      model,
-      timeoutMs,
-      env: childEnvironment(session),
-      prompt: () => brief,
-      extract: NO_EXTRACTION,
-    };
-    return (await agentOf(createCursorRole(options))?.({ threadId: cwd, signal: session.host.signal })) ?? '';
+  const create = role === 'hermes' ? createHermesRole : createCursorRole;
+  const ask: Agent = async (prompt, cwd) => {
+    const env = childEnvironment(session);
+    const agent = agentOf(
+      create({ cwd, model, timeoutMs, env, prompt: () => prompt, extract: NO_EXTRACTION }),
+    );
+    return (await agent?.({ threadId: cwd, signal: session.host.signal })) ?? '';
   };
+  return role === 'hermes' ? (brief, cwd) => viaFile(brief, (prompt) => ask(prompt, cwd)) : ask;
 }

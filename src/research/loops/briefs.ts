@@ -56,7 +56,13 @@ ${
 }`;
 }
 
-export function experimentBrief(view: View, thesis: Thesis, preparation: Preparation): string {
+export function experimentBrief(
+  view: View,
+  thesis: Thesis,
+  preparation: Preparation,
+  resourcePolicy?: string,
+): string {
+  const limits = resourcePolicy ? `Keep to this machine's resource policy: ${resourcePolicy}\n` : '';
   return `Try one idea by editing the files in the current folder.
 
 # Thesis #${thesis.issue.number}: ${thesis.issue.title}
@@ -73,7 +79,7 @@ ${preparation.text.trim()}
 
 Change only the files that PROGRAM.md allows; other changes are dropped. Stay in this folder and on this branch.
 Do not push, and do not run polyresearch. Your change is measured for you afterwards.
-End with one line that says what you changed.
+${limits}End with one line that says what you changed.
 `;
 }
 

@@ -30,7 +30,10 @@ function chooseExperimenter(session: Session, flags: ContributeFlags): Experimen
   const agent = configuredAgent(session, flags);
   if (agent)
     return (view, thesis, folder) =>
-      agent(experimentBrief(view, thesis, readPreparation(session.root)), folder);
+      agent(
+        experimentBrief(view, thesis, readPreparation(session.root), session.node.resourcePolicy),
+        folder,
+      );
   const { protocol } = programOf(session);
   if (!protocol) return undefined;
   const limits = {

@@ -81,6 +81,7 @@ export async function pursue(bench: Bench, issue: number): Promise<{ experimente
   let working = true;
   while (
     working &&
+    thesis.approved &&
     unsubmittedImprovements(thesis).length === 0 &&
     attemptsOfClaim(thesis).length < bench.attempts
   ) {
@@ -88,7 +89,9 @@ export async function pursue(bench: Bench, issue: number): Promise<{ experimente
     view = await readView(session);
     thesis = thesisIn(view.state, issue);
   }
-  if (unsubmittedImprovements(thesis).length > 0) {
+  if (!thesis.approved) {
+    round.did(await release(session, issue, { reason: 'timeout' }));
+  } else if (unsubmittedImprovements(thesis).length > 0) {
     round.did(await submit({ ...session, here: path }, issue));
   } else {
     const tested = working && attemptsOfClaim(thesis).some(({ observation }) => !didNotRun(observation));

@@ -20,8 +20,8 @@ import { inertLine } from '../wire/comment.ts';
 import { parseJsonText } from '../wire/events.ts';
 import { type AgentFlags, configuredAgent } from './agent.ts';
 import { proposalBrief } from './briefs.ts';
-import { growingProposals } from './growing.ts';
 import { type LoopFlags, type Round, runRounds } from './rounds.ts';
+import { searchProposals } from './searches.ts';
 import { inCleanCheckout } from './workbench.ts';
 
 const LONGEST_ANSWER = 100_000;
@@ -51,7 +51,7 @@ function proposalsIn(answer: string): Proposal[] {
 
 async function propose(session: Session, view: View, count: number, flags: AgentFlags): Promise<Proposal[]> {
   const agent = configuredAgent(session, flags);
-  if (!agent) return view.program.protocol ? growingProposals(view) : [];
+  if (!agent) return view.program.protocol ? searchProposals(view) : [];
   return proposalsIn(
     await inCleanCheckout(session, 'HEAD', (folder) => agent(proposalBrief(view, count), folder)),
   );

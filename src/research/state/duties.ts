@@ -66,7 +66,8 @@ function atFloor({ state, program }: Situation): boolean {
 }
 
 function holderDuties({ state, actor }: Situation): Duty[] {
-  return workInHand(state, actor).flatMap((thesis) => {
+  const approved = workInHand(state, actor).filter((thesis) => thesis.approved);
+  return approved.flatMap((thesis) => {
     const { number } = thesis.issue;
     if (unsubmittedImprovements(thesis).length > 0) {
       return [

@@ -1,10 +1,9 @@
 import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
-import { growingProposals } from '../../src/research/loops/growing.ts';
 import { scratch } from '../support/cli.ts';
 import { startGitHub } from '../support/forge-github.ts';
-import { git, scoreProject, startProject } from '../support/forge-project.ts';
+import { git, scoreProject, startProject, write } from '../support/forge-project.ts';
 
 let github;
 beforeAll(async () => {
@@ -128,11 +127,37 @@ test('the lead releases expired claims, and its role proposes new theses from th
   expect(readFileSync(join(bin, 'brief'), 'utf8')).toMatch(/caching-is-useless.*Prefer small changes/);
 });
 
-test('without an agent, a protocol project proposes no search that was tried, or as large as a rejected one', () => {
-  const thesis = (limit, verdicts) => ({ issue: { body: `max_calls_per_task: ${limit}\r\n` }, verdicts });
-  const theses = [thesis(3, []), thesis(12, [{ verdict: 'reject' }])];
-  expect(growingProposals({ state: { theses } }).map(({ title }) => title.match(/\d+/)[0])).toEqual([
-    '5',
-    '9',
-  ]);
+test('the hermes role works in the worktree, and reads a long brief and the resource policy from a file', async () => {
+  const { repo, lead } = await startProject(github);
+  repo.data.threads[0].body = 'Try it. '.repeat(20_000);
+  const bin = scratch({
+    hermes: '#!/bin/sh\ncp "${2##*: }" "$(dirname "$0")/brief"; echo 0.7 > src/score.txt; echo Raised',
+  });
+  chmodSync(join(bin, 'hermes'), 0o755);
+  write(lead.root, {
+    '.polyresearch-node.toml': `${lead.read('.polyresearch-node.toml')}resource_policy = "one core"\n[agent]\nrole = "hermes"\n`,
+  });
+  await lead.json('contribute --once', { env: { PATH: `${bin}:${process.env.PATH}` } });
+  expect(await attemptsOf(lead)).toMatchObject([{ metric: 0.7, summary: 'Raised' }]);
+  expect(readFileSync(join(bin, 'brief'), 'utf8')).toMatch(/# Thesis #1.*resource policy: one core/s);
+});
+
+test('a thesis that the maintainer rejects while it is held is released, with nothing more posted', async () => {
+  const { repo, member } = await startProject(github);
+  const ada = member('ada');
+  const { worktree_path: cwd } = await ada.json('claim 1');
+  const attempt = 'attempt 1 --metric 0.7 --baseline 0.5 --observation improved --summary raised';
+  await ada.json(attempt, { cwd });
+  repo.data.addComment(1, 'mia', '/reject');
+  for (const args of [`${attempt}-again`, 'submit 1'])
+    expect(await ada.refusal(args, { cwd })).toContain('has rejected');
+  expect((await ada.json('duties')).blocking).toEqual([]);
+  expect((await ada.json(contribute('true'))).actions).toEqual(['Released thesis #1: timeout.']);
+});
+
+test('the loop runs no experiment for a held thesis that was rejected', async () => {
+  const { repo, lead } = await startProject(github);
+  await lead.json('claim 1');
+  repo.data.addComment(1, 'mia', '/reject');
+  expect((await lead.json(contribute('exit 1'))).actions).toEqual(['Released thesis #1: timeout.']);
 });
