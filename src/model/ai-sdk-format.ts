@@ -7,7 +7,7 @@ import type {
   SharedV3Warning,
 } from '@ai-sdk/provider';
 import type { Message, ModelRequest, Reply, Usage } from './types.ts';
-import { needsWrapping, wrapSchema } from './wrapped-schema.ts';
+import { schemaOnTheWire } from './wrapped-schema.ts';
 
 type AssistantPart = Extract<LanguageModelV3Message, { role: 'assistant' }>['content'][number];
 
@@ -71,7 +71,7 @@ export function toCallOptions(request: ModelRequest, signedTurns: SignedTurns): 
     prompt: toPrompt(request.messages, signedTurns),
     maxOutputTokens: request.maxTokens,
     temperature: request.temperature,
-    responseFormat: schema && { type: 'json', schema: needsWrapping(schema) ? wrapSchema(schema) : schema },
+    responseFormat: schema && { type: 'json', schema: schemaOnTheWire(schema) },
     tools: tools?.map(({ name, description, parameters }) => ({
       type: 'function',
       name,

@@ -1,7 +1,8 @@
-import { asText, type JsonObject, own } from '../core/json.ts';
-import type { ModelRequest, Reply } from './types.ts';
+import { asText, isRecord, type JsonObject, own } from '../core/json.ts';
+import type { ModelRequest, Reply, TokenLogprobs } from './types.ts';
 
-const WRAPPER_OPENING = /^\s*\{\s*"answer"\s*:\s*"?/;
+const WRAPPER_OPENING = /^[^{]*\{\s*"answer"\s*:\s*"?/;
+const WRAPPER_CLOSING = /"?\s*\}[\s`]*$/;
 /** The wrapper as models lay it out, over several lines, with room to spare. */
 const WRAPPER_TOKENS = 24;
 
@@ -19,7 +20,7 @@ export function isChoiceOfTexts(schema: JsonObject): boolean {
   return Array.isArray(schema.enum) && schema.enum.every((choice) => typeof choice === 'string');
 }
 
-export function wrapSchema(schema: JsonObject): JsonObject {
+function wrapSchema(schema: JsonObject): JsonObject {
   // References are resolved from the root, so definitions must stay there.
   const { $schema: _dialect, $defs, definitions, ...inner } = schema;
   return {
@@ -32,6 +33,20 @@ export function wrapSchema(schema: JsonObject): JsonObject {
   };
 }
 
+/** llama-server reads a property's empty schema as "an object". With a description, it means any value everywhere. */
+function withOpenProperties(schema: JsonObject): JsonObject {
+  if (!isRecord(schema.properties)) return schema;
+  const opened = Object.entries(schema.properties).map(([name, property]) => [
+    name,
+    isRecord(property) && Object.keys(property).length === 0 ? { description: 'Any value.' } : property,
+  ]);
+  return { ...schema, properties: Object.fromEntries(opened) };
+}
+
+export function schemaOnTheWire(schema: JsonObject): JsonObject {
+  return needsWrapping(schema) ? wrapSchema(schema) : withOpenProperties(schema);
+}
+
 function answerIn(text: string): unknown {
   try {
     return own(JSON.parse(text), 'answer');
@@ -40,17 +55,23 @@ function answerIn(text: string): unknown {
   }
 }
 
-/** Takes the wrapper off the text and the front of the logprobs. A reply that has none stays as it is. */
+/** The wrapper is sought in the tokens themselves: a server may strip a code fence from the text and not from them. */
+function tokensOfAnswer(logprobs: readonly TokenLogprobs[]): TokenLogprobs[] {
+  const written = logprobs.map(({ token }) => token).join('');
+  const start = WRAPPER_OPENING.exec(written)?.[0].length ?? 0;
+  const end = WRAPPER_CLOSING.exec(written)?.index ?? written.length;
+  let at = 0;
+  return logprobs.filter(({ token }) => {
+    at += token.length;
+    return at > start && at - token.length < end;
+  });
+}
+
+/** Takes the wrapper off the text and the logprobs. A reply that has none stays as it is. */
 export function unwrapReply(reply: Reply): Reply {
   const answer = answerIn(reply.text);
   if (answer === undefined) return reply;
   const unwrapped = { ...reply, text: asText(answer) };
-  if (reply.logprobs) {
-    let opening = WRAPPER_OPENING.exec(reply.text)?.[0].length ?? 0;
-    unwrapped.logprobs = reply.logprobs.filter(({ token }) => {
-      opening -= token.length;
-      return opening < 0;
-    });
-  }
+  if (reply.logprobs) unwrapped.logprobs = tokensOfAnswer(reply.logprobs);
   return unwrapped;
 }

@@ -141,6 +141,44 @@ describe('settings', () => {
     expect(worstUsage(wrapped).outputTokens).toBe(26);
   });
 
+  test('logprobs hold the answer alone, though the server strips a fence from the text only', async () => {
+    const tokens = [
+      '```',
+      'json',
+      '\n',
+      '{',
+      '\n ',
+      ' "',
+      'answer',
+      '":',
+      ' "',
+      'y',
+      'es',
+      '"',
+      '\n}\n',
+      '```',
+      '',
+    ];
+    const content = tokens.map((token) => ({ token, logprob: -1 }));
+    const { model } = await served(() => ({
+      text: '{\n  "answer": "yes"\n}\n',
+      choice: { logprobs: { content } },
+    }));
+    const reply = await model.call(ask({ schema: { enum: ['yes', 'no'] }, logprobs: true }));
+    expect(reply.logprobs?.map(({ token }) => token)).toEqual(['y', 'es']);
+  });
+
+  test('a field that may hold anything is not sent as an empty schema', async () => {
+    const { model, requests } = await served(() => '{"city":"Rome","days":2}');
+    await model.call(
+      ask({ schema: { type: 'object', properties: { city: {}, days: { type: 'integer' } } } }),
+    );
+    expect(requests[0].response_format.json_schema.schema.properties).toEqual({
+      city: { description: 'Any value.' },
+      days: { type: 'integer' },
+    });
+  });
+
   test('a list is unwrapped and an object is left alone', async () => {
     const { model } = await served(() => '{"answer":[1]}');
     expect((await model.call(ask({ schema: { type: 'array' } }))).text).toBe('[1]');
