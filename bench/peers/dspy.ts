@@ -1,21 +1,23 @@
 import { spawn } from 'node:child_process';
+import { createWriteStream } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Brief, Peer, Referee } from '../live/types.ts';
 import { CACHE, installPython } from './install.ts';
 
+const LOG = join(CACHE, 'dspy.log');
+
 /** Drives dspy_driver.py with lines of JSON. Before it gives a result, it may put questions to the referee. */
 export async function openDspy(optimizer: 'GEPA' | 'MIPROv2', brief: Brief, referee: Referee): Promise<Peer> {
   const child = spawn(installPython(), [join(import.meta.dirname, 'dspy_driver.py')], {
-    stdio: ['pipe', 'pipe', 'inherit'],
     env: {
       PATH: process.env.PATH,
       LITELLM_LOCAL_MODEL_COST_MAP: 'True',
       DSPY_CACHEDIR: join(CACHE, 'dspy'),
       PYTHONHASHSEED: '0',
-      TQDM_DISABLE: '1',
     },
   });
+  child.stderr.pipe(createWriteStream(LOG, { flags: 'a' }));
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
   const send = (message: unknown) => child.stdin.write(`${JSON.stringify(message)}\n`);
 
@@ -23,7 +25,7 @@ export async function openDspy(optimizer: 'GEPA' | 'MIPROv2', brief: Brief, refe
     send(request);
     for (;;) {
       const { value, done } = await lines.next();
-      if (done) throw new Error('The DSPy driver ended early; its error is above.');
+      if (done) throw new Error(`The DSPy driver ended early. See ${LOG}.`);
       const { question, message, outputs, result } = JSON.parse(value);
       if (!question) return result;
       send(question === 'grade' ? await referee.grade(message, outputs) : referee.isBudgetSpent());
