@@ -12,7 +12,7 @@ const isModel = (value: unknown): value is NamedModel =>
   typeof own(value, 'name') === 'string' && typeof own(value, 'call') === 'function';
 
 /** The model objects that a module exports, singly or in arrays. */
-export async function modelsIn(file: string): Promise<NamedModel[]> {
+async function modelsIn(file: string): Promise<NamedModel[]> {
   let exports: object;
   try {
     exports = await import(pathToFileURL(resolve(file)).href);

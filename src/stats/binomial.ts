@@ -36,7 +36,7 @@ export function lowerBound(successes: number, n: number, confidence: number): nu
   return low;
 }
 
-export function upperBound(successes: number, n: number, confidence: number): number {
+function upperBound(successes: number, n: number, confidence: number): number {
   return 1 - lowerBound(n - successes, n, confidence);
 }
 

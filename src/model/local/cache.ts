@@ -7,7 +7,7 @@ import { fileError } from '../../core/files.ts';
 
 const DRAFT_PREFIX = `.partial-${hostname()}-`;
 
-export function modelFolder(): string {
+function modelFolder(): string {
   const { ESPALIER_MODEL_DIR, XDG_CACHE_HOME } = process.env;
   return resolve(
     ESPALIER_MODEL_DIR || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'espalier', 'models'),
