@@ -3,7 +3,7 @@ import { Tally } from '../engine/tally.ts';
 import type { Trace } from '../measure/traces.ts';
 import { mean, type StepEffect, stepEffect } from '../stats/summary.ts';
 import type { Candidate } from './candidate.ts';
-import { type Arm, type Ballot, ballotsOf } from './pilot.ts';
+import { type Arm, type Ballot, ballotsOf, oracleOf } from './pilot.ts';
 import type { Search } from './search.ts';
 
 /** What the chosen protocol does to its own first draw, measured on the search rows. */
@@ -27,13 +27,6 @@ function effectOf(traces: readonly Trace[]): StepEffect {
   return stepEffect(
     pairs.map(({ before }) => before),
     pairs.map(({ after }) => after),
-  );
-}
-
-/** The share of rows on which some draw of some arm was right. No way of choosing among them can do better. */
-function oracleOf(search: Search, arms: readonly Arm[]): number {
-  return mean(
-    search.rows.map((_, row) => Number(arms.some((arm) => ballotsOf(arm, row).some(({ right }) => right)))),
   );
 }
 

@@ -3,7 +3,7 @@ import { auroc } from '../stats/auroc.ts';
 import { quantile } from '../stats/summary.ts';
 import { assemble, singleCall } from './build.ts';
 import type { Candidate, Proposal } from './candidate.ts';
-import type { Arm } from './pilot.ts';
+import { type Arm, oracleOf } from './pilot.ts';
 import { measureAll, race } from './race.ts';
 import type { Search } from './search.ts';
 
@@ -88,11 +88,12 @@ function contests(search: Search, arm: Arm, judge: string, probed: Candidate | u
 export async function tryJudges(search: Search, arms: readonly Arm[]): Promise<void> {
   const standing = ({ single }: Arm) => search.standing(single);
   const [strongest] = arms.toSorted((a, b) => standing(b).accuracy - standing(a).accuracy);
+  const couldChooseWell = oracleOf(search, arms) >= search.odds.accuracyNeeded;
   for (const arm of arms.filter(({ model }) => !model.ignoresPrompt)) {
     if (!strongest || 1.5 * standing(arm).price >= search.safePrice) continue;
     const stronger =
       standing(strongest).price > 1.5 * standing(arm).price ? strongest.single.action : undefined;
-    const needsMore = arm === strongest && search.safePrice === Infinity;
+    const needsMore = arm === strongest && search.safePrice === Infinity && couldChooseWell;
     const probed =
       stronger || needsMore || search.goal.minCoverage < 1 ? await withConfidence(search, arm) : undefined;
     if (probed) await measureAll(search, gates(search, probed, stronger), 'Trying confidence gates');

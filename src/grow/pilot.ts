@@ -4,6 +4,7 @@ import { isFault } from '../measure/grader.ts';
 import type { Row } from '../measure/split.ts';
 import type { NamedModel } from '../model/types.ts';
 import type { Action } from '../protocol/types.ts';
+import { mean } from '../stats/summary.ts';
 import { asVoter, SAMPLING_TEMPERATURE, singleCall } from './build.ts';
 import type { Candidate } from './candidate.ts';
 import { singlesOf } from './prompts.ts';
@@ -168,4 +169,11 @@ export async function pilot(search: Search, always: boolean): Promise<Arm[]> {
     return Array.from({ length: count }, (_, turn) => Math.floor((turn * depth) / count));
   });
   return arms;
+}
+
+/** The share of rows on which some draw of some arm was right. No way of choosing among them can do better. */
+export function oracleOf(search: Search, arms: readonly Arm[]): number {
+  return mean(
+    search.rows.map((_, row) => Number(arms.some((arm) => ballotsOf(arm, row).some(({ right }) => right)))),
+  );
 }

@@ -13,9 +13,9 @@ const HOSTED = [
   { key: 'OPENROUTER_API_KEY', model: 'openrouter:openai/gpt-4.1-nano', usd: 1 },
   { key: 'ANTHROPIC_API_KEY', model: 'anthropic:claude-haiku-4-5', usd: 5 },
 ];
-const LOCAL_MODEL = 'local:HuggingFaceTB/SmolLM2-360M-Instruct';
+const LOCAL_MODEL = 'local:HuggingFaceTB/SmolLM2-135M-Instruct';
 const HOSTED_ROWS = 1000;
-const LOCAL_ROWS = 400;
+const LOCAL_ROWS = 200;
 const CALLS_PER_ROW = 10;
 const TARGETS = [0.95, 0.9, 0.8, 0.7, 0.6];
 const LOWEST_TARGET = 0.5;
