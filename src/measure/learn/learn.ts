@@ -22,8 +22,8 @@ export interface LearnOptions extends SharedOptions, SplitOptions {
   /** A domain, the path of its file, or `preset:NAME`. */
   domain: Domain | string;
   model: ModelChoice;
-  /** The path of the library to create, or to go on with. */
-  library: string;
+  /** The path of the library to create, or to go on with. Defaults to `lessons.yaml`. */
+  library?: string;
   /** The model that words general advice. Defaults to `model`; `false` makes every lesson in code. */
   distiller?: ModelChoice | false;
   /** The most training rows to learn from, counting those of earlier runs. */
@@ -142,10 +142,10 @@ async function learnRows(learner: Learner, file: LibraryFile, rows: Row[], capac
 export function learn(options: LearnOptions): Promise<LearnResult> {
   return inSession(options, async (session) => {
     const capacity = requireCount('--max-lessons', options.maxLessons ?? DEFAULT_CAPACITY);
-    if (!options.library)
-      throw new InputError('--library', 'no path was given', 'Give one, such as lessons.yaml.');
+    const { library = 'lessons.yaml' } = options;
+    if (!library) throw new InputError('--library', 'no path was given', 'Give one, such as lessons.yaml.');
     const domain = await domainFrom(options.domain);
-    const file = new LibraryFile(options.library, domain.fieldsOf);
+    const file = new LibraryFile(library, domain.fieldsOf);
     const known = file.read().rows;
     const training = await trainingRows(session, domain, options);
     const rows = training.filter(({ task }) => !known.has(task.key));
@@ -169,7 +169,7 @@ export function learn(options: LearnOptions): Promise<LearnResult> {
     const golden = lessons.filter(({ zone }) => zone === 'golden').length;
     return {
       ...(stop ? { status: 'stopped', reason: stop.message } : { status: 'done' }),
-      library: options.library,
+      library,
       rows: { learned, earlier: training.length - rows.length, left: rows.length - learned },
       correct: { withLessons, without },
       lessons: { golden, warning: lessons.length - golden, added, merged, evicted },
