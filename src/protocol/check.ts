@@ -42,8 +42,10 @@ const namesIn = (expression: string | undefined): string[] =>
 /** Inside a section a plain name may belong to the section's item, but a symbol never does. */
 function namesInTemplate(template: string | undefined): string[] {
   if (template === undefined) return [];
-  const { names, sectionNames } = compileTemplate(template);
-  return [...names, ...sectionNames.filter((name) => name.startsWith('@'))];
+  const { names, paths, sectionNames } = compileTemplate(template);
+  const isSymbol = (name: string) => name.startsWith('@');
+  const fields = paths.filter((path) => !isSymbol(path) && !path.startsWith('input.'));
+  return [...fields, ...[...names, ...sectionNames].filter(isSymbol)];
 }
 
 function namesReadBy(definition: Definition): string[] {
@@ -213,8 +215,10 @@ export function checkProtocol(protocol: Protocol): void {
 /** Throws `InputError` if the protocol reads a name that is neither built in nor a visible field. */
 export function checkVisibility(protocol: Protocol, visible: readonly string[]): void {
   const known = [...BUILT_IN_NAMES, ...visible, ...visible.map((field) => `input.${field}`)];
+  const isKnown = (name: string) =>
+    known.some((field) => name === field || (field !== 'input' && name.startsWith(`${field}.`)));
   for (const [part, names] of readers(protocol)) {
-    const hidden = names.find((name) => !name.startsWith('@') && !known.includes(name));
+    const hidden = names.find((name) => !name.startsWith('@') && !isKnown(name));
     if (hidden === undefined) continue;
     refuse(
       part,

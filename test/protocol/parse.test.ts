@@ -160,3 +160,11 @@ test.each(['language', 'chains'])('every protocol in docs/%s.md parses', (page) 
   expect(blocks.length).toBeGreaterThan(0);
   for (const [, text] of blocks) expect(worstCaseCalls(parseProtocol(text))).toBeGreaterThan(0);
 });
+
+test('a template may name the visible part of a field, and no other', () => {
+  const naming = (path) =>
+    parseProtocol(`--- ACTIONS ---\na (action):\n  task "{{${path}}}"\n--- TREE ---\nroot = action a`);
+  expect(() => checkVisibility(naming('item.task'), ['item.task'])).not.toThrow();
+  expect(() => checkVisibility(naming('item.task'), ['item'])).not.toThrow();
+  expect(() => checkVisibility(naming('item.key'), ['item.task'])).toThrow('`item.key` is not');
+});
