@@ -6,7 +6,7 @@ import type { Endpoint } from './service-errors.ts';
 import type { Habits } from './services.ts';
 import { worstUsage } from './tokens.ts';
 import type { ModelRequest, NamedModel, TokenLogprobs, Usage } from './types.ts';
-import { isChoiceOfTexts } from './wrapped-schema.ts';
+import { isStrict } from './wrapped-schema.ts';
 
 /** The key under which the AI SDK takes extra fields for the request body. */
 const PROVIDER = 'chat';
@@ -64,8 +64,7 @@ function dialectOf(name: string, habits: Habits): Dialect {
         extra.max_completion_tokens = request.maxTokens;
       }
       if (request.logprobs) Object.assign(extra, { logprobs: true, top_logprobs: TOP_LOGPROBS });
-      // Strict mode refuses most schemas that people write, such as any with an optional key.
-      if (request.schema) extra.strictJsonSchema = isChoiceOfTexts(request.schema);
+      if (request.schema) extra.strictJsonSchema = isStrict(request.schema);
       if (request.toolChoice === 'required') Object.assign(extra, habits.whenForcingTools);
       if (Object.keys(extra).length > 0) options.providerOptions = { [PROVIDER]: extra };
     },

@@ -16,8 +16,36 @@ export function capOnTheWire({ maxTokens, schema }: ModelRequest): number {
   return schema && needsWrapping(schema) ? maxTokens + WRAPPER_TOKENS : maxTokens;
 }
 
-export function isChoiceOfTexts(schema: JsonObject): boolean {
+function isChoiceOfTexts(schema: JsonObject): boolean {
   return Array.isArray(schema.enum) && schema.enum.every((choice) => typeof choice === 'string');
+}
+
+const STRICT_KEYWORDS = [
+  'type',
+  'enum',
+  'description',
+  'properties',
+  'required',
+  'additionalProperties',
+  'items',
+];
+
+function fitsStrictMode(schema: unknown): boolean {
+  if (!isRecord(schema) || Object.keys(schema).some((key) => !STRICT_KEYWORDS.includes(key))) return false;
+  const { type, properties, required } = schema;
+  if (type === 'array') return fitsStrictMode(schema.items);
+  if (type !== 'object')
+    return [type].flat().every((name) => /^(string|number|integer|boolean|null)$/.test(String(name)));
+  if (schema.additionalProperties !== false || !isRecord(properties) || !Array.isArray(required))
+    return false;
+  return Object.entries(properties).every(
+    ([name, inner]) => required.includes(name) && fitsStrictMode(inner),
+  );
+}
+
+/** Whether OpenAI's strict mode takes it. That refuses most schemas that people write, such as any with an optional key. */
+export function isStrict(schema: JsonObject): boolean {
+  return isChoiceOfTexts(schema) || fitsStrictMode(schema);
 }
 
 function wrapSchema(schema: JsonObject): JsonObject {
@@ -36,10 +64,11 @@ function wrapSchema(schema: JsonObject): JsonObject {
 /** llama-server reads a property's empty schema as "an object". With a description, it means any value everywhere. */
 function withOpenProperties(schema: JsonObject): JsonObject {
   if (!isRecord(schema.properties)) return schema;
-  const opened = Object.entries(schema.properties).map(([name, property]) => [
-    name,
-    isRecord(property) && Object.keys(property).length === 0 ? { description: 'Any value.' } : property,
-  ]);
+  const opened = Object.entries(schema.properties).map(([name, property]) => {
+    if (!isRecord(property)) return [name, property];
+    const isOpen = Object.keys(property).length === 0;
+    return [name, isOpen ? { description: 'Any value.' } : withOpenProperties(property as JsonObject)];
+  });
   return { ...schema, properties: Object.fromEntries(opened) };
 }
 

@@ -73,6 +73,8 @@ test('columns that are quoted from the input become fields', async () => {
 test('a column of JSON is compared by field, and one of numbers as numbers', async () => {
   const json = await init(csv(['text', 'expected'], (at) => [`t${at}`, JSON.stringify({ n: at })]));
   expect([json.loaded.hasFields, await grade(json, '{ "n": 0 }')]).toEqual([true, true]);
+  expect(json.loaded.answerSchema.required).toEqual(['n']);
+  expect(json.loaded.read('{"n": "1.0"}').key).toBe(json.loaded.read('{"n": 1}').key);
   const numbers = await init(csv(['question', 'answer'], (at) => [`q${at}`, 1000 + at]));
   expect(await grade(numbers, '10 * 100 = 1,000\nAnswer: 1,000')).toBe(true);
 });

@@ -96,7 +96,27 @@ test.each([
     type: 'object',
     properties: { name: {}, total: {} },
     required: ['name', 'total'],
+    additionalProperties: false,
   });
+});
+
+test('the schema of named fields has their nesting and the types that rules give', () => {
+  const { answerSchema } = domainOf([
+    { type: 'required_fields', fields: ['kind', 'sum.net', 'lines.0'] },
+    { type: 'one_of', field: 'kind', values: ['a'] },
+    { type: 'number', field: 'sum.net', fieldRef: 'key' },
+  ]);
+  expect(answerSchema.properties).toEqual({
+    kind: { type: 'string', enum: ['a'] },
+    sum: {
+      type: 'object',
+      properties: { net: { type: 'number' } },
+      required: ['net'],
+      additionalProperties: false,
+    },
+    lines: {},
+  });
+  expect(domainOf([{ type: 'required_fields', fields: ['0.op'] }]).answerSchema).toBeUndefined();
 });
 
 test('a judge is handed over with its criterion', () => {

@@ -179,6 +179,19 @@ describe('settings', () => {
     });
   });
 
+  test('a schema is strict only if strict mode takes it', async () => {
+    const { model, requests } = await served(() => '{"a":1}');
+    const closed = (a) => ({
+      type: 'object',
+      properties: { a },
+      required: ['a'],
+      additionalProperties: false,
+    });
+    const schemas = [closed({ type: 'number' }), closed({}), { ...closed({ type: 'number' }), required: [] }];
+    for (const schema of schemas) await model.call(ask({ schema }));
+    expect(requests.map((sent) => sent.response_format.json_schema.strict)).toEqual([true, false, false]);
+  });
+
   test('a list is unwrapped and an object is left alone', async () => {
     const { model } = await served(() => '{"answer":[1]}');
     expect((await model.call(ask({ schema: { type: 'array' } }))).text).toBe('[1]');

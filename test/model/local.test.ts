@@ -7,6 +7,7 @@ import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { InputError, StoppedError } from '../../src/core/errors.ts';
+import { constrain } from '../../src/model/local/constraint.ts';
 import { openLocalModel } from '../../src/model/local/index.ts';
 import { chooseSlot, commonPrefixLength } from '../../src/model/local/prefix-slots.ts';
 import { locateWeights } from '../../src/model/local/weights.ts';
@@ -192,4 +193,15 @@ it('keeps the prefixes of alternating prompts, among prompts that share nothing 
   };
   const rounds = [10, 11, 12, 13].map((row) => [evaluate(1, row), evaluate(2, row), evaluate(row, row)]);
   expect(rounds.slice(1).map(([first, second]) => [first, second])).toEqual(Array(3).fill([130, 130]));
+});
+
+it('gives a field of no known type a grammar that takes any value', async () => {
+  const llama = { createGrammarForJsonSchema: async (schema) => schema };
+  const { grammar } = await constrain(llama, { type: 'object', properties: { total: {} } });
+  expect(
+    grammar.properties.total.oneOf
+      .flatMap(({ type }) => type)
+      .sort()
+      .join(),
+  ).toBe('array,boolean,null,number,object,string');
 });

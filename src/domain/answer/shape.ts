@@ -1,5 +1,6 @@
 import { asText, type JsonObject } from '../../core/json.ts';
 import type { RuleOf, RuleSpec } from '../spec.ts';
+import { type FieldDemand, schemaOfFields } from './schema.ts';
 
 /** What the rules say about the form of an answer. It holds names and literals, never a row's values. */
 export interface AnswerShape {
@@ -43,20 +44,17 @@ function listedFields(rule: RuleSpec): string[] {
       : [];
 }
 
-function schemaOfFields(rules: readonly RuleSpec[]): JsonObject | undefined {
+function schemaOfRules(rules: readonly RuleSpec[]): JsonObject | undefined {
   const listed = rules.flatMap(listedFields);
   if (listed.length === 0) return undefined;
-  const paths = [...listed, ...rules.flatMap((rule) => fieldOf(rule) ?? [])];
-  const required = [...new Set(paths.map((path) => path.split('.')[0] ?? path))];
-  const schemaOf = (name: string): JsonObject => {
-    const rule = rules.find((other) => other.type === 'one_of' && other.field === name);
-    return rule?.type === 'one_of' ? { enum: rule.values } : {};
-  };
-  return {
-    type: 'object',
-    properties: Object.fromEntries(required.map((name) => [name, schemaOf(name)])),
-    required,
-  };
+  const schema = schemaOfFields([
+    ...listed.map((path): FieldDemand => [path.split('.')]),
+    ...rules.flatMap((rule): FieldDemand[] => {
+      const path = fieldOf(rule);
+      return path === undefined ? [] : [[path.split('.'), rule]];
+    }),
+  ]);
+  return schema.type === 'object' ? schema : undefined;
 }
 
 function comparedFields(rules: readonly RuleSpec[]): string[] | undefined {
@@ -87,6 +85,6 @@ export function shapeOf(rules: readonly RuleSpec[]): AnswerShape {
     labels,
     schema: labels
       ? { enum: labels }
-      : (whole.find((rule) => rule.type === 'json_schema')?.schema ?? schemaOfFields(shown)),
+      : (whole.find((rule) => rule.type === 'json_schema')?.schema ?? schemaOfRules(shown)),
   };
 }

@@ -50,8 +50,13 @@ function templateFor({ inputs, answer }: Draft): string {
 
 function rulesFor(answer: AnswerKind): [rule: object, comment: string][] {
   if (answer.kind === 'fields') {
-    const key = answer.column === undefined ? { fields: answer.keys } : { fieldRef: answer.column };
-    return [[{ type: 'fields', ...key }, 'Compares a JSON answer with the right one, field by field.']];
+    const key = answer.column === undefined ? {} : { fieldRef: answer.column };
+    return [
+      [
+        { type: 'fields', ...key, fields: answer.keys },
+        'Compares a JSON answer with the right one, field by field.',
+      ],
+    ];
   }
   const equals: [object, string] = [
     { type: 'equals', fieldRef: answer.column },

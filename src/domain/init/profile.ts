@@ -61,7 +61,7 @@ function labelsOf(texts: readonly string[]): Label[] {
 
 export function answerKindOf({ name: column, values }: Column): AnswerKind {
   const parsed = values.map((value) => (typeof value === 'string' ? wholeJson(value.trim()) : value));
-  if (parsed.every(isRecord)) {
+  if (parsed.every(isRecord) && parsed.some((object) => Object.keys(object ?? {}).length > 0)) {
     return {
       kind: 'fields',
       column,

@@ -12,6 +12,24 @@ export interface Constraint {
 const UNSUPPORTED = ['allOf', 'anyOf', 'not', 'if', 'patternProperties'];
 const SHAPES = ['type', 'enum', 'const', 'oneOf', '$ref'];
 
+const ANY_VALUE: JsonObject = {
+  oneOf: [
+    { type: ['string', 'number', 'boolean', 'null'] },
+    { type: 'array' },
+    { type: 'object', additionalProperties: true },
+  ],
+};
+
+/** The grammar would take a property's empty schema, which allows any value, for `null`. */
+function withAnyValues(schema: JsonObject): JsonObject {
+  if (!isRecord(schema.properties)) return schema;
+  const properties = Object.entries(schema.properties).map(([name, inner]) => {
+    if (!isRecord(inner)) return [name, inner];
+    return [name, Object.keys(inner).length === 0 ? ANY_VALUE : withAnyValues(inner as JsonObject)];
+  });
+  return { ...schema, properties: Object.fromEntries(properties) };
+}
+
 /** Turns a JSON Schema into a grammar, or into a warning when it cannot be one. */
 export async function constrain(llama: Llama, schema: JsonObject): Promise<Constraint> {
   const labels = schema.enum;
@@ -20,8 +38,9 @@ export async function constrain(llama: Llama, schema: JsonObject): Promise<Const
     return { grammar, labels };
   }
   const dropped = { warning: 'The embedded model cannot enforce this schema, so it was left out.' };
-  if (!isSupported(schema)) return dropped;
-  return llama.createGrammarForJsonSchema<GbnfJsonSchema>(schema as GbnfJsonSchema).then(
+  const spelledOut = withAnyValues(schema);
+  if (!isSupported(spelledOut)) return dropped;
+  return llama.createGrammarForJsonSchema<GbnfJsonSchema>(spelledOut as GbnfJsonSchema).then(
     (grammar) => ({ grammar }),
     () => dropped,
   );
