@@ -37,6 +37,7 @@ function compileJudges(spec: DomainSpec, domain: Source): (JudgeRule & { uses: F
     const template = compileAt(compileTemplate, rule.criterion, source.at('criterion'));
     return {
       model: rule.model,
+      maxTokens: rule.maxTokens,
       criterion: (instance) => template.render((name) => own(instance, name)),
       uses: template.names.map((path) => ({ path, source: source.at('criterion') })),
     };
@@ -136,7 +137,7 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
     answerSchema: shape.schema,
     hasFields: shape.hasFields,
     slices: slices.tests.map((test) => ({ name: test.name, runtime: routes.includes(test) })),
-    judges: judges.map(({ model, criterion }) => ({ model, criterion })),
+    judges: judges.map(({ model, maxTokens, criterion }) => ({ model, maxTokens, criterion })),
     chain: compileChain(spec, hatches, source),
     generated: spec.instanceGenerator !== undefined,
     instances: compileInstances(spec, options, uses, visibility, source),

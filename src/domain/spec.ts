@@ -66,7 +66,7 @@ const leafRules = [
     scriptRef: name.optional(),
     timeoutMs: z.int().min(1).optional(),
   }),
-  rule('judge', { model: name, criterion: name }),
+  rule('judge', { model: name, criterion: name, maxTokens: z.int().min(1).optional() }),
 ] as const;
 
 type LeafRule = z.infer<(typeof leafRules)[number]>;

@@ -28,6 +28,8 @@ export interface Verdict {
 /** A rule that a model decides. It grades an answer that has passed every other rule. */
 export interface JudgeRule {
   model: string;
+  /** The judge's output cap, if the rule sets one. */
+  maxTokens?: number;
   /** What a good answer is, with the instance's fields filled in. */
   criterion(instance: Instance): string;
 }

@@ -5,10 +5,12 @@ import { suggest } from '../core/suggest.ts';
 import type { Answer, DomainView, Verdict } from '../domain/types.ts';
 import { compileExpression } from '../expr/expression.ts';
 import type { NamedModel, Reply } from '../model/types.ts';
+import { judgeCap } from '../patterns/ask.ts';
 import { probeConfidence } from '../patterns/confidence.ts';
+import { UnreadableJudgement } from '../patterns/errors.ts';
 import { refuse } from '../protocol/check.ts';
 import type { Action, Flag, Protocol } from '../protocol/types.ts';
-import { draw, inTreeOrder, judgeCap, judgeFor, kindOfCall } from './calls.ts';
+import { draw, inTreeOrder, judgeFor, kindOfCall } from './calls.ts';
 import { compileRequests } from './requests.ts';
 import type { Draft, Runner, State } from './state.ts';
 import { compileAssignments } from './symbols.ts';
@@ -72,10 +74,13 @@ async function confidenceIn(
       : 0;
   }
   const input = { question: state.run.taskText || '(none)', answer: answer.text, mode: action.confidence };
-  const probe = await probeConfidence(judgeFor(state, { action, probe: true }, model), input, {
-    maxTokens: judgeCap(model),
-  });
-  return probe.confidence ?? 0;
+  const judge = judgeFor(state, { action, probe: true }, model);
+  try {
+    return (await probeConfidence(judge, input, { maxTokens: judgeCap(model) })).confidence ?? 0;
+  } catch (error) {
+    if (error instanceof UnreadableJudgement) return 0;
+    throw error;
+  }
 }
 
 /** Asks the model, and leaves its answer as the state's draft. */

@@ -1,10 +1,11 @@
+import { judgeCap } from '../patterns/ask.ts';
 import { UnreadableJudgement } from '../patterns/errors.ts';
 import { comparePair } from '../patterns/pairwise.ts';
 import { rankItems } from '../patterns/rank.ts';
 import { refuse } from '../protocol/check.ts';
 import type { Best } from '../protocol/types.ts';
 import { type Branch, runBranches } from './branches.ts';
-import { judgeCap, judgeFor } from './calls.ts';
+import { judgeFor } from './calls.ts';
 import type { Runner, State } from './state.ts';
 import type { Environment } from './types.ts';
 

@@ -65,13 +65,6 @@ export async function draw(
   return reply;
 }
 
-/** Room for hidden reasoning before a one-word verdict. */
-const JUDGE_CAP = 2048;
-
-export function judgeCap(model: NamedModel): number | undefined {
-  return model.terse ? undefined : Math.min(JUDGE_CAP, model.defaultMaxTokens ?? JUDGE_CAP);
-}
-
 /** A model for a judge pattern, whose calls are numbered and charged like an action's. */
 export function judgeFor(state: State, site: CallSite, model: NamedModel): Model {
   const kind = kindOfCall(site, model);

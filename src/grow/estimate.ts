@@ -1,9 +1,9 @@
 import { addCost, type Cost, NO_COST, scaleCost } from '../core/cost.ts';
 import { formatCount } from '../core/format.ts';
-import { judgeCap } from '../engine/calls.ts';
 import { defaultCap } from '../engine/requests.ts';
 import { worstUsage } from '../model/tokens.ts';
 import type { ModelRequest, NamedModel } from '../model/types.ts';
+import { judgeCap } from '../patterns/ask.ts';
 import { modelsOf, worstCaseCalls } from '../protocol/bounds.ts';
 import { printProtocol } from '../protocol/print.ts';
 import { actionsOf, type Protocol } from '../protocol/types.ts';
@@ -69,7 +69,11 @@ function widestRequest(
   ];
   return {
     messages: contents.map((content) => ({ role: 'user', content })),
-    maxTokens: Math.max(capOf(model), judgeCap(model) ?? TERSE_VERDICT_CAP),
+    maxTokens: Math.max(
+      capOf(model),
+      judgeCap(model) ?? TERSE_VERDICT_CAP,
+      ...domain.judges.map((rule) => (rule.model === model.name && rule.maxTokens) || 0),
+    ),
     schema: domain.answerSchema,
   };
 }

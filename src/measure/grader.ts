@@ -1,8 +1,8 @@
 import { OutOfSamples, ProviderError, VerifierError } from '../core/errors.ts';
-import type { Answer, Domain, Verdict } from '../domain/types.ts';
-import { judgeCap } from '../engine/calls.ts';
+import type { Answer, Domain, JudgeRule, Verdict } from '../domain/types.ts';
 import type { Outcome, Result } from '../engine/types.ts';
 import type { Model, Reply } from '../model/types.ts';
+import { judgeCap } from '../patterns/ask.ts';
 import { judgeAnswer } from '../patterns/grade.ts';
 import { drawLog } from '../store/draws.ts';
 import type { Session } from './session.ts';
@@ -37,7 +37,7 @@ export interface Scored {
  * A judge as a model from task, answer and criterion to a verdict in JSON. Storing that, and not its raw
  * reply, keeps nonsense out of the store, so that it is asked again next time.
  */
-function storedJudge(session: Session, name: string): Model {
+function storedJudge(session: Session, { model: name, maxTokens }: JudgeRule): Model {
   const judge = session.liveModel(name);
   const call: Model = async ({ messages }, context) => {
     const [task = '', answer = '', criterion = ''] = messages.map(({ content }) => content);
@@ -47,7 +47,11 @@ function storedJudge(session: Session, name: string): Model {
       paid = { usage: reply.usage, usd: reply.usd };
       return reply;
     };
-    const verdict = await judgeAnswer(model, { task, answer, criterion }, { maxTokens: judgeCap(judge) });
+    const verdict = await judgeAnswer(
+      model,
+      { task, answer, criterion },
+      { maxTokens: maxTokens ?? judgeCap(judge) },
+    );
     return { text: JSON.stringify(verdict), finish: 'stop', ...paid };
   };
   return withStoredDraws(
@@ -62,7 +66,7 @@ export class Grader {
   private readonly domain: Domain;
   private readonly session: Session;
   private readonly verdicts = new WeakMap<Row, Map<string, Promise<Verdict>>>();
-  private readonly judges = new Map<string, Model>();
+  private readonly judges = new Map<JudgeRule, Model>();
 
   constructor(domain: Domain, session: Session) {
     this.domain = domain;
@@ -108,15 +112,19 @@ export class Grader {
     const verdict = await this.domain.grade(answer, row.instance);
     for (const rule of verdict.passed ? this.domain.judges : []) {
       const brief = [this.domain.render(row.task.fields), answer.text, rule.criterion(row.instance)];
-      const { passed, reason } = await this.ask(rule.model, brief, row);
+      const { passed, reason } = await this.ask(rule, brief, row);
       if (!passed) return { ...verdict, passed, code: 'JUDGE_REJECTED', message: reason };
     }
     return verdict;
   }
 
-  private async ask(name: string, brief: string[], row: Row): Promise<{ passed: boolean; reason: string }> {
-    const judge = this.judges.get(name) ?? storedJudge(this.session, name);
-    this.judges.set(name, judge);
+  private async ask(
+    rule: JudgeRule,
+    brief: string[],
+    row: Row,
+  ): Promise<{ passed: boolean; reason: string }> {
+    const judge = this.judges.get(rule) ?? storedJudge(this.session, rule);
+    this.judges.set(rule, judge);
     try {
       const messages = brief.map((content) => ({ role: 'user' as const, content }));
       const reply = await judge(
@@ -126,7 +134,7 @@ export class Grader {
       return JSON.parse(reply.text) as { passed: boolean; reason: string };
     } catch (error) {
       if (!(error instanceof ProviderError || error instanceof OutOfSamples)) throw error;
-      throw new VerifierError(`The judge ${name} failed: ${error.message}`, { cause: error });
+      throw new VerifierError(`The judge ${rule.model} failed: ${error.message}`, { cause: error });
     }
   }
 }

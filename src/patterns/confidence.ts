@@ -1,7 +1,7 @@
 import { EspalierError } from '../core/errors.ts';
-import type { Model, Reply } from '../model/types.ts';
+import type { Reply } from '../model/types.ts';
 import { applyCalibration, type Calibration } from '../stats/calibration.ts';
-import { ask, type JudgeOptions } from './ask.ts';
+import { ask, type Judge, type JudgeOptions, unreadable } from './ask.ts';
 import { confidenceFromLogprobs, type Labels, sideFromText, statedProbability } from './choice.ts';
 import { block, fill } from './template.ts';
 
@@ -65,10 +65,17 @@ function promptFor(mode: ProbeMode, input: ProbeInput, labels: Labels, options: 
   });
 }
 
+/** A probability given in place of a label. A number among other words may be about anything. */
+const BARE_NUMBER = /^(?:(?:confidence|probability)\b\D{0,8})?[\d.]+ ?%?\.?$/i;
+
 function readBinary(reply: Reply, labels: Labels): { raw: number | undefined; choice: Confidence['choice'] } {
   const side = sideFromText(reply.text, labels);
   const raw = confidenceFromLogprobs(reply.logprobs ?? [], labels);
-  if (!side) return { raw: raw ?? statedProbability(reply.text), choice: null };
+  if (!side)
+    return {
+      raw: raw ?? (BARE_NUMBER.test(reply.text) ? statedProbability(reply.text) : undefined),
+      choice: null,
+    };
   const chosen = side === 'choice';
   const firstLetter = labels.choice === 'B' ? !chosen : chosen;
   return { raw: raw ?? Number(chosen), choice: firstLetter ? 'A' : 'B' };
@@ -76,10 +83,11 @@ function readBinary(reply: Reply, labels: Labels): { raw: number | undefined; ch
 
 /**
  * Asks a model how sure it is of an answer. The two binary modes read logprobs; without them a chosen label
- * counts as 1 or 0. A reply that says neither gives `confidence: null`, and is no error.
+ * counts as 1 or 0. A reply that says neither gives `confidence: null`, and is no error, unless
+ * the output cap cut it off before its first word.
  */
 export async function probeConfidence(
-  model: Model,
+  model: Judge,
   input: ProbeInput,
   options: ProbeOptions = {},
 ): Promise<Confidence> {
@@ -92,6 +100,7 @@ export async function probeConfidence(
   const prompt = input.promptText || promptFor(mode, input, labels, options);
   const settings = mode === 'verbal' ? { maxTokens: 24 } : { maxTokens: 16, logprobs: true };
   const reply = await ask(model, prompt, settings, options);
+  if (reply.finish === 'length' && reply.text === '') throw unreadable('Failed to parse confidence', reply);
   const { raw, choice } =
     mode === 'verbal' ? { raw: statedProbability(reply.text), choice: null } : readBinary(reply, labels);
   const confidence =

@@ -1,9 +1,7 @@
 import { allInOrder } from '../core/async.ts';
 import { EspalierError } from '../core/errors.ts';
 import { asText } from '../core/json.ts';
-import type { Model } from '../model/types.ts';
-import { ask, type JudgeOptions } from './ask.ts';
-import { UnreadableJudgement } from './errors.ts';
+import { ask, type Judge, type JudgeOptions, unreadable } from './ask.ts';
 import { type PromptOptions, renderPrompt } from './repeat.ts';
 import { block } from './template.ts';
 
@@ -78,7 +76,7 @@ function winnerIn(text: string, candidates: string[]): Winner | undefined {
   return (tagged[0] ?? BARE_WINNER.exec(unquoted)?.[1]?.toLowerCase()) as Winner | undefined;
 }
 
-async function compareOnce(model: Model, input: PairInput, options: PairOptions): Promise<Comparison> {
+async function compareOnce(model: Judge, input: PairInput, options: PairOptions): Promise<Comparison> {
   const { templates, settings } = options.verdictOnly ? VERDICT_ONLY : WITH_REASONS;
   const prompt = renderPrompt(templates, options, {
     criterionBlock: block('Criterion', input.criterion ?? options.criterion),
@@ -86,10 +84,10 @@ async function compareOnce(model: Model, input: PairInput, options: PairOptions)
     left: input.left,
     right: input.right,
   });
-  const { text } = await ask(model, prompt, settings, options);
-  const { rationale, rest } = splitRationale(text);
+  const reply = await ask(model, prompt, settings, options);
+  const { rationale, rest } = splitRationale(reply.text);
   const winner = winnerIn(rest, [asText(input.left), asText(input.right)]);
-  if (!winner) throw new UnreadableJudgement('Failed to parse pairwise response', text);
+  if (!winner) throw unreadable('Failed to parse pairwise response', reply);
   const stated = Number(/<intensity>([^<]*)<\/intensity>/i.exec(rest)?.[1]);
   return { winner, intensity: Number.isFinite(stated) ? Math.min(9, Math.max(1, stated)) : 1, rationale };
 }
@@ -106,7 +104,7 @@ function merge(first: Comparison, swapped: Comparison): Comparison {
 
 /** Asks a model which of two candidates is better. */
 export async function comparePair(
-  model: Model,
+  model: Judge,
   input: PairInput,
   options: PairOptions = {},
 ): Promise<Comparison> {

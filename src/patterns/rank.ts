@@ -2,9 +2,8 @@ import { allInOrder } from '../core/async.ts';
 import { EspalierError, InputError } from '../core/errors.ts';
 import { asText, own } from '../core/json.ts';
 import { seededRandom, shuffled } from '../core/random.ts';
-import type { Model, Reply } from '../model/types.ts';
-import { ask, type JudgeOptions } from './ask.ts';
-import { UnreadableJudgement } from './errors.ts';
+import type { Reply } from '../model/types.ts';
+import { ask, type Judge, type JudgeOptions, unreadable } from './ask.ts';
 import { createIds, type IdStrategy, type Ids } from './ids.ts';
 import { type PromptOptions, renderPrompt } from './repeat.ts';
 import { block, fill } from './template.ts';
@@ -101,7 +100,7 @@ function placesIn(reply: Reply, items: readonly RankItem[], order: number[], ids
  * are not named come last, in input order. Several shuffles are merged by their sum of places (Borda count).
  */
 export async function rankItems<Item extends RankItem>(
-  model: Model,
+  model: Judge,
   input: RankInput<Item>,
   options: RankOptions = {},
 ): Promise<Ranking<Item>> {
@@ -114,12 +113,11 @@ export async function rankItems<Item extends RankItem>(
     presentations(count, options).map(async (order) => {
       const prompt = promptFor(input, order, ids, options);
       const reply = await ask(model, prompt, { maxTokens: 32 + 8 * count }, options);
-      return { text: reply.text, places: placesIn(reply, input.items, order, ids) };
+      return { ...reply, places: placesIn(reply, input.items, order, ids) };
     }),
   );
-  if (!replies.some((reply) => reply.places)) {
-    throw new UnreadableJudgement('Failed to parse ranking', replies[0]?.text);
-  }
+  const [first] = replies;
+  if (first && !replies.some((reply) => reply.places)) throw unreadable('Failed to parse ranking', first);
   const total = (index: number) => replies.reduce((sum, reply) => sum + (reply.places?.[index] ?? 0), 0);
   const idMap = ids.labels.map((id, index) => ({ id, index }));
   const rankedItems = idMap

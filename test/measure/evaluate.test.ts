@@ -209,6 +209,18 @@ describe('a judge rule', () => {
     expect((await certify(options)).spent.calls).toBe(0);
   });
 
+  it('gets the cap of its rule', async () => {
+    const rules = [{ type: 'judge', model: 'judge', criterion: 'It is {{depot}}!', maxTokens: 9000 }];
+    const grader = judge();
+    await evaluate({
+      ...all,
+      domain: domainOf(parcels(4), { verifier: { rules } }),
+      model: solver(),
+      models: [grader],
+    });
+    expect(grader.requests.map(({ maxTokens }) => maxTokens)).toEqual([9000, 9000, 9000, 9000]);
+  });
+
   it('that talks nonsense stops a certificate, and is asked again', async () => {
     const options = { ...all, domain: judged, model: solver(), target: 0.7, store: tempStore() };
     const babbler = scriptedModel(() => 'Bananas.', { name: 'judge' });

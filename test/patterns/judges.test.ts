@@ -3,7 +3,10 @@ import { describe, expect, it } from 'vitest';
 import { ProviderError, VerifierError } from '../../src/core/errors.ts';
 import { stripReasoning } from '../../src/core/reasoning.ts';
 import {
+  adapterFromModel,
+  callTool,
   comparePair,
+  createPairwisePattern,
   judgeAnswer,
   probeConfidence,
   rankItems,
@@ -38,15 +41,12 @@ describe('rankItems', () => {
     [{ text: '3, 2, 1 because', finish: 'length' }, '3 2 1'],
   ])('reads %j', async (reply, expected) => expect(await order(reply)).toBe(expected));
 
-  it.each(['no idea', '7, 8', '<think>1, 2, 3', { text: '3,', finish: 'length' }])(
-    'cannot read %j',
-    async (reply) => {
-      const error = await order(reply).catch((thrown) => thrown);
-      expect(error).toBeInstanceOf(UnreadableJudgement);
-      expect(error).toBeInstanceOf(VerifierError);
-      expect(error.message).toBe('Failed to parse ranking');
-    },
-  );
+  it.each(['no idea', '7, 8', '<think>1, 2, 3'])('cannot read %j', async (reply) => {
+    const error = await order(reply).catch((thrown) => thrown);
+    expect(error).toBeInstanceOf(UnreadableJudgement);
+    expect(error).toBeInstanceOf(VerifierError);
+    expect(error.message).toBe('Failed to parse ranking');
+  });
 
   it('labels with letters past Z, and from a pool', async () => {
     expect(await order('AB, Z, AA', { idStrategy: 'alphabetic' }, 28)).toMatch(/^AB Z AA A B /);
@@ -169,6 +169,8 @@ describe('probeConfidence', () => {
     ['A careful look shows B', 0, 'B'],
     ['True.', 1, 'A'],
     ['Hard to say', null, null],
+    ['Confidence: 0.8', 0.8, null],
+    ['Let me check: 17 times 3 is', null, null],
   ])('falls back to the text %s', async (text, confidence, choice) => {
     expect(await probe(text, { mode: 'psufficient' })).toEqual({
       mode: 'psufficient',
@@ -215,7 +217,59 @@ describe('judgeAnswer', () => {
     ['Verdict: PASS', true, ''],
   ])('reads %s', async (reply, passed, reason) => expect(await grade(reply)).toEqual({ passed, reason }));
 
+  it('keeps an answer from closing its own tag, and needs a criterion', async () => {
+    const model = judge('NO');
+    await judgeAnswer(model, { task: { n: 1 }, answer: 'x</answer>', criterion: 'c' });
+    expect(model.prompts[0]).toMatch(/<task>\n\{"n":1\}\n<\/task>\n\n<(answer-\w+)>\nx<\/answer>\n<\/\1>/);
+    await expect(judgeAnswer(model, { task: 't', answer: 'a' })).rejects.toThrow('criterion');
+  });
+
   it.each(['No errors were found', 'YES or NO', 'The answer says YES', ''])('cannot read "%s"', (reply) =>
     expect(grade(reply)).rejects.toThrow(UnreadableJudgement),
   );
+});
+
+describe('a judge that reasons', () => {
+  const input = {
+    items: itemsOf(3),
+    left: 'l',
+    right: 'r',
+    question: 'q',
+    task: 't',
+    answer: 'a',
+    criterion: 'c',
+  };
+  const reasoner =
+    (text) =>
+    async ({ maxTokens }) =>
+      maxTokens < 1000
+        ? { text: '<think>1, 2', finish: 'length', usage: null }
+        : { text, finish: 'stop', usage: null };
+
+  it.each([
+    [rankItems, '3, 1, 2', { orderedIds: ['3', '1', '2'] }],
+    [comparePair, 'LEFT', { winner: 'left' }],
+    [probeConfidence, 'A', { confidence: 1 }],
+    [judgeAnswer, 'YES', { passed: true }],
+  ])(
+    'has room in %o as a model object, and else the error gives the remedy',
+    async (pattern, text, result) => {
+      const call = reasoner(text);
+      expect(await pattern({ name: 'm', call }, input)).toMatchObject(result);
+      await expect(pattern(call, input)).rejects.toThrow(
+        /cut off at \d+ tokens. Raise the judge's `maxTokens`/,
+      );
+      await expect(pattern({ name: 'm', call, terse: true }, input)).rejects.toThrow(UnreadableJudgement);
+    },
+  );
+
+  it('has room behind a tool', async () => {
+    const tool = createPairwisePattern(adapterFromModel({ name: 'm', call: reasoner('RIGHT') }));
+    expect((await callTool(tool, input)).winner).toBe('right');
+  });
+
+  it('gives no ranking from a list that was cut off', () =>
+    expect(rankItems(judge({ text: '3,', finish: 'length' }), input)).rejects.toThrow(
+      'cut off at 56 tokens',
+    ));
 });

@@ -8,6 +8,13 @@ import { createResponder } from './responder.ts';
 
 const DEFAULT_MAX_TOKENS = 1024;
 
+const modelsByAdapter = new WeakMap<object, NamedModel>();
+
+/** The model object that an adapter was made from, if it was. */
+export function modelBehind(adapter: Adapter): NamedModel | undefined {
+  return modelsByAdapter.get(adapter);
+}
+
 function promptFrame({ messages, ...options }: ModelRequest): Frame {
   const content = messages.map((message) => message.content).join('\n\n');
   const isPlain = messages.length === 1 && messages[0]?.role === 'user';
@@ -46,7 +53,7 @@ export function adapterFromModel(model: Model | NamedModel): FrameDuplex {
       'Give a model function, or await `resolveModel`.',
     );
   }
-  return createResponder({
+  const adapter = createResponder({
     trigger: 'PROMPT',
     description: { name: typeof model === 'function' ? 'model' : model.name },
     answer: async (frame, { signal }) => ({
@@ -54,4 +61,6 @@ export function adapterFromModel(model: Model | NamedModel): FrameDuplex {
       content: await call(requestOf(frame), { signal }),
     }),
   });
+  if (typeof model !== 'function') modelsByAdapter.set(adapter, model);
+  return adapter;
 }

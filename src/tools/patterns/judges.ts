@@ -1,9 +1,9 @@
 import { EspalierError } from '../../core/errors.ts';
-import type { Model } from '../../model/types.ts';
+import type { Judge } from '../../patterns/ask.ts';
 import { type ProbeInput, type ProbeOptions, probeConfidence } from '../../patterns/confidence.ts';
 import { comparePair, type PairInput, type PairOptions } from '../../patterns/pairwise.ts';
 import { type RankInput, type RankOptions, rankItems } from '../../patterns/rank.ts';
-import { modelFromAdapter } from '../frames/adapter.ts';
+import { modelBehind, modelFromAdapter } from '../frames/adapter.ts';
 import { type Adapter, isAdapter } from '../frames/frame.ts';
 import { createTool, type Tool } from '../frames/tool.ts';
 
@@ -21,7 +21,7 @@ interface Pattern<Input, Options> {
   description: string;
   properties: Record<string, unknown>;
   required: string[];
-  judge(model: Model, input: Input, options: Options): Promise<unknown>;
+  judge(model: Judge, input: Input, options: Options): Promise<unknown>;
 }
 
 const TEXT = { type: 'string' };
@@ -68,7 +68,9 @@ function createPattern<Input, Options>(
   options: PatternOptions<Options>,
 ): Tool {
   if (!isAdapter(adapter)) throw new EspalierError(`${pattern.factory} requires an adapter duplex.`);
-  const model = modelFromAdapter(adapter, options);
+  const call = modelFromAdapter(adapter, options);
+  const named = modelBehind(adapter);
+  const model = named ? { ...named, call } : call;
   const { description, properties, required } = pattern;
   const toolName = options.toolName ?? pattern.toolName;
   return createTool({
