@@ -1,4 +1,4 @@
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { createDocumentStore, createFlexTool, createTextStore } from '../../src/flex.ts';
 import { scriptedModel } from '../../src/model/scripted.ts';
 import { chatServer } from '../support/chat-server.ts';
@@ -61,6 +61,40 @@ it('asks the default model with the given key, for the stages that have no adapt
   expect(server.requests.map(({ model }) => model)).toEqual(Array(3).fill('deepseek-v4-flash'));
   expect(server.requests[0].messages[0].content).toContain('Avoid deep nesting');
   expect([[...keys], docStore.get('flex/output')]).toEqual([['Bearer test-key'], 'function sort() {}']);
+});
+
+it.each([
+  [{ model: 'gpt-4o', apiKey: 'mine' }, 'openai Bearer mine'],
+  [{ model: 'ft:gpt-4o:x', apiKey: 'mine' }, 'openai Bearer mine'],
+  [{ model: 'deepseek-chat', apiKey: 'mine' }, 'deepseek Bearer mine'],
+  [{ model: 'openai:m' }, 'openai Bearer from-env'],
+  [{ model: 'openai:m', elsewhere: true }, 'elsewhere undefined'],
+])('sends a key only to the service that it is for, with %j', async ({ elsewhere, ...options }, expected) => {
+  const seen = new Set();
+  const server = await chatServer((_, { request }) => {
+    seen.add(`${request.url.split('/')[2]} ${request.headers.authorization}`);
+    return 'done';
+  });
+  onTestFinished(server.close);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv('DEEPSEEK_BASE_URL', `${server.url}/deepseek`);
+  vi.stubEnv('OPENAI_BASE_URL', `${server.url}/openai`);
+  vi.stubEnv('OPENAI_API_KEY', 'from-env');
+  const baseUrl = elsewhere && `${server.url}/elsewhere`;
+  await runThrough(createFlexTool({ ...options, baseUrl, dataset: ['a'] }));
+  expect([...seen]).toEqual([expected]);
+});
+
+it('takes a model object whose call is a method', async () => {
+  const model = {
+    name: 'mine',
+    call() {
+      return { text: this.name, finish: 'stop' };
+    },
+  };
+  const docStore = createDocumentStore();
+  await runThrough(createFlexTool({ model, state: { docStore }, dataset: ['a'] }));
+  expect(docStore.get('flex/output')).toBe('mine');
 });
 
 it('makes its model with createAdapter, whose TOOL_CALL frames reach the tools', async () => {

@@ -259,3 +259,8 @@ describe('the library', () => {
     expect(first.getLibrary().golden).toHaveLength(2);
   });
 });
+
+it('refuses a store that lacks a method, and names the function that makes one', () => {
+  expect(() => createFlexTool({ state: { docStore: new Map() } })).toThrow(/`list`.*createDocumentStore/);
+  expect(() => createFlexTool({ state: { textStore: {} } })).toThrow(/`add`.*createTextStore/);
+});

@@ -2,11 +2,10 @@ import { EspalierError, messageOf } from '../../core/errors.ts';
 import { asText, isRecord } from '../../core/json.ts';
 import { stripReasoning } from '../../core/reasoning.ts';
 import type { Stage } from '../../measure/learn/pipeline.ts';
-import { resolveModel } from '../../model/resolve.ts';
 import { withRetry, withTimeout } from '../../model/retry.ts';
-import { SERVICES } from '../../model/services.ts';
 import type { Message, Model, NamedModel, ToolCall } from '../../model/types.ts';
 import { modelFromAdapter } from '../frames/adapter.ts';
+import { isGiven, keyedModel } from '../frames/keyed-model.ts';
 import type { FlexOptions } from './options.ts';
 import { definitionOf, type Toolbox, type ToolName, WORKING_SECTIONS, type Workspace } from './toolbox.ts';
 
@@ -25,8 +24,12 @@ const DUTIES: Record<Stage, string> = {
 export type Agent = Pick<NamedModel, 'call' | 'close'>;
 
 /** An agent takes part where a model is configured, and no explorer makes the outputs. */
-export function wantsAgent({ explorer, apiKey, createAdapter, model = '' }: FlexOptions): boolean {
-  return !explorer && Boolean(apiKey || createAdapter || typeof model !== 'string' || model.includes(':'));
+export function wantsAgent(options: FlexOptions): boolean {
+  const { explorer, createAdapter, model = '' } = options;
+  return (
+    !explorer &&
+    Boolean(isGiven(options) || createAdapter || typeof model !== 'string' || model.includes(':'))
+  );
 }
 
 export async function openAgent(options: FlexOptions): Promise<Agent> {
@@ -35,13 +38,8 @@ export async function openAgent(options: FlexOptions): Promise<Agent> {
     const made = await createAdapter({ apiKey, model, ...adapterConfig });
     return { call: typeof made === 'function' ? made : modelFromAdapter(made) };
   }
-  if (typeof model !== 'string') return { call: model.call };
-  const name = model.includes(':') ? model : `deepseek:${model}`;
-  const service = SERVICES.get(name.slice(0, name.indexOf(':')));
-  const env = { ...process.env };
-  if (service && apiKey) env[service.keyVariable] = apiKey;
-  if (service && adapterConfig?.baseUrl) env[service.urlVariable] = String(adapterConfig.baseUrl);
-  const { call, close } = await resolveModel(name, { env });
+  if (typeof model !== 'string') return { call: model.call.bind(model) };
+  const { name, call, close } = await keyedModel(model, options);
   return { call: withRetry(withTimeout(call, TIMEOUT_MS), { name }), close };
 }
 

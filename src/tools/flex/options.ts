@@ -1,5 +1,6 @@
 import type { Model, NamedModel } from '../../model/types.ts';
 import type { Adapter } from '../frames/frame.ts';
+import type { Access } from '../frames/keyed-model.ts';
 import type { DocumentStore, TextStore } from './stores.ts';
 
 export type Zone = 'golden' | 'warning';
@@ -19,7 +20,7 @@ export type StageAdapter =
   | ((payload: Record<string, unknown>, callback: (error?: unknown, result?: unknown) => void) => unknown)
   | Adapter;
 
-export interface FlexOptions {
+export interface FlexOptions extends Access {
   dataset?: readonly unknown[];
   retriever?: StageAdapter;
   explorer?: StageAdapter;
@@ -31,14 +32,10 @@ export interface FlexOptions {
   /** The oldest entries beyond this go. Defaults to 200. */
   maxGolden?: number;
   maxWarning?: number;
-  /** The agent's key, in place of its service's variable. */
-  apiKey?: string;
-  /** The agent: `provider:name`, a model object, or the name of a DeepSeek model. Defaults to `deepseek-v4-flash`. */
+  /** The agent: `provider:name`, a model object, or with `apiKey` a bare name. Defaults to `deepseek-v4-flash`. */
   model?: string | NamedModel;
   /** Makes the agent's model from `{ apiKey, model, ...adapterConfig }`. */
   createAdapter?(config: Record<string, unknown>): Adapter | Model | Promise<Adapter | Model>;
-  /** Without `createAdapter`, only its `baseUrl` is read. */
-  adapterConfig?: Record<string, unknown>;
   /** A tree to run in place of `FLEX_SPEC`. */
   spec?: string;
   /** Goes through the dataset without waiting for `TICK` frames. */

@@ -123,9 +123,28 @@ function checkAdapters(options: FlexOptions): void {
   }
 }
 
+function checkStores({ state }: FlexOptions): void {
+  const stores = [
+    ['docStore', 'createDocumentStore', ['get', 'set', 'delete', 'list', 'close']],
+    ['textStore', 'createTextStore', ['add', 'delete', 'search']],
+  ] as const;
+  for (const [name, maker, methods] of stores) {
+    const store = state?.[name];
+    const missing =
+      store && methods.find((method) => typeof Reflect.get(Object(store), method) !== 'function');
+    if (missing)
+      throw new InputError(
+        `state.${name}`,
+        `it has no method \`${missing}\``,
+        `Make one with \`${maker}()\`.`,
+      );
+  }
+}
+
 /** A tool that takes each item of a dataset through retrieve, explore, score and update, one item for each `TICK`. */
 export function createFlexTool(options: FlexOptions = {}): FlexTool {
   checkAdapters(options);
+  checkStores(options);
   const documents = options.state?.docStore ?? createDocumentStore();
   const experiences = openExperiences(options, documents, options.state?.textStore);
   let run: FlexRun | undefined;

@@ -66,7 +66,9 @@ function scoreIn(result: unknown): number {
   const score = own(result, 'score') ?? result;
   if (typeof score === 'boolean' || (typeof score === 'number' && Number.isFinite(score)))
     return Number(score);
-  throw new EspalierError(`The score must be a number or { score }, and was ${asText(result) || 'missing'}`);
+  throw new EspalierError(
+    `The score must be a number or { score }, and was ${JSON.stringify(result) ?? 'missing'}`,
+  );
 }
 
 /** The internal tools, for one item. An argument that is left out is read from the item's sections. */

@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { InputError } from '../../core/errors.ts';
 import type { ModelChoice } from '../../measure/options.ts';
-import { resolveModel } from '../../model/resolve.ts';
-import { SERVICES } from '../../model/services.ts';
 import type { NamedModel } from '../../model/types.ts';
 import { modelFromAdapter } from '../frames/adapter.ts';
 import { isAdapter } from '../frames/frame.ts';
+import { hasProvider, isGiven, keyedModel } from '../frames/keyed-model.ts';
 import type { NurseryGrowOptions, Responder } from './options.ts';
 
 const DEFAULT_MODEL = 'deepseek-v4-pro';
@@ -42,19 +41,10 @@ async function adapterFor(role: keyof Cast, options: NurseryGrowOptions): Promis
   return factory && named(await factory({ role, apiKey, model, ...adapterConfig }), role);
 }
 
-/** The key and the address go to this one model, and never into the process's environment. */
 async function configuredModel(options: NurseryGrowOptions): Promise<ModelChoice | undefined> {
-  const { apiKey, baseUrl, model = DEFAULT_MODEL } = options;
+  const { model = DEFAULT_MODEL } = options;
   if (typeof model !== 'string' || /^(?:local|recorded):/.test(model)) return model;
-  const isBare = ![...SERVICES.keys()].some((prefix) => model.startsWith(`${prefix}:`));
-  if (isBare && !apiKey && !baseUrl) return undefined;
-  const name = isBare ? `${model.startsWith('deepseek-') ? 'deepseek' : 'openai'}:${model}` : model;
-  const service = SERVICES.get(name.slice(0, name.indexOf(':')));
-  const env = { ...process.env };
-  // A key from the environment is meant for the address there, and not for one that the caller gives.
-  if (service && (apiKey || baseUrl)) env[service.keyVariable] = apiKey;
-  if (service && baseUrl) env[service.urlVariable] = baseUrl;
-  return resolveModel(name, { env });
+  return isGiven(options) || hasProvider(model) ? keyedModel(model, options) : undefined;
 }
 
 /** With no evaluator and no `model`, the agent also runs the protocols. */

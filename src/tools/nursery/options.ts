@@ -2,6 +2,7 @@ import type { MaybePromise } from '../../core/json.ts';
 import type { ModelChoice, SharedOptions } from '../../measure/options.ts';
 import type { Model, NamedModel } from '../../model/types.ts';
 import type { Adapter } from '../frames/frame.ts';
+import type { Access } from '../frames/keyed-model.ts';
 import type { NurseryToolOptions } from './tool.ts';
 
 /** An adapter duplex, a model function or a model object. */
@@ -12,10 +13,8 @@ type ResponderFactory = (config: Record<string, unknown>) => MaybePromise<Respon
 
 export interface NurseryGrowOptions
   extends NurseryToolOptions,
+    Access,
     Pick<SharedOptions, 'budget' | 'prices' | 'concurrency' | 'seed' | 'store'> {
-  apiKey?: string;
-  /** Replaces the service's usual address. */
-  baseUrl?: string;
   /** The model that protocols run on: `provider:name`, a model object, or with `apiKey` a bare name. */
   model?: ModelChoice;
   /** The most rows, sealed ones included; or how many a generator makes. */
@@ -38,7 +37,6 @@ export interface NurseryGrowOptions
   evaluatorFactory?: ResponderFactory;
   /** Makes whichever of the two was not given. */
   createAdapter?: ResponderFactory;
-  adapterConfig?: Record<string, unknown>;
   /** A tool that is asked before each promotion, and stops it with `{ accepted: false }`. */
   quorumAdapter?: Adapter;
   /** A tool that is asked about each valid proposal, and refuses it with `{ flagged: true, reason }`. */
