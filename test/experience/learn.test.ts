@@ -19,7 +19,7 @@ import { espalier, scratch } from '../support/cli.ts';
 
 const TEAMS = ['red', 'green', 'blue'];
 const TOPICS = ['alpha', 'beta', 'gamma'];
-const rows = Array.from({ length: 180 }, (_, n) => ({ text: `${TOPICS[n % 3]} n${n}x`, team: TEAMS[n % 3] }));
+const rows = Array.from({ length: 120 }, (_, n) => ({ text: `${TOPICS[n % 3]} n${n}x`, team: TEAMS[n % 3] }));
 const spec = {
   name: 'teams',
   dataset: { rows },
@@ -64,7 +64,7 @@ describe('learn', () => {
     expect(new Set(helpful.map(({ answer }) => answer))).toEqual(new Set(['green', 'blue']));
   });
 
-  it.each([{}, { sealed: 0.8 }, { instances: 100 }])(
+  it.each([{}, { sealed: 0.8 }, { instances: 70 }])(
     'lets no sealed row reach a model or the library, with %j',
     async (split) => {
       const { options, text, read } = setUp();

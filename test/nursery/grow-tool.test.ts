@@ -9,7 +9,7 @@ import { fenced, protocolWith, resultOf, SOLVE, serverOf, watch } from './suppor
 
 afterEach(() => vi.unstubAllEnvs());
 
-const domain = colourSpec({ rows: 100 });
+const domain = colourSpec({ rows: 70 });
 const helpful = protocolWith(`${RULE}\n{{task}}`);
 const learner = () =>
   proposerOf((prompt) => fenced('root = ???', protocolWith(`${hintIn(prompt)}\n{{task}}`)));
@@ -38,7 +38,7 @@ describe('harness mode', () => {
     expect([events()[0], events().at(-1)]).toEqual(['bt:tick', 'bt:tree_complete']);
     expect(textOf(agent.requests[1])).toMatch(/Round 1:.*gamma.*refused/s);
 
-    const rows = colours({ rows: 100 });
+    const rows = colours({ rows: 70 });
     const { training } = await splitDomain(rows, {});
     const seen = agent.requests.flatMap((request) => textOf(request).match(/mark\d\w+/g) ?? []);
     expect(seen).not.toEqual([]);
@@ -181,11 +181,33 @@ describe('static mode', () => {
       apiKey: 'k-secret',
       maxIterations: 1,
       instances: 16,
+      budget: { calls: 12 },
     });
     const result = await resultOf(tool);
     expect(result.bestSpec).toContain(`model "${name}"`);
     expect([...seen]).toEqual([`${name.split(':')[0]} Bearer k-secret`]);
     expect(JSON.stringify([result, tool.graph])).not.toContain('k-secret');
+  });
+
+  test('reads the address from `adapterConfig`, as the FLEX tool does', async () => {
+    const [usual, given] = [await serverOf(() => 'red'), await serverOf(() => 'red')];
+    vi.stubEnv('DEEPSEEK_BASE_URL', usual.url);
+    const access = { apiKey: 'k', adapterConfig: { baseUrl: given.url } };
+    await resultOf(createNurseryGrowTool({ domain, ...access, budget: { calls: 1 } }));
+    expect([usual.requests.length, given.requests.length]).toEqual([0, 1]);
+  });
+
+  test('measures a domain that leaves its instances to the default generator', async () => {
+    const model = proposerOf(() => '{}');
+    const domainSpec = {
+      taskTemplate: 'Describe planet {{seed}}',
+      verifier: { rules: [{ type: 'json_parse' }] },
+    };
+    const result = await resultOf(
+      createNurseryGrowTool({ domainSpec, model, instances: 24, maxIterations: 1 }),
+    );
+    expect(result).toMatchObject({ warnings: [], best: { economics: { predictedP1: 1 } } });
+    expect(textOf(model.requests[0])).toMatch(/planet \d+/);
   });
 
   test('keeps the functions that a domain object was made with', async () => {

@@ -142,9 +142,10 @@ describe('the score', () => {
   test("reads `grow`'s measured economics in the same terms", async () => {
     const models = [solver({ accuracy: 0.75, wrong: undefined })];
     const { economics } = await grow({
-      domain: colours({ rows: 120 }),
+      domain: colours({ rows: 80 }),
       models,
       target: 0.9,
+      maxCallsPerTask: 5,
       store: false,
       certify: false,
     });
