@@ -6,7 +6,7 @@ import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
 import type { Result, Task } from '../engine/types.ts';
 import { subjectOf } from '../measure/certificate.ts';
-import { loadInputs, warnOfDrift } from '../measure/inputs.ts';
+import { lacksLessons, loadInputs, protocolFrom, warnOfDrift } from '../measure/inputs.ts';
 import type { Session } from '../measure/session.ts';
 import { traceOf } from '../measure/traces.ts';
 import type { Protocol } from '../protocol/types.ts';
@@ -17,6 +17,8 @@ export interface CatalogOptions {
   protocols: readonly string[];
   /** One for all protocols, or one for each, in order. */
   domains: readonly string[];
+  /** The path of a library, for the protocols that ask for lessons and carry none. */
+  library?: string;
   /** The folder in which to keep traces. By default nothing is kept. */
   store?: string | false;
 }
@@ -79,10 +81,13 @@ export async function loadCatalog(session: Session, options: CatalogOptions): Pr
       'Give one for all protocols, or one for each, in the same order.',
     );
   }
+  const asks = protocols.map((path) => lacksLessons(protocolFrom(path)));
   const inputs = [];
   for (const [index, path] of protocols.entries()) {
     const domain = (domains[index] ?? domains[0]) as string;
-    inputs.push({ path, ...(await loadInputs({ protocol: path, domain })) });
+    // If no protocol asks for the library, the first refuses it and says why.
+    const library = asks[index] || !asks.includes(true) ? options.library : undefined;
+    inputs.push({ path, ...(await loadInputs({ protocol: path, domain, library })) });
   }
   await session.load(
     [],

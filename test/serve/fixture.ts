@@ -22,6 +22,7 @@ export const FILES = {
   'once.bt': protocol('action ask'),
   'vote.bt': protocol('vote(ahead: 2, max: 2) { action ask }'),
   'unsure.bt': protocol('sequence { action ask  abstain }'),
+  'taught.bt': protocol('action ask').replace('  on success', '  lessons 100\n  on success'),
   'mood.yaml': `name: mood
 taskTemplate: "Mood of: {{text}}"
 verifier: { rules: [{ type: one_of, values: [Happy, Sad] }, { type: equals, fieldRef: mood }] }`,

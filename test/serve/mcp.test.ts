@@ -39,6 +39,9 @@ const FILES = {
   'd.yaml':
     'name: sums\ndataset: { path: rows.jsonl }\ntaskTemplate: "{{a}} + 7"\nverifier: { type: composite, rules: [{ type: equals, fieldRef: sum }] }',
   'p.bt': '--- ACTIONS ---\nadd (action):\n  task "{{task}}"\n--- TREE ---\nroot = action add\n',
+  'taught.bt':
+    '--- ACTIONS ---\nadd (action):\n  task "{{task}}"\n  lessons 50\n--- TREE ---\nroot = action add\n',
+  'l.yaml': 'format: 1\nlessons:\n  - text: Add 7 with care\n',
   'bad.bt': '--- TREE ---\nroot = vot { action add }\n',
 };
 const MCP = ['mcp', '--models-from', 'models.mjs'];
@@ -92,6 +95,10 @@ test('an agent checks a domain, grows a protocol with progress, measures it and 
   expect(measured.structuredContent.accuracy).toBeGreaterThan(0.9);
   const answered = await call('run', { ...job, protocol, input: [{ id: 'new', a: 1001 }] });
   expect(answered.structuredContent.rows).toMatchObject([{ id: 'new', outcome: 'answered', output: '1008' }]);
+
+  const taught = { ...job, protocol: 'taught.bt', input: [{ a: 1 }] };
+  expect((await call('run', taught)).isError).toBe(true);
+  expect((await call('run', { ...taught, library: 'l.yaml' })).structuredContent.rows[0].output).toBe('8');
   expect(errors).toEqual([]);
 });
 

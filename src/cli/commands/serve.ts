@@ -11,6 +11,7 @@ const HELP_OF_SHARED_FLAGS = new Map([
 
 interface ServeFlags extends SharedFlags {
   domain: string[];
+  library?: string;
   host: string;
   port: number;
   maxRequests?: number;
@@ -41,6 +42,7 @@ export function addServe(program: Command): void {
     .description('answer over an OpenAI-compatible API')
     .argument('<protocol...>', '.bt files')
     .requiredOption('--domain <domain>', 'a domain file, or preset:NAME; once, or once per protocol', collect)
+    .option('--library <file>', 'lessons for the protocols that ask for them and carry none')
     .option('--host <address>', 'any but loopback needs ESPALIER_API_KEY', '127.0.0.1')
     .option('--port <n>', '0 takes any free port', parseNumber, 8787)
     .option('--max-requests <n>', 'the most requests in flight (default: 1024)', parseNumber)

@@ -7,6 +7,10 @@ const amount = z.number().min(0);
 const protocol = z.string().describe('The path of a .bt file.');
 const domain = z.string().describe('The path of a domain file, or preset:NAME.');
 const model = z.string().optional().describe('provider:name, for actions that name no model.');
+const library = z
+  .string()
+  .optional()
+  .describe('The path of lessons from `espalier learn`, for a protocol that asks for them and carries none.');
 
 export const NEEDS_BUDGET = 'Give a budget with usd, tokens or calls, such as {"usd": 1}.';
 
@@ -40,12 +44,14 @@ const measuring = {
 export const CheckInput = z.strictObject({
   file: z.string().describe('The path of a .bt file or a domain file, or preset:NAME.'),
   domain: domain.optional().describe('With a protocol: also check that it fits this domain.'),
+  library,
 });
 
 export const EvalInput = z.strictObject({
   protocol,
   domain,
   model,
+  library,
   split: z
     .enum(['search', 'sealed', 'all'])
     .optional()
@@ -58,6 +64,7 @@ export const RunInput = z.strictObject({
   protocol,
   domain,
   model,
+  library,
   input: z
     .union([z.array(z.record(z.string(), z.unknown())), z.string()])
     .describe("Rows with the domain's visible fields, or the path of a data file of them."),
@@ -73,6 +80,7 @@ export const GrowInput = z.strictObject({
   models: z.array(z.string()).min(1).describe('provider:name of each model that protocols may use.'),
   target: share('The accuracy to certify, such as 0.9.'),
   baseline: protocol.optional().describe('The path of a protocol to beat.'),
+  library: library.describe('The path of lessons from `espalier learn`, to try in prompts.'),
   maxCallsPerTask: count('The most calls that one answer may take. Default 32.').optional(),
   chain: z
     .strictObject({

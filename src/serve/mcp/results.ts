@@ -17,7 +17,7 @@ const ARGUMENTS = new Map([
   ['--steps', 'chain.steps'],
   ['--chain-target', 'chain.target'],
   ['--price', 'prices'],
-  ...['model', 'target', 'confidence', 'sealed', 'instances', 'split', 'baseline'].map(
+  ...['model', 'target', 'confidence', 'sealed', 'instances', 'split', 'baseline', 'library'].map(
     (name) => [`--${name}`, name] as const,
   ),
 ]);

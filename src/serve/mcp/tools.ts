@@ -96,7 +96,7 @@ export function createServer(host: Host): McpServer {
       // Not read-only: a domain may be a JavaScript module, which runs when it is loaded.
       annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
     },
-    handler(({ file, domain }: z.infer<typeof CheckInput>) => inspect(file, domain)),
+    handler(({ file, domain, library }: z.infer<typeof CheckInput>) => inspect(file, domain, library)),
   );
   server.registerTool(
     'eval',
