@@ -1,9 +1,10 @@
 import { NO_COST } from '../core/cost.ts';
 import { StoppedError } from '../core/errors.ts';
-import { formatGoal } from '../core/format.ts';
+import { formatGoal, plural } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
 import type { Certificate } from '../measure/certificate.ts';
 import { summarize } from '../measure/evaluation.ts';
+import { isFault } from '../measure/grader.ts';
 import { climbLadder } from '../measure/ladder.ts';
 import { inSession } from '../measure/session.ts';
 import { printOutline, printProtocol } from '../protocol/print.ts';
@@ -69,17 +70,16 @@ async function decide(
     goal,
   );
   const comparison: Decision['comparison'] = [sealedFigures(CHOSEN, outcome.evaluation)];
-  // The choice is made. These are measured only to be shown beside it, on the same rows.
+  // The choice is made. These are measured only to be shown beside it, on the same rows, so a fault in one
+  // does not hold back the certificate.
   for (const { protocol, edit } of references) {
-    comparison.push(
-      sealedFigures(
-        edit,
-        summarize(
-          await bench.measure(protocol, sealed, { stage: `Comparing with ${edit}`, stopAtFault: true }),
-          goal,
-        ),
-      ),
-    );
+    const scored = await bench.measure(protocol, sealed, { stage: `Comparing with ${edit}` });
+    const faults = scored.filter(({ grade }) => isFault(grade)).length;
+    if (faults > 0)
+      bench.session.warn(
+        `In the comparison, ${edit} met a fault on ${plural(faults, 'sealed row')}, counted as not correct.`,
+      );
+    comparison.push(sealedFigures(edit, summarize(scored, goal)));
   }
   return { chosen: ladder[outcome.chosen] ?? top, certificate: outcome.certificate, comparison };
 }
@@ -92,10 +92,14 @@ function frontEntries(front: readonly Candidate[], paths: readonly string[] = []
   }));
 }
 
-async function finish(plan: Plan, search: Search, options: GrowOptions): Promise<GrowResult> {
+async function finish(
+  plan: Plan,
+  search: Search,
+  options: GrowOptions,
+  proposer: Proposer | undefined,
+): Promise<GrowResult> {
   const { bench, goal, sealedShare } = plan;
   const { session, domain } = bench;
-  const proposer = plan.proposer && new Proposer(search, plan.proposer);
   const exploration = await explore(search, plan.baseline, options, proposer);
   const { front, arms, projections } = exploration;
   const mayOpen = options.certify !== false;
@@ -130,7 +134,7 @@ async function finish(plan: Plan, search: Search, options: GrowOptions): Promise
     explanation: [
       ...(proposer?.explanation ?? []),
       ...(voting ? [voting] : []),
-      ...(isShort ? limitsOf(search, arms, front[0] ?? chosen, traces, sealedShare) : []),
+      ...(isShort ? limitsOf(search, arms, front[0] ?? chosen, traces, { sealedShare, certificate }) : []),
     ],
     evidence: session.evidence,
   } satisfies Partial<GrowResult>;
@@ -191,11 +195,15 @@ export function grow(options: GrowOptions): Promise<GrowResult> {
     const { sealed, ...unsealed } = plan;
     const search = new Search(unsealed, sealed.length);
     session.announce(describePlan(estimate(plan)));
+    const proposer = plan.proposer && new Proposer(search, plan.proposer);
     try {
-      return await finish(plan, search, options);
+      return await finish(plan, search, options, proposer);
     } catch (error) {
-      if (error instanceof StoppedError) return stopped(plan, search, error, options.out);
-      throw error;
+      if (!(error instanceof StoppedError)) throw error;
+      return {
+        ...stopped(plan, search, error, options.out),
+        ...(proposer && { proposals: proposer.records }),
+      };
     }
   });
 }

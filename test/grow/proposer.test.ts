@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test, vi } from 'vitest';
-import { ProviderError } from '../../src/core/errors.ts';
+import { ProviderError, StoppedError } from '../../src/core/errors.ts';
 import { grow, planGrow } from '../../src/grow/grow.ts';
 import { splitDomain } from '../../src/measure/split.ts';
 import { scratch } from '../support/cli.ts';
@@ -35,7 +35,7 @@ describe('a proposer that reads only its prompt', () => {
 
   test('still learns when the parent is 95% right', async () => {
     const result = await run({
-      domain: colours({ rows: 700, period: 20 }),
+      domain: colours({ rows: 500, period: 20 }),
       models: [solver({ period: 20 })],
       target: 0.97,
       proposer: proposerOf(hintIn),
@@ -120,6 +120,14 @@ describe('spending', () => {
     const [without, { most }] = [await plan({}), await plan({ proposer })];
     expect(most.calls).toBeGreaterThan(without.most.calls);
     expect(most.tokens).toBeGreaterThan(spent.tokens);
+  });
+
+  test('a stopped search lists the proposals that it had judged', async () => {
+    const proposer = proposerOf(() => {
+      if (proposer.requests.length > 2) throw new StoppedError('outage', 'The service is down.');
+      return '???';
+    });
+    expect(await run({ proposer })).toMatchObject({ status: 'stopped', proposals: [{ fate: 'refused' }] });
   });
 
   test('a dollar budget refuses a proposer of unknown price', async () => {

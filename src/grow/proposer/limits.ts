@@ -15,7 +15,8 @@ export const MOST_TREE_CALLS = 12;
 export const MOST_PROMPT_BYTES = 7000;
 /** Leaves a step of a proposed tree room to reason, where the domain's own answers are short. */
 const STEP_TOKENS = 512;
-const TERSE_REPLY_TOKENS = { instruction: 300, tree: 600 };
+/** Room for the 100 words that are asked for, or a tree twice the size of the example. Small models write on to the cap. */
+const TERSE_REPLY_TOKENS = { instruction: 160, tree: 320 };
 const REPLY_TOKENS = 1024;
 /** The pilot's draws are replayed in up to this many orders, and a later step may ask anew in each. */
 const REPLAY_ORDERS = 12;
