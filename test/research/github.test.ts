@@ -225,3 +225,9 @@ test('both binaries exit with 1 for an error and 2 for usage, with no stack trac
   });
   expect(usage.exitCode).toBe(2);
 });
+
+test('bootstrap warns that the settings it writes trust everyone', async () => {
+  const { lead } = await startProject(github, { files: { 'README.md': 'Hello.' }, theses: 0 });
+  expect((await lead.run('bootstrap')).stdout).toContain('set auto_approve: false');
+  expect((await lead.run('bootstrap')).stdout).not.toContain('auto_approve');
+});

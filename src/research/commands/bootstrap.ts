@@ -126,6 +126,8 @@ export async function bootstrap(session: Session, flags: BootstrapFlags): Promis
     kept.length > 0 && `Kept ${kept.join(', ')} unchanged.`,
     issuesWereOff && `Turned issues on in ${session.address.repo}.`,
     unfinished.length > 0 && `Fill in each replace-me in ${unfinished.join(' and ')}.`,
+    written.includes('PROGRAM.md') &&
+      'If strangers can comment here, set auto_approve: false in PROGRAM.md, or their changes are merged unread.',
     'Commit and push the files, then run `polyresearch lead`.',
   ];
   return { json: { written, kept, issues_enabled: issuesWereOff }, text: lines.filter(Boolean).join('\n') };
