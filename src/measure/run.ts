@@ -9,7 +9,7 @@ import { compileProtocol } from '../engine/program.ts';
 import type { Outcome, Result, Task } from '../engine/types.ts';
 import { onAbort } from '../model/waiting.ts';
 import { drawLog } from '../store/draws.ts';
-import { saveRun, saveTrace } from '../store/runs.ts';
+import { productionTraces } from '../store/runs.ts';
 import { subjectOf } from './certificate.ts';
 import { loadInputs, type ProtocolOptions, warnOfDrift } from './inputs.ts';
 import type { SharedOptions } from './options.ts';
@@ -97,17 +97,15 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
     const subject = subjectOf(protocol, domain, session.defaultModel);
     const isFile = typeof options.input === 'string' && options.input !== '-';
     const runId = `run-${fingerprint([subject, isFile ? options.input : randomUUID()])}`;
-    if (keeps) {
-      session.keepDrawsIn(drawLog(session.store, true));
-      saveRun(session.store, runId, 'run', subject);
-    }
+    const keepTrace = keeps ? productionTraces(session.store, runId, 'run', subject) : undefined;
+    if (keeps) session.keepDrawsIn(drawLog(session.store, true));
 
     const answers = mapInOrder(
       abortable(rowsOf(options.input, domain), session.signal),
       session.concurrency * ROWS_PER_SLOT,
       async ({ task, id }, index) => {
         const result = await program(task, { signal: session.signal });
-        if (keeps) saveTrace(session.store, runId, index, traceOf(domain, task, result));
+        keepTrace?.(index, traceOf(domain, task, result));
         const { outcome, cost: usage, reason } = result;
         return { index, id, outcome, output: outputOf(domain, result), usage, reason } satisfies RunRow;
       },

@@ -10,7 +10,7 @@ import { lacksLessons, loadInputs, protocolFrom, warnOfDrift } from '../measure/
 import type { Session } from '../measure/session.ts';
 import { traceOf } from '../measure/traces.ts';
 import type { Protocol } from '../protocol/types.ts';
-import { saveRun, saveTrace } from '../store/runs.ts';
+import { productionTraces } from '../store/runs.ts';
 
 export interface CatalogOptions {
   /** Paths of `.bt` files. */
@@ -39,17 +39,12 @@ function labelOf(path: string): string {
 }
 
 function traceKeeper(session: Session, protocol: Protocol, domain: Domain) {
-  const { store } = session;
-  const runId = `serve-${randomUUID()}`;
   const subject = subjectOf(protocol, domain, session.defaultModel);
+  const keep = productionTraces(session.store, `serve-${randomUUID()}`, 'serve', subject);
   let position = 0;
   return (task: Task, result: Result) => {
     try {
-      store.transaction(() => {
-        // A prune may have removed the run, and the next one finds traces only through it.
-        saveRun(store, runId, 'serve', subject);
-        saveTrace(store, runId, position++, traceOf(domain, task, result));
-      });
+      keep(position++, traceOf(domain, task, result));
     } catch (error) {
       if (!(error instanceof StoppedError)) throw error;
       session.warn(`Some traces are not being stored. ${error.message}`);

@@ -58,8 +58,8 @@ export function openJournal<State, Reply>(store: Database, id: string): Journal<
     clearImmediate(scheduled);
     scheduled = undefined;
     if (waiting.length === 0) return;
-    const sql = 'INSERT INTO journal SELECT ?, value ->> 0, value ->> 1 FROM json_each(?)';
-    store.run(sql, id, JSON.stringify(waiting));
+    const sql = 'INSERT INTO journal SELECT ?, value ->> 0, value ->> 1, ? FROM json_each(?)';
+    store.run(sql, id, Date.now(), JSON.stringify(waiting));
     waiting = [];
     writtenAt = performance.now();
   }
@@ -88,7 +88,12 @@ export function openJournal<State, Reply>(store: Database, id: string): Journal<
     },
     checkpoint(state) {
       store.transaction(() => {
-        store.run('INSERT OR REPLACE INTO checkpoints VALUES (?, ?)', id, JSON.stringify(state));
+        store.run(
+          'INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)',
+          id,
+          JSON.stringify(state),
+          Date.now(),
+        );
         store.run('DELETE FROM journal WHERE owner = ?', id);
       });
       waiting = [];

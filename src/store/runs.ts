@@ -23,6 +23,15 @@ export function saveTrace(store: Database, run: string, position: number, trace:
   );
 }
 
+/** Keeps the traces of a `run` or `serve`. Each renews the run's record, through which alone a prune finds it. */
+export function productionTraces(store: Database, run: string, kind: 'run' | 'serve', record: unknown) {
+  return (position: number, trace: unknown): void =>
+    store.transaction(() => {
+      saveRun(store, run, kind, record);
+      saveTrace(store, run, position, trace);
+    });
+}
+
 export function appendTrace(store: Database, run: string, trace: unknown): void {
   const sql = 'INSERT INTO traces SELECT ?, coalesce(max(position) + 1, 0), ?, ? FROM traces WHERE run = ?';
   store.run(sql, run, Date.now(), JSON.stringify(trace), run);
@@ -51,20 +60,4 @@ export function tracesOf<Trace>(store: Database, run: string): Trace[] {
   return store
     .all<[JsonBytes]>('SELECT CAST(trace AS BLOB) FROM traces WHERE run = ? ORDER BY position', run)
     .map(([trace]) => store.parse<Trace>(trace));
-}
-
-/** Erases what `run` and `serve` stored before a time. Searches, certificates and looks stay. */
-export function pruneRuns(store: Database, before: number): { runs: number; traces: number; draws: number } {
-  store.execute('PRAGMA secure_delete = ON');
-  const production = "SELECT id FROM runs WHERE kind IN ('run', 'serve')";
-  const removed = store.transaction(() => ({
-    traces: store.run(`DELETE FROM traces WHERE at < ? AND run IN (${production})`, before),
-    runs: store.run(
-      `DELETE FROM runs WHERE at < ? AND id IN (${production}) AND id NOT IN (SELECT run FROM traces)`,
-      before,
-    ),
-    draws: store.run('DELETE FROM draws WHERE live AND at < ?', before),
-  }));
-  store.execute('VACUUM; PRAGMA wal_checkpoint(TRUNCATE)');
-  return removed;
 }

@@ -16,6 +16,11 @@ const SCHEMA: Schema = {
      CREATE TABLE searched (row TEXT PRIMARY KEY) WITHOUT ROWID;
      CREATE TABLE checkpoints (id TEXT PRIMARY KEY, state TEXT NOT NULL);
      CREATE TABLE journal (owner TEXT NOT NULL, key TEXT NOT NULL, reply TEXT NOT NULL);`,
+    // Rows of unknown age count as new, so that no prune erases them early.
+    `ALTER TABLE checkpoints ADD COLUMN at INTEGER NOT NULL DEFAULT 0;
+     ALTER TABLE journal ADD COLUMN at INTEGER NOT NULL DEFAULT 0;
+     UPDATE checkpoints SET at = unixepoch() * 1000;
+     UPDATE journal SET at = unixepoch() * 1000;`,
   ],
 };
 

@@ -31,6 +31,8 @@ taskTemplate: "Compare {{left}} with {{right}}"
 verifier: { rules: [{ type: equals, fieldRef: key }] }`,
 };
 
+export const TARGET = ['once.bt', '--domain', 'mood.yaml', '--model', 'openai:inner'];
+
 export const chat = (content, more = {}) => ({
   model: 'mood',
   messages: [{ role: 'user', content }],

@@ -9,7 +9,6 @@ import { writeFileAtomic } from '../../src/core/files.ts';
 import { Database } from '../../src/store/database.ts';
 import { drawLog, openJournal } from '../../src/store/draws.ts';
 import { recordLook } from '../../src/store/looks.ts';
-import { pruneRuns } from '../../src/store/runs.ts';
 import { openStore } from '../../src/store/store.ts';
 import { built, scratch } from '../support/cli.ts';
 
@@ -35,14 +34,6 @@ describe('draws', () => {
     expect(log.put('k', { text: 'later' })).toEqual(reply);
     expect(log.get('k')).toEqual(reply);
     expect(log.get('other')).toBeUndefined();
-  });
-
-  it('of production are pruned, unless a measurement has used them since', () => {
-    const store = opened(scratch());
-    for (const key of ['only live', 'measured']) drawLog(store, true).put(key, 1);
-    drawLog(store, false).get('measured');
-    expect(pruneRuns(store, Date.now() + 1).draws).toBe(1);
-    expect(drawLog(store, false).get('measured')).toBe(1);
   });
 
   it('of a journal are kept only since its checkpoint', () => {

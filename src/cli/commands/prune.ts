@@ -27,7 +27,7 @@ function parseAge(text: string): number {
 
 async function pruneCommand(flags: PruneFlags): Promise<number> {
   const { DEFAULT_STORE, openStore } = await import('../../store/store.ts');
-  const { pruneRuns } = await import('../../store/runs.ts');
+  const { prune } = await import('../../store/prune.ts');
   const { plural } = await import('../../core/format.ts');
   const folder = flags.store ?? DEFAULT_STORE;
   // A mistyped path must not pass for an erasure.
@@ -36,9 +36,10 @@ async function pruneCommand(flags: PruneFlags): Promise<number> {
   }
   const store = openStore(folder);
   try {
-    const { runs, traces, draws } = pruneRuns(store, Date.now() - flags.olderThan);
-    if (flags.json) printJson({ runs, traces, draws });
-    else print(`Erased ${plural(traces, 'trace')}, ${plural(draws, 'draw')} and ${plural(runs, 'run')}.`);
+    const { runs, traces, draws, chains } = prune(store, Date.now() - flags.olderThan);
+    const counts = [plural(traces, 'trace'), plural(draws, 'draw'), plural(runs, 'run')].join(', ');
+    if (flags.json) printJson({ runs, traces, draws, chains });
+    else print(`Erased ${counts} and ${plural(chains, 'chain')}.`);
   } finally {
     store.close();
   }
