@@ -1,16 +1,13 @@
 import type { HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
-import { EspalierError, messageOf } from '../core/errors.ts';
 import { excerpt } from '../core/format.ts';
 import type { AccessCheck } from './access.ts';
 import { ApiError, apiErrorOf, jsonResponse } from './api-error.ts';
 import type { Catalog, Served } from './catalog.ts';
 import { completionOf, unixTime } from './completion.ts';
+import { failureLog } from './failure-log.ts';
 import { parseChatRequest, readBody, taskOfMessage } from './request.ts';
 import type { Traffic } from './traffic.ts';
-
-/** In an outage every request fails alike, so one kind of failure is logged no more often than this. */
-const LOG_INTERVAL_MS = 10_000;
 
 interface AppOptions {
   catalog: Catalog;
@@ -25,24 +22,6 @@ function servedAs(catalog: Catalog, name: string): Served {
   if (served) return served;
   const message = `There is no model \`${excerpt(name)}\`. This server has ${[...catalog.keys()].join(', ')}.`;
   throw new ApiError('model_not_found', message, { param: 'model' });
-}
-
-/** What the operator should hear of a failure. The reason for a fault may quote a customer, so it is left out. */
-function logLineOf({ code, cause }: ApiError): string | undefined {
-  if (cause instanceof Error && !(cause instanceof EspalierError)) return cause.stack;
-  if (cause !== undefined) return messageOf(cause);
-  return code === 'provider_error' || code === 'verifier_error' ? 'The client was told why.' : undefined;
-}
-
-function failureLog(onWarning: AppOptions['onWarning']): (error: ApiError) => void {
-  const loggedAt = new Map<string, number>();
-  return (error) => {
-    const line = logLineOf(error);
-    const now = performance.now();
-    if (line === undefined || now - (loggedAt.get(error.code) ?? -Infinity) < LOG_INTERVAL_MS) return;
-    loggedAt.set(error.code, now);
-    onWarning?.(`A request failed (${error.code}). ${line}`);
-  };
 }
 
 export function createApp({ catalog, checkAccess, traffic, maxBodyBytes, onWarning }: AppOptions) {

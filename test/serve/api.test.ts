@@ -121,16 +121,17 @@ test('a fault has its status, also in a stream, and the next request is served',
   let failure;
   const { ask, warnings } = await serving(() => failure ?? 'happy');
   for (const [upstreamFailure, status, code] of [
+    [{ status: 400, text: 'too long: private' }, 502, 'provider_error'],
     [{ status: 401, text: 'bad key' }, 502, 'provider_error'],
-    [{ status: 400, text: 'too long' }, 502, 'provider_error'],
-    [{ status: 503, headers: { 'retry-after': '3600' } }, 503, 'provider_unavailable'],
+    [{ status: 503, text: 'busy: private', headers: { 'retry-after': '3600' } }, 503, 'provider_unavailable'],
   ]) {
     failure = upstreamFailure;
     await expect(ask('sun', { stream: true })).rejects.toMatchObject({ status, code });
     failure = undefined;
     expect((await ask('sun')).espalier.outcome).toBe('answered');
   }
-  expect(warnings.join()).toMatch(/OPENAI_API_KEY/);
+  expect(warnings.join()).toMatch(/inner: HTTP 400.*OPENAI_API_KEY.*wait of 3600 s \(HTTP 503\)/);
+  expect(warnings.join()).not.toContain('private');
 });
 
 test('a model that went away is tried again by the next request', async () => {
