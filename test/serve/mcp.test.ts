@@ -2,53 +2,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { MOST_CHARACTERS, toolResult } from '../../src/serve/mcp/results.ts';
-import { built, espalier, scratch } from '../support/cli.ts';
-
-const rows = Array.from({ length: 120 }, (_, a) => ({ id: `q${a}`, a, sum: String(a + 7) }));
-
-/** The models log to stdout, as a user's own might, and note each call in calls.log. */
-const MODELS = `
-import { appendFileSync } from 'node:fs';
-console.log('loading models');
-const note = (line) => appendFileSync('calls.log', line + '\\n');
-const reply = (text) => ({ text, finish: 'stop', usage: { inputTokens: 10, outputTokens: 2 } });
-export const adder = {
-  name: 'adder',
-  ignoresPrompt: true,
-  async call(_, { instance: { fields: { a } } }) {
-    process.stdout.write('adding');
-    note('call');
-    return reply(String(a % 30 === 0 ? 0 : a + 7));
-  },
-};
-export const silent = {
-  name: 'silent',
-  call: (_, { signal }) => new Promise((_, reject) => {
-    const timer = setInterval(() => {}, 1000);
-    signal.addEventListener('abort', () => (clearInterval(timer), note('aborted'), reject(signal.reason)));
-    note('waiting');
-  }),
-};`;
-
-const FILES = {
-  'models.mjs': MODELS,
-  'calls.log': '',
-  'rows.jsonl': rows.map((row) => JSON.stringify(row)).join('\n'),
-  'd.yaml':
-    'name: sums\ndataset: { path: rows.jsonl }\ntaskTemplate: "{{a}} + 7"\nverifier: { type: composite, rules: [{ type: equals, fieldRef: sum }] }',
-  'p.bt': '--- ACTIONS ---\nadd (action):\n  task "{{task}}"\n--- TREE ---\nroot = action add\n',
-  'taught.bt':
-    '--- ACTIONS ---\nadd (action):\n  task "{{task}}"\n  lessons 50\n--- TREE ---\nroot = action add\n',
-  'l.yaml': 'format: 1\nlessons:\n  - text: Add 7 with care\n',
-  'bad.bt': '--- TREE ---\nroot = vot { action add }\n',
-};
-const MCP = ['mcp', '--models-from', 'models.mjs'];
-const job = { protocol: 'p.bt', domain: 'd.yaml', model: 'adder', budget: { calls: 1000 } };
-const search = { domain: 'd.yaml', models: ['adder'], target: 0.8 };
-const logOf = (cwd) => readFileSync(join(cwd, 'calls.log'), 'utf8').split('\n').filter(Boolean);
-const soon = (check) => vi.waitFor(check, { timeout: 60_000 });
+import { eventually } from '../support/background.ts';
+import { built, scratch } from '../support/cli.ts';
+import { FILES, job, logOf, MCP, rows, search } from './mcp-fixture.ts';
 
 async function connect() {
   const cwd = scratch(FILES);
@@ -102,8 +60,8 @@ test('an agent checks a domain, grows a protocol with progress, measures it and 
   expect(errors).toEqual([]);
 });
 
-test('nothing is spent without a budget, and bad input is a tool error that names its remedy', async () => {
-  const { cwd, refusal } = await connect();
+test('bad input and a missing budget are errors that spend nothing, a cancelled call is aborted, and the server goes on', async () => {
+  const { cwd, call, refusal } = await connect();
   for (const [name, input] of [
     ['eval', job],
     ['run', { ...job, input: rows }],
@@ -122,6 +80,14 @@ test('nothing is spent without a budget, and bad input is a tool error that name
   expect(await refusal('run', { ...job, input: rows, out: 'rows.jsonl' })).toContain('this file exists');
   expect(readFileSync(join(cwd, 'rows.jsonl'), 'utf8')).toBe(FILES['rows.jsonl']);
   expect(logOf(cwd)).toEqual([]);
+
+  const cancel = new AbortController();
+  const pending = call('run', { ...job, model: 'silent', input: [{ a: 1 }] }, { signal: cancel.signal });
+  await eventually(() => expect(logOf(cwd)).toEqual(['waiting']));
+  cancel.abort();
+  await expect(pending).rejects.toThrow();
+  await eventually(() => expect(logOf(cwd)).toEqual(['waiting', 'aborted']));
+  expect((await call('check', { file: 'p.bt' })).structuredContent.worstCaseCalls).toBe(1);
 });
 
 test('a budget is a ceiling, the same call resumes, and many rows go to a file', async () => {
@@ -134,6 +100,7 @@ test('a budget is a ceiling, the same call resumes, and many rows go to a file',
   const { content, structuredContent: done } = await call('run', { ...job, input, out: 'all.jsonl' });
   expect(logOf(cwd)).toHaveLength(400);
   expect(content[0].text.length).toBeLessThan(MOST_CHARACTERS);
+  expect([done.usage.calls, done.spent.calls]).toEqual([400, 390]);
   expect(done.omitted).toBeGreaterThan(0);
   expect(done.rows.length + done.omitted).toBe(400);
   expect(readFileSync(join(cwd, 'all.jsonl'), 'utf8').trim().split('\n')).toHaveLength(400);
@@ -143,43 +110,6 @@ test('a budget is a ceiling, the same call resumes, and many rows go to a file',
     status: 'stopped',
     report: null,
   });
-});
-
-test('cancelling a call aborts its model calls, and the server goes on', async () => {
-  const { cwd, call } = await connect();
-  const cancel = new AbortController();
-  const pending = call('run', { ...job, model: 'silent', input: [{ a: 1 }] }, { signal: cancel.signal });
-  await soon(() => expect(logOf(cwd)).toEqual(['waiting']));
-  cancel.abort();
-  await expect(pending).rejects.toThrow();
-  await soon(() => expect(logOf(cwd)).toEqual(['waiting', 'aborted']));
-  expect((await call('check', { file: 'p.bt' })).structuredContent.worstCaseCalls).toBe(1);
-});
-
-test.each([
-  ['the client hangs up', (server) => server.stdin.end()],
-  ['it is told to end', (server) => server.kill('SIGTERM')],
-])('stdout holds only frames, and the server stops its calls and exits when %s', async (_, end) => {
-  const cwd = scratch(FILES);
-  const server = espalier(MCP, { cwd });
-  onTestFinished(() => void server.kill('SIGKILL'));
-  const send = (message) => server.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
-  const run = (model) => ({ name: 'run', arguments: { ...job, model, input: [{ a: 1 }] } });
-  const clientInfo = { name: 'test', version: '1' };
-  send({
-    id: 1,
-    method: 'initialize',
-    params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo },
-  });
-  send({ method: 'notifications/initialized' });
-  send({ id: 2, method: 'tools/call', params: run('adder') });
-  send({ id: 3, method: 'tools/call', params: run('silent') });
-  await soon(() => expect(logOf(cwd).sort()).toEqual(['call', 'waiting']));
-  end(server);
-  const { exitCode, stdout, stderr } = await server;
-  expect([exitCode, logOf(cwd).at(-1)]).toEqual([0, 'aborted']);
-  for (const line of stdout.split('\n')) expect(JSON.parse(line).jsonrpc).toBe('2.0');
-  expect(stderr).toContain('loading models\nadding');
 });
 
 test('a result that is too large is cut, says so, and keeps its figures', () => {

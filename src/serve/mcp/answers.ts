@@ -1,5 +1,5 @@
 import { appendFileSync, closeSync, openSync, rmSync } from 'node:fs';
-import { addCost, NO_COST } from '../../core/cost.ts';
+import { addCost, type Cost, NO_COST } from '../../core/cost.ts';
 import { codeOf, InputError, StoppedError } from '../../core/errors.ts';
 import { fileError } from '../../core/files.ts';
 import type { Outcome } from '../../engine/types.ts';
@@ -45,8 +45,12 @@ export async function answerRows(options: RunOptions, out: string | undefined) {
   const warnings: string[] = [];
   let [n, size, usage, isWhole] = [0, 0, NO_COST, false];
   let reason: string | undefined;
+  let spent: Cost | undefined;
+  async function* answers() {
+    spent = yield* run({ ...options, onWarning: (warning) => warnings.push(warning) });
+  }
   try {
-    for await (const row of run({ ...options, onWarning: (warning) => warnings.push(warning) })) {
+    for await (const row of answers()) {
       const line = JSON.stringify(row);
       file?.add(line);
       size += line.length + 1;
@@ -66,5 +70,16 @@ export async function answerRows(options: RunOptions, out: string | undefined) {
   if (omitted > 0 && !file)
     warnings.push('Not every row fits here. Call again with `out` to get them all; stored draws are free.');
   const status = isWhole ? 'done' : 'stopped';
-  return { status, reason, n, outcomes, usage, out: isWhole ? out : undefined, omitted, warnings, rows };
+  return {
+    status,
+    reason,
+    n,
+    outcomes,
+    usage,
+    spent,
+    out: isWhole ? out : undefined,
+    omitted,
+    warnings,
+    rows,
+  };
 }
