@@ -91,9 +91,12 @@ test('a client that hangs up stops its model calls, and gives its place back', a
   await expect(slow).rejects.toThrow(/abort/);
   await eventually(() => expect(cut).toBe(1));
 
-  const upload = request(`${url}/chat/completions`, { method: 'POST' }).on('error', () => {});
+  // The server says to continue as it admits the request, so the next one cannot overtake it.
+  const headers = { expect: '100-continue' };
+  const upload = request(`${url}/chat/completions`, { method: 'POST', headers }).on('error', () => {});
+  await once(upload, 'continue');
   upload.write('{');
-  await eventually(async () => expect(await statusOf(url, {})).toBe(429));
+  expect(await statusOf(url, {})).toBe(429);
   upload.destroy();
   await eventually(() => ask('sun'));
   expect(upstream.requests.filter(({ messages }) => messages[0].content.includes('slow'))).toHaveLength(1);
