@@ -25,6 +25,7 @@ ${references.map(({ name }, index) => html`<li>${key('reference', letterOf(index
     sourceOf(record, 'search', rows.search),
     paragraph(
       `The search measured ${plural(candidates, 'protocol')}. The front holds those that no other beats on both cost and accuracy.`,
+      record.projection !== null && 'For a chain, only the votes that were sized for its length compete.',
       'Bars are 95% intervals for each point alone. The front was picked on these rows, which tends to flatter it.',
       goal.minCoverage < 1 && 'Accuracy counts only the tasks that a protocol answers.',
     ),

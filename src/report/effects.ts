@@ -115,10 +115,58 @@ function effectTable(heading: string, all: readonly Effect[]): Markup {
 }
 
 function describeEffect({ n, rightBefore, corrected, corrupted }: Effect): string {
+  const start = `The first draw is right on ${formatCount(rightBefore)} of ${plural(n, 'row')}.`;
+  if (rightBefore === n) return `${start} The protocol corrupts ${formatCount(corrupted)} of them.`;
   return (
-    `The first draw is right on ${formatCount(rightBefore)} of ${plural(n, 'row')}. The protocol corrects ${formatCount(corrected)} of the ` +
+    `${start} The protocol corrects ${formatCount(corrected)} of the ` +
     `${formatCount(n - rightBefore)} wrong first draws, and corrupts ${formatCount(corrupted)} of the right ones.`
   );
+}
+
+function describeAbstentions(abstained: readonly Trace[]): string {
+  const wrong = abstained.filter((trace) => !firstDraw(trace)?.correct).length;
+  const spared = abstained.some(isUngraded)
+    ? ''
+    : `, where the first draw was wrong on ${formatCount(wrong)}`;
+  return `Left out: ${plural(abstained.length, 'row')} on which it abstained${spared}.`;
+}
+
+/** The first draws that a judge saw are those that stood, so counting only them would hide every correction. */
+function describeReplacements(traces: readonly Trace[]): string {
+  const [replaced, kept] = [traces.filter(isUngraded), traces.filter((trace) => !isUngraded(trace))];
+  const right = (some: readonly Trace[]) =>
+    formatCount(some.filter(({ outcome }) => outcome === 'correct').length);
+  return (
+    `The protocol replaced the first draw on ${formatCount(replaced.length)} of ${plural(traces.length, 'row')}, and was right on ${right(replaced)} of those ` +
+    `and on ${right(kept)} of the other ${formatCount(kept.length)}. The judge graded only final answers, so corrections and corruptions cannot be counted.`
+  );
+}
+
+function effectTables(nodes: readonly Node[], flows: readonly Flow[], traces: readonly Trace[]) {
+  const counted = new Set(traces);
+  const decided = new Set(flows.flatMap((flow) => flow.decided));
+  const steps = [
+    ...flows.flatMap((flow, id) =>
+      byStep(
+        id,
+        flow.decided.filter((trace) => counted.has(trace)),
+        nodes,
+      ),
+    ),
+    effectOf(
+      'No single step',
+      traces.filter((trace) => !decided.has(trace) && trace.output !== undefined),
+    ),
+    effectOf(
+      'No answer',
+      traces.filter(({ output }) => output === undefined),
+    ),
+  ];
+  const slices = bySlice(traces).filter(({ n }) => n > 0);
+  return [
+    nodes.length > 1 && effectTable('Step that gave the answer', steps),
+    slices.length > 1 && effectTable('Slice', slices),
+  ];
 }
 
 export function effectsSection(
@@ -128,38 +176,20 @@ export function effectsSection(
   traces: readonly Trace[],
 ): Markup {
   const abstains = ({ outcome }: Trace) => outcome === 'abstained' && record.goal.minCoverage < 1;
-  const counts = (trace: Trace) => !abstains(trace) && !isUngraded(trace);
-  const counted = traces.filter(counts);
-  const abstained = traces.filter(abstains).length;
-  const ungraded = traces.length - counted.length - abstained;
-  const decided = new Set(flows.flatMap((flow) => flow.decided));
-  const steps = [
-    ...flows.flatMap((flow, id) => byStep(id, flow.decided.filter(counts), nodes)),
-    effectOf(
-      'No single step',
-      counted.filter((trace) => !decided.has(trace) && trace.output !== undefined),
-    ),
-    effectOf(
-      'No answer',
-      counted.filter(({ output }) => output === undefined),
-    ),
-  ];
-  const slices = bySlice(counted).filter(({ n }) => n > 0);
-  const isOneDraw = nodes.length === 1;
+  const [abstained, counted] = [traces.filter(abstains), traces.filter((trace) => !abstains(trace))];
+  const isGraded = !counted.some(isUngraded);
+  const summary = isGraded ? describeEffect(effectOf('', counted)) : describeReplacements(counted);
   return section(
     'effects',
     'Correction and corruption',
     sourceOf(record, 'search', counted.length),
     paragraph(
-      isOneDraw
+      nodes.length === 1
         ? 'The protocol is one draw, so there is no later step to correct it or corrupt it.'
-        : describeEffect(effectOf('', counted)),
-      abstained > 0 && `Left out: ${plural(abstained, 'row')} on which it abstained.`,
-      ungraded > 0 &&
-        `Left out: ${plural(ungraded, 'row')} whose first draw was replaced, and not shown to the judge.`,
+        : summary,
+      abstained.length > 0 && describeAbstentions(abstained),
     ),
-    !isOneDraw && effectTable('Step that gave the answer', steps),
-    slices.length > 1 && effectTable('Slice', slices),
+    isGraded && effectTables(nodes, flows, counted),
     record.status === 'certified' && limits(record),
   );
 }

@@ -35,8 +35,9 @@ export function batchCost({ perTask }: Figures, unit: Unit): number {
   return (unit.of(perTask) ?? 0) * BATCH;
 }
 
-export function formatInterval({ interval }: Figures): string {
-  return interval.map(formatPercent).join('–');
+/** A top just under 100% is rounded up to it, where more digits would only be noise. */
+export function formatInterval({ interval: [low, high] }: Figures): string {
+  return `${formatPercent(low)}–${formatPercent(high > 0.999 ? 1 : high)}`;
 }
 
 const EVIDENCE = { measured: '', recorded: ' · recorded samples', simulated: ' · simulated model' };

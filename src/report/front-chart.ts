@@ -10,6 +10,8 @@ const PLOT = { top: 30, bottom: HEIGHT - 48 };
 /** A logarithmic axis has no zero, so what is free stands apart at this percentage of the width. */
 const FREE_AT = 3;
 const MOST_TICKS = 6;
+/** The percentage of a phone's plot that one label needs. */
+const TICK_ROOM = 13;
 
 export interface Plotted {
   /** Cheapest or dearest first. */
@@ -23,6 +25,13 @@ export interface Plotted {
 export const letterOf = (index: number): string =>
   index < 26 ? String.fromCharCode(65 + index) : String(index + 1);
 
+/** Drops each tick that would crowd the one before it. */
+function spaced(ticks: readonly number[], at: (cost: number) => number): number[] {
+  const kept: number[] = [];
+  for (const tick of ticks) if (kept.every((earlier) => at(tick) - at(earlier) >= TICK_ROOM)) kept.push(tick);
+  return kept;
+}
+
 function costAxis(costs: readonly number[]) {
   const paid = costs.filter((cost) => cost > 0);
   const hasFree = paid.length < costs.length;
@@ -35,10 +44,8 @@ function costAxis(costs: readonly number[]) {
     ...[[1, 2, 5], [1, 3], [1]].map((digits) => all.filter((tick) => digits.includes(leading(tick)))),
   ];
   const ticks = choices.find((choice) => choice.length <= MOST_TICKS) ?? scale.ticks(MOST_TICKS - 2);
-  return {
-    at: (cost: number) => (cost > 0 ? scale(cost) : FREE_AT),
-    ticks: [...(hasFree ? [0] : []), ...(paid.length > 0 ? ticks : [])],
-  };
+  const at = (cost: number) => (cost > 0 ? scale(cost) : FREE_AT);
+  return { at, ticks: spaced([...(hasFree ? [0] : []), ...(paid.length > 0 ? ticks : [])], at) };
 }
 
 function accuracyScale(all: readonly Figures[], target: number) {

@@ -26,16 +26,24 @@ const BASIS: Record<Saving['basis'], string> = {
   'most accurate': ', the most accurate single call',
 };
 
-function headline({ certificate, goal, mayOpen }: GrowRecord): string {
+function claimOf({ goal, projection }: GrowRecord): string {
+  const [target, tasks] = [formatGoal(goal.target), projection ? 'single steps' : 'tasks'];
+  if (goal.minCoverage < 1)
+    return `answers at least ${formatGoal(goal.minCoverage)} of ${tasks} and is right on at least ${target} of those`;
+  return projection
+    ? `is right on at least ${target} of ${tasks}`
+    : `is right at least ${target} of the time`;
+}
+
+function headline(record: GrowRecord): string {
+  const { certificate, goal, mayOpen } = record;
   const target = formatGoal(goal.target);
   if (!certificate) {
     return mayOpen
       ? `A target of ${target} is out of reach of the protocols that were tried.`
       : `This search did not test the protocol against its target of ${target}.`;
   }
-  const coverage =
-    goal.minCoverage < 1 ? `answers at least ${formatGoal(goal.minCoverage)} of tasks and ` : '';
-  const claim = `${coverage}is right at least ${target} of the time`;
+  const claim = claimOf(record);
   return certificate.certified
     ? `This protocol ${claim}, with ${formatGoal(certificate.confidence)} confidence.`
     : `The sealed rows do not show that this protocol ${claim}.`;
@@ -112,21 +120,22 @@ function describeReference({ reference, basis, unit }: Saving, chosen: Figures):
   );
 }
 
-function describeProjection({
-  steps,
-  target,
-  drawAccuracy,
-  margin,
-  projected,
-  collisions,
-  independent,
-}: Projection) {
+/** A reference that is nearly as good on one step may have no hope over a chain. */
+function referenceOverChain({ steps }: Projection, { reference, isSame }: Saving): string | false {
+  if (isSame || reference.accuracy === 1) return false;
+  const chance = formatPercent(reference.accuracy ** steps);
+  return `At its measured accuracy, ${reference.name} would get every step right with probability ${chance}.`;
+}
+
+function describeProjection(projection: Projection, saving: Saving | undefined) {
+  const { steps, target, drawAccuracy, margin, projected, collisions, independent } = projection;
   return paragraph(
     margin === null && `No vote within the limit on calls reaches ${formatGoal(target)}.`,
     `All ${plural(steps, 'step')} would be right with probability ${formatPercent(projected)}${margin === null ? '' : ` at a vote margin of ${margin}`},`,
     `if each draw is right ${formatPercent(drawAccuracy)} of the time, independently.`,
     independent ? 'There is no sign of dependence:' : 'Errors are not independent, so this is too hopeful:',
     `the first two draws were both wrong on ${collisions.observed} of ${plural(collisions.of, 'step')}, where chance gives ${collisions.expected.toFixed(1)}.`,
+    saving !== undefined && referenceOverChain(projection, saving),
     'Everywhere else in this report, a task is one step.',
   );
 }
@@ -159,7 +168,7 @@ ${saving && savingTiles(saving, record)}
 </dl>
 ${saving && describeReference(saving, chosen)}
 ${evidence && paragraph(evidence.caveat)}
-${projection && aside('The whole chain: projected, not certified', describeProjection(projection))}
+${projection && aside('The whole chain: projected, not certified', describeProjection(projection, saving))}
 ${!isCertified && limits(record)}
 </header>\n`;
 }

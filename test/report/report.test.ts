@@ -142,10 +142,20 @@ describe('the verdict', () => {
       collisions,
       independent: false,
     };
-    expect(textOf(render(search, { projection }))).toMatch(
-      /projected, not certified All 1,000 steps.*98\.0%.*too hopeful/,
-    );
+    const pair = [figures('a vote', 1, 0.001), figures('one call', 0.999, 0.01)];
+    const page = render(search, { ...comparing(pair), projection });
+    expect(textOf(page)).toContain('is right on at least 85% of single steps');
+    expect(textOf(page)).toMatch(/projected, not certified All 1,000 steps.*98\.0%.*too hopeful/);
+    expect(textOf(page)).toContain('one call would get every step right with probability 36.8%');
+    expect(textOf(page, 'front')).toContain('only the votes that were sized for its length');
   });
+});
+
+test('the labels of close costs leave each other room, and an interval ends in a round figure', () => {
+  const chosen = { ...figures('a vote', 0.99, 0.00024), interval: [0.963, 0.99983] };
+  const page = render(search, comparing([chosen, figures('one call', 0.7, 0.00012)]));
+  expect(textOf(page, 'front')).toContain('$0.10 $0.15 $0.20 $0.25 $0.35 Dollars');
+  expect(textOf(page)).toContain('96.3%–100.0%');
 });
 
 describe('the traces', () => {
@@ -201,12 +211,11 @@ describe('the traces', () => {
     expect(text).toContain(' a 2 0.0% 100.0% – 2 of 2 100.0%');
   });
 
-  test('a first draw that no judge saw is not counted as corrected', async () => {
-    const text = textOf(
-      render({ ...(await cascade()), traces: [voted, escalated(undefined, true)] }),
-      'effects',
-    );
-    expect(text).toMatch(/corrects 1 of the 1 .*Left out: 1 row whose first draw/);
+  test('first draws that no judge saw are counted as replaced, and give no rate of correction', async () => {
+    const judged = [voted, escalated(undefined, true), escalated(undefined, false)];
+    const text = textOf(render({ ...(await cascade()), traces: judged }), 'effects');
+    expect(text).toContain('first draw on 2 of 3 rows, and was right on 1 of those and on 1 of the other 1');
+    expect(text).not.toMatch(/corrects|First draw right/);
   });
 
   test('an abstention is a corruption only where the goal allows none', async () => {
@@ -215,8 +224,14 @@ describe('the traces', () => {
     expect(textOf(render(large), 'protocol')).toContain('30 abstain');
     expect(textOf(render(large), 'effects')).toContain(`No answer ${abstained} `);
     const page = render(large, { goal: { ...search.record.goal, minCoverage: 0.4 } });
-    expect(textOf(page)).toContain('answers at least 40% of tasks and is right');
-    expect(textOf(page, 'effects')).toContain(`Left out: ${abstained} rows on which it abstained`);
+    expect(textOf(page)).toContain('answers at least 40% of tasks and is right on at least 85% of those');
+    const spared = large.traces.filter(
+      ({ outcome, steps, expected }) =>
+        outcome === 'abstained' && steps.find(({ model }) => model).answer !== expected,
+    );
+    expect(textOf(page, 'effects')).toContain(
+      `Left out: ${abstained} rows on which it abstained, where the first draw was wrong on ${spared.length}.`,
+    );
   });
 
   test('10,000 long ones of every kind make a file under 2 MB that counts them all', () => {
