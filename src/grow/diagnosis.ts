@@ -1,9 +1,9 @@
 import { formatCount, formatGoal, formatPercent } from '../core/format.ts';
-import { Tally } from '../engine/tally.ts';
+import type { Certificate } from '../measure/certificate.ts';
 import type { Trace } from '../measure/traces.ts';
 import { mean, type StepEffect, stepEffect } from '../stats/summary.ts';
-import type { Candidate } from './candidate.ts';
-import { type Arm, type Ballot, ballotsOf, oracleOf } from './pilot.ts';
+import type { Candidate, Standing } from './candidate.ts';
+import { type Arm, type Ballot, ballotsOf, marginOf, oracleOf } from './pilot.ts';
 import type { Search } from './search.ts';
 
 /** What the chosen protocol does to its own first draw, measured on the search rows. */
@@ -45,10 +45,10 @@ export function economicsOf(search: Search, arms: readonly Arm[], traces: readon
   };
 }
 
-function commonestIsRight(ballots: readonly Ballot[]): boolean {
-  const tally = new Tally<Ballot>();
-  for (const ballot of ballots) if (ballot.key !== undefined) tally.cast(ballot.key, 1, ballot);
-  return tally.leader?.right ?? false;
+/** False only where the draws show it: none was right, or a wrong answer is commoner. A tie shows nothing. */
+function canWinVote(ballots: readonly Ballot[]): boolean {
+  const { right, lead } = marginOf(ballots);
+  return right > 0 && lead >= 0;
 }
 
 /** Says so when the best arm's errors repeat, since that is why a vote cannot help. */
@@ -57,7 +57,7 @@ export function votingLimit(search: Search, arms: readonly Arm[]): string | unde
     .filter(({ uses }) => uses > 1)
     .map((arm) => ({
       arm,
-      ceiling: mean(search.rows.map((_, row) => Number(commonestIsRight(ballotsOf(arm, row))))),
+      ceiling: mean(search.rows.map((_, row) => Number(canWinVote(ballotsOf(arm, row))))),
     }))
     .sort((a, b) => b.ceiling - a.ceiling);
   if (!best) return undefined;
@@ -83,32 +83,49 @@ function failuresOfForm(traces: readonly Trace[]): string[] {
     .map(([kind, words]) => `${formatPercent(share(kind))} of answers ${words}`);
 }
 
-/** Why the target was not reached, and what would help. */
+function sealedStanding({ odds }: Search, { n, answered, correct }: Certificate): Standing {
+  const [accuracy, coverage] = [correct / (answered || 1), answered / n];
+  return { n, accuracy, coverage, price: 0, quality: odds.quality(n, accuracy, coverage, 0) };
+}
+
+/** What would help a protocol that stands so. */
+function remedyFor({ goal, odds }: Search, standing: Standing, sealedShare: number): string {
+  const rows = odds.rowsToBeLikely(standing);
+  if (rows) {
+    const inAll = formatCount(Math.ceil(rows / sealedShare));
+    return `About ${inAll} rows in all would make a certificate likely, if it is truly right ${formatPercent(standing.accuracy)} of the time.`;
+  }
+  const reachable = odds.likelyTarget(standing);
+  const within =
+    reachable > 0 && reachable < goal.target ? ` (${formatGoal(reachable)} is within reach)` : '';
+  const abstain =
+    goal.minCoverage < 1 ? 'lower --min-coverage' : 'let the protocol abstain with --min-coverage';
+  return `Lower the target${within}, add a stronger model, or ${abstain}.`;
+}
+
+/** Why the target was not reached, and what would help. Sealed rows that were opened are the better guide to that. */
 export function limitsOf(
   search: Search,
   arms: readonly Arm[],
   best: Candidate,
   traces: readonly Trace[],
-  sealedShare: number,
+  { sealedShare, certificate }: { sealedShare: number; certificate: Certificate | null },
 ): string[] {
   const { goal, odds } = search;
   const standing = search.standing(best);
   const oracle = oracleOf(search, arms);
-  const rows = odds.rowsToBeLikely(standing);
-  const reachable = odds.likelyTarget(standing);
-  const coverage = goal.minCoverage < 1 ? ` of the ${formatPercent(standing.coverage)} that it answers` : '';
-  const remedy = rows
-    ? `About ${formatCount(Math.ceil(rows / sealedShare))} rows in all would make a certificate likely, if that figure holds.`
-    : `Lower the target${reachable > 0 ? ` (${formatGoal(reachable)} is within reach)` : ''}, add a stronger model, or let the protocol abstain with --min-coverage.`;
+  const score =
+    goal.minCoverage < 1
+      ? `answers ${formatPercent(standing.coverage)} of ${standing.n} search rows and is right on ${formatPercent(standing.accuracy)} of those`
+      : `is right on ${formatPercent(standing.accuracy)} of ${standing.n} search rows`;
   return [
-    `The best protocol is right on ${formatPercent(standing.accuracy)}${coverage} of ${standing.n} search rows; ` +
-      `to certify ${formatGoal(goal.target)}, the sealed rows must show ${formatPercent(odds.accuracyNeeded)}.`,
+    `The best protocol ${score}; to certify ${formatGoal(goal.target)}, the sealed rows must show ${formatPercent(odds.accuracyNeeded)}.`,
     ...(oracle < odds.accuracyNeeded && goal.minCoverage === 1
       ? [
           `On ${formatPercent(1 - oracle)} of search rows no draw of any model was right, so even a perfect judge would stop at a ceiling of ${formatPercent(oracle)}.`,
         ]
       : []),
     ...failuresOfForm(traces),
-    remedy,
+    remedyFor(search, certificate ? sealedStanding(search, certificate) : standing, sealedShare),
   ];
 }

@@ -49,11 +49,11 @@ export class Odds {
     return 0;
   }
 
-  /** About how many sealed rows would give a candidate four chances in five, if any number would. */
+  /** About how many sealed rows, more than there are, would give a candidate four chances in five, if any number would. */
   rowsToBeLikely(standing: Standing): number | undefined {
     if (standing.accuracy <= this.goal.target) return undefined;
     // More rows would also sharpen the search's estimate, so it is taken as it stands.
-    for (let rows = this.sealedRows; rows <= 50_000; rows = Math.ceil(rows * 1.2)) {
+    for (let rows = Math.ceil(this.sealedRows * 1.2); rows <= 50_000; rows = Math.ceil(rows * 1.2)) {
       if (this.chance({ ...standing, n: 100 * rows }, rows) >= LIKELY) return rows;
     }
     return undefined;

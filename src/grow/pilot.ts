@@ -125,6 +125,16 @@ export const ballotsOf = ({ greedy, samples }: Arm, row: number): Ballot[] => [
   ...(samples[row] ?? []),
 ];
 
+/** The right ballots of one row, and by how many they lead the commonest wrong answer. */
+export function marginOf(ballots: readonly Ballot[]): { right: number; lead: number } {
+  const wrong = new Map<string, number>();
+  for (const { key, right } of ballots) {
+    if (key !== undefined && !right) wrong.set(key, (wrong.get(key) ?? 0) + 1);
+  }
+  const right = ballots.filter((ballot) => ballot.right).length;
+  return { right, lead: right - Math.max(0, ...wrong.values()) };
+}
+
 /**
  * Draws enough to know each row's own distribution of answers, since errors cluster and a vote cannot be predicted
  * from pooled accuracy. It goes deep only on rows where answers differ, and samples no arm of which two calls
