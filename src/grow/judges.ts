@@ -88,11 +88,11 @@ function contests(search: Search, arm: Arm, judge: string, probed: Candidate | u
 export async function tryJudges(search: Search, arms: readonly Arm[]): Promise<void> {
   const standing = ({ single }: Arm) => search.standing(single);
   const [strongest] = arms.toSorted((a, b) => standing(b).accuracy - standing(a).accuracy);
-  const couldChooseWell = oracleOf(search, arms) >= search.odds.accuracyNeeded;
+  const couldChooseWell = search.maxCalls > 1 && oracleOf(search, arms) >= search.odds.accuracyNeeded;
   for (const arm of arms.filter(({ model }) => !model.ignoresPrompt)) {
     if (!strongest || 1.5 * standing(arm).price >= search.safePrice) continue;
-    const stronger =
-      standing(strongest).price > 1.5 * standing(arm).price ? strongest.single.action : undefined;
+    const mayEscalate = search.maxCalls > 1 && standing(strongest).price > 1.5 * standing(arm).price;
+    const stronger = mayEscalate ? strongest.single.action : undefined;
     const needsMore = arm === strongest && search.safePrice === Infinity && couldChooseWell;
     const probed =
       stronger || needsMore || search.goal.minCoverage < 1 ? await withConfidence(search, arm) : undefined;

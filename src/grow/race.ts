@@ -8,8 +8,8 @@ const BATCH_GROWTH = 1.5;
 const CLEAR_LEAD = 1.5;
 /** Standard errors by which any rival must lead one that is far less accurate. */
 const HOPELESS_LEAD = 2.5;
-/** A gain in accuracy too small to pay more for. */
-const NEGLIGIBLE_GAIN = 0.02;
+/** A gain in accuracy too small to pay more for: in points, and as a share of the errors that the target allows. */
+const NEGLIGIBLE_GAIN = { points: 0.02, share: 0.2 };
 
 interface RaceOptions {
   stage: string;
@@ -21,15 +21,18 @@ function beats(search: Search, rival: Candidate, entrant: Candidate, usefulShare
   const rows = Math.min(rival.scores.length, entrant.scores.length);
   if (rows === 0 || rival === entrant) return false;
   const on = ({ scores }: Candidate) => search.standingOf(scores.slice(0, rows), 0);
+  const { target } = search.goal;
   // Where abstaining is allowed, it is worth as much as answering at the target's accuracy.
   const merit = ({ scores }: Candidate) =>
-    scores.map(({ correct, answered }) => correct + (1 - answered) * search.goal.target);
+    scores.map(({ correct, answered }) => correct + (1 - answered) * target);
   const [theirs, ours] = [on(rival), on(entrant)];
   const { mean: lead, standardError } = pairedDifference(merit(rival), merit(entrant));
-  if (lead > HOPELESS_LEAD * standardError && ours.accuracy < usefulShare * theirs.accuracy) return true;
+  const isWeak = ours.accuracy < Math.min(target, usefulShare * theirs.accuracy);
+  if (isWeak && lead > HOPELESS_LEAD * standardError) return true;
   if (theirs.price <= ours.price * 1.05 && lead > CLEAR_LEAD * standardError) return true;
+  const negligible = Math.min(NEGLIGIBLE_GAIN.points, NEGLIGIBLE_GAIN.share * (1 - target));
   return (
-    theirs.price < ours.price && (CLEAR_LEAD * standardError - lead < NEGLIGIBLE_GAIN || search.isSafe(rival))
+    theirs.price < ours.price && (CLEAR_LEAD * standardError - lead < negligible || search.isSafe(rival))
   );
 }
 
@@ -48,11 +51,12 @@ export async function race(
   for (let size = Math.min(FIRST_BATCH, total); ; size = Math.min(total, Math.ceil(size * BATCH_GROWTH))) {
     const field = [...new Set([...search.finishers, ...entrants])];
     const leading = Math.max(0, ...entrants.map(({ scores }) => scores.length));
-    const rivals = field.filter(({ scores }) => scores.length >= leading);
-    const behind = entrants.filter(
-      (entrant) =>
-        entrant.scores.length < total && !rivals.some((rival) => beats(search, rival, entrant, usefulShare)),
-    );
+    const leaders = field.filter(({ scores }) => scores.length >= leading);
+    const isOut = (entrant: Candidate, rivals: readonly Candidate[]) =>
+      entrant.scores.length < total && rivals.some((rival) => beats(search, rival, entrant, usefulShare));
+    // Entrants can beat each other in a circle. Only one that runs on may put another out, so some always finish.
+    const rivals = leaders.filter((leader) => !isOut(leader, leaders));
+    const behind = entrants.filter((entrant) => entrant.scores.length < total && !isOut(entrant, rivals));
     if (behind.length === 0) return entrants.filter(({ scores }) => scores.length === total);
     for (const entrant of behind) await search.measure(entrant, size, `${stage} (${entrant.edit})`);
   }

@@ -50,7 +50,9 @@ export function routes(search: Search): Proposal[] {
   const slices = new Map<string, number[]>();
   search.rows.forEach(({ task }, row) => {
     const slice = search.view.routeOf(task.fields);
-    slices.set(slice, [...(slices.get(slice) ?? []), row]);
+    const rows = slices.get(slice) ?? [];
+    rows.push(row);
+    slices.set(slice, rows);
   });
   const large = [...slices]
     .filter(([, rows]) => rows.length >= FEWEST_ROWS)

@@ -24,7 +24,11 @@ export function ladderOf(search: Search, front: readonly Candidate[]): Candidate
   const span = (hopeful[0]?.price ?? 1) / (hopeful.at(-1)?.price || 1);
   const step = Math.max(1 + LEAST_SAVING, span ** (1 / MOST_RUNGS));
   const ladder: typeof rungs = [];
-  for (const rung of hopeful) if (rung.price * step <= (ladder.at(-1)?.price ?? Infinity)) ladder.push(rung);
+  for (const rung of hopeful) {
+    // The cheapest stands in no other's way, so a wide step must not pass over it.
+    const least = rung === hopeful.at(-1) ? 1 + LEAST_SAVING : step;
+    if (rung.price * least <= (ladder.at(-1)?.price ?? Infinity)) ladder.push(rung);
+  }
   return ladder.map(({ candidate }) => candidate);
 }
 
