@@ -1,14 +1,16 @@
 import { formatCount } from '../core/format.ts';
+import { worstCaseCalls } from '../protocol/bounds.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { plainAction, singleCall } from './build.ts';
 import type { Candidate, Proposal } from './candidate.ts';
+import { tryDeepVotes } from './deep-votes.ts';
 import { fitPolicies } from './fit/fit.ts';
 import { tryJudges } from './judges.ts';
 import type { GrowOptions } from './options.ts';
 import { type Arm, pilot } from './pilot.ts';
 import { FIRST_BATCH } from './plan.ts';
 import { chainVotes, type Projection } from './projection.ts';
-import { editPrompt } from './prompts.ts';
+import { editPrompt, keepAsVoter } from './prompts.ts';
 import type { Proposer } from './proposer/proposer.ts';
 import { measureAll, race } from './race.ts';
 import { fieldVotes, repairs } from './repairs.ts';
@@ -40,13 +42,20 @@ async function trySingleCalls(search: Search): Promise<Candidate[]> {
     if (search.standing(plain).price >= search.safePrice) continue;
     await editPrompt(search, search.bench.session.model(plain.action?.model), plain);
   }
+  for (const model of search.models) await keepAsVoter(search, model);
   return plains;
 }
 
 /** A baseline that may take too many calls cannot win, and is still measured for comparison. */
 async function tryBaseline(search: Search, protocol: Protocol): Promise<Candidate> {
   const proposal = { protocol, edit: BASELINE };
-  const [candidate = { ...proposal, scores: [] }] = search.admit(proposal);
+  const [admitted] = search.admit(proposal);
+  if (!admitted) {
+    search.bench.session.warn(
+      `The baseline may take ${worstCaseCalls(protocol)} calls, over the --max-calls-per-task of ${search.maxCalls}, so it is shown but cannot win.`,
+    );
+  }
+  const candidate = admitted ?? { ...proposal, scores: [] };
   await search.measure(candidate, search.rows.length, 'Measuring the baseline');
   return { ...candidate, edit: proposal.edit };
 }
@@ -97,6 +106,7 @@ export async function explore(
   if (options.chain) return { references, arms, ...(await growChain(search, arms, options.chain)) };
 
   await measureAll(search, await fitPolicies(search, arms), 'Replaying votes and cascades');
+  await tryDeepVotes(search, arms);
   announceOdds(search);
   await measureAll(search, fieldVotes(search, arms), 'Replaying votes by field');
   await race(search, repairs(search, arms), { stage: 'Trying repairs' });

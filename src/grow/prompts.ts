@@ -12,6 +12,8 @@ const NEAREST_EXAMPLES = 4;
 const LESSON_TOKENS = 200;
 /** Beside other models, one this much less accurate can still serve as a cheap voter. */
 const CHEAP_VOTER_SHARE = 0.5;
+/** Under this accuracy, a model's votes are not worth a pilot. */
+const WEAKEST_VOTER = 0.25;
 
 interface Edit {
   words: string;
@@ -97,4 +99,20 @@ export async function editPrompt(search: Search, model: NamedModel, plain: Candi
     );
     parent = best;
   }
+}
+
+/**
+ * A race compares single calls, but a model that loses one may still win a vote, or err on other rows than the
+ * winner. So the best prompt of a model that no race kept is measured to the end, if a vote of it could be cheapest.
+ */
+export async function keepAsVoter(search: Search, model: NamedModel): Promise<void> {
+  if (search.maxCalls === 1 || singlesOf(search, model).length > 0) return;
+  const priceOfVote = (single: Candidate) => {
+    const { price, accuracy } = search.standing(single);
+    return accuracy < WEAKEST_VOTER ? Infinity : (2 * price) / accuracy;
+  };
+  const [best] = search.candidates
+    .filter((each) => each.action?.model === model.name && priceOfVote(each) < search.safePrice)
+    .sort((a, b) => priceOfVote(a) - priceOfVote(b));
+  if (best) await search.measure(best, search.rows.length, `Measuring ${model.name} as a voter`);
 }

@@ -9,8 +9,9 @@ import { isFault, type Scored } from '../measure/grader.ts';
 import { sealedRowsNeeded } from '../measure/ladder.ts';
 import type { Goal } from '../measure/options.ts';
 import type { Row } from '../measure/split.ts';
+import { estimateUsage } from '../model/tokens.ts';
 import type { NamedModel } from '../model/types.ts';
-import { worstCaseCalls } from '../protocol/bounds.ts';
+import { modelsOf, worstCaseCalls } from '../protocol/bounds.ts';
 import { printOutline } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { mean, sum } from '../stats/summary.ts';
@@ -25,6 +26,19 @@ import { Replays, rememberingChecks } from './replay.ts';
 const SAFE = 0.97;
 /** Among free models, fewer tokens are still better. */
 const DOLLARS_PER_FREE_TOKEN = 1e-11;
+
+/** A reply without usage is priced at an estimate of it. Otherwise one such reply would leave no dollars to compare. */
+function pricingEveryReply(model: NamedModel): NamedModel {
+  if (model.source === 'recorded' || !model.priceOf) return model;
+  return {
+    ...model,
+    call: async (request, context) => {
+      const reply = await model.call(request, context);
+      if (reply.usage || reply.usd !== undefined) return reply;
+      return { ...reply, usd: model.priceOf?.({ usage: estimateUsage(request, reply) }) ?? undefined };
+    },
+  };
+}
 
 /** The candidates of one search, and their scores on the search rows. It is never given a sealed row. */
 export class Search {
@@ -47,7 +61,7 @@ export class Search {
   private readonly drawn = new Set<string>();
   private readonly byText = new Map<string, Candidate>();
   private readonly standings = new WeakMap<Candidate, Standing>();
-  private inDollars: boolean;
+  private inDollars = true;
 
   constructor(plan: Omit<Plan, 'sealed'>, sealedRows: number) {
     this.bench = plan.bench;
@@ -59,13 +73,18 @@ export class Search {
     this.maxCalls = plan.maxCalls;
     this.odds = new Odds(plan.goal, Math.max(sealedRows, sealedRowsNeeded(plan.goal)));
     this.view = rememberingChecks(plan.bench.domain);
-    this.inDollars = plan.models.every(({ priceOf }) => priceOf);
-    plan.bench.session.onDraw = (key, cost) => {
+    const { session } = plan.bench;
+    const inBaseline = (plan.baseline ? modelsOf(plan.baseline) : []).map((name) => session.liveModel(name));
+    const unpriced = new Set(
+      [...plan.models, ...inBaseline].flatMap(({ name, priceOf }) => (priceOf ? [] : name)),
+    );
+    if (unpriced.size > 0) this.countTokens(`No --price is given for ${[...unpriced].join(', ')}`);
+    session.onDraw = (key, cost) => {
       if (!this.drawn.has(key)) this.cost = addCost(this.cost, cost);
       this.drawn.add(key);
     };
     markSearched(
-      plan.bench.session.store,
+      session.store,
       [...plan.scoring, ...plan.training].map(({ task }) => task.key),
     );
   }
@@ -96,7 +115,7 @@ export class Search {
   compile(protocol: Protocol, adapt: (model: NamedModel) => NamedModel): Program {
     return compileProtocol(protocol, {
       domain: this.view,
-      model: (name) => adapt(this.bench.session.model(name)),
+      model: (name) => adapt(pricingEveryReply(this.bench.session.model(name))),
     });
   }
 
@@ -122,7 +141,7 @@ export class Search {
       session.progress(stage, ++done, this.rows.length);
       return this.scoreOf(replays);
     });
-    this.noteFaults(faults, rows.length);
+    this.noteFaults(candidate, faults, rows.length);
     candidate.scores = [...candidate.scores, ...scores];
   }
 
@@ -165,9 +184,11 @@ export class Search {
 
   /** The price of the cheapest finisher that is safe. Nothing dearer is worth new draws. */
   get safePrice(): number {
-    return Math.min(
-      ...this.finishers.filter((each) => this.isSafe(each)).map((each) => this.standing(each).price),
-    );
+    return this.lowestPrice(this.finishers.filter((each) => this.isSafe(each)));
+  }
+
+  get likelyPrice(): number {
+    return this.lowestPrice(this.finishers.filter((each) => this.isLikely(each)));
   }
 
   /** The finishers that no other beats on both price and quality, safest first. */
@@ -182,10 +203,22 @@ export class Search {
     return front;
   }
 
+  private lowestPrice(candidates: readonly Candidate[]): number {
+    return Math.min(...candidates.map((each) => this.standing(each).price));
+  }
+
+  private countTokens(reason: string): void {
+    this.inDollars = false;
+    if (this.models.length > 1)
+      this.bench.session.warn(
+        `${reason}, so the search seeks the fewest tokens, whatever each model charges.`,
+      );
+  }
+
   private scoreOf(replays: readonly Scored[]): RowScore {
     const share = (holds: (scored: Scored) => boolean) => replays.filter(holds).length / replays.length;
     const cost = meanCost(replays.map(({ result }) => result.cost));
-    if (cost.usd === null) this.inDollars = false;
+    if (cost.usd === null && this.inDollars) this.countTokens('Some calls came back with no cost');
     return {
       correct: share(({ grade }) => grade === 'correct'),
       answered: this.goal.minCoverage < 1 ? share(({ grade }) => grade !== 'abstained') : 1,
@@ -195,11 +228,11 @@ export class Search {
     };
   }
 
-  private noteFaults(faults: readonly Scored[], rows: number): void {
+  private noteFaults({ parent, scores }: Candidate, faults: readonly Scored[], rows: number): void {
     const [fault] = faults;
     if (!fault) return;
-    if (faults.length === rows && this.candidates.every(({ scores }) => scores.length === 0))
-      throw stopFor(fault, 'every row');
+    // An edit may be refused for what it asks. A plain call or a baseline that never works means a broken service.
+    if (faults.length === rows && !parent && scores.length === 0) throw stopFor(fault, 'every row');
     const source = fault.grade === 'verifier_error' ? 'The verifier' : 'A model call';
     this.bench.session.warn(`${source} failed on some search rows, which count as not correct.`);
   }
