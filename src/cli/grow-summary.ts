@@ -23,7 +23,8 @@ function comparisonTable({ comparison, evidence }: GrowResult): string {
     [
       any(({ perTask }) => perTask.usd !== 0),
       'cost',
-      ({ perTask }) => (perTask.usd === null ? 'unknown' : formatUsd(perTask.usd)),
+      ({ perTask }) =>
+        perTask.usd === null ? 'unknown' : `${perTask.estimated ? '~' : ''}${formatUsd(perTask.usd)}`,
     ],
     [
       any(({ latencyMs }) => latencyMs > 0),

@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import { InputError } from '../../core/errors.ts';
 import type { GrowOptions } from '../../grow/options.ts';
-import type { GrowResult } from '../../grow/result.ts';
 import {
   addMeasureFlags,
   addSharedFlags,
@@ -9,7 +8,7 @@ import {
   parseNumber,
   type SharedFlags,
 } from '../flags.ts';
-import { EXIT, note, print, printJson, runCommand, shellWord } from '../io.ts';
+import { EXIT, note, print, printJson, runCommand } from '../io.ts';
 import { addQueueFlag, hereOrQueued, type QueueFlags } from '../queue.ts';
 
 interface GrowFlags extends SharedFlags, MeasureFlags, QueueFlags {
@@ -36,31 +35,11 @@ function chainOf({ steps, chainTarget }: GrowFlags): GrowOptions['chain'] {
   );
 }
 
-function nextCommand({ protocol, status }: GrowResult, domain: string, flags: GrowFlags): string {
-  const carried = [
-    ...(flags.modelsFrom ? ['--models-from', flags.modelsFrom] : []),
-    ...Object.entries(flags.price ?? {}).flatMap(([model, { input, output }]) => [
-      '--price',
-      `${model}=${input},${output}`,
-    ]),
-    ...(flags.store ? ['--store', flags.store] : []),
-  ];
-  const split = (['sealed', 'instances'] as const).flatMap((flag) =>
-    flags[flag] ? [`--${flag}`, `${flags[flag]}`] : [],
-  );
-  const [command, ...rest] =
-    status === 'certified'
-      ? ['run', ...(flags.steps ? [] : ['--input', 'YOUR-ROWS.csv'])]
-      : ['eval', ...split];
-  return ['espalier', command ?? '', protocol ?? '', '--domain', domain, ...rest, ...carried]
-    .map(shellWord)
-    .join(' ');
-}
-
 async function growCommand(domain: string, flags: GrowFlags, signal: AbortSignal): Promise<number> {
   const { sharedOptions } = await import('../options.ts');
   const { grow, planGrow } = await import('../../grow/grow.ts');
   const { describeEstimate, describeGrowth } = await import('../grow-summary.ts');
+  const { nextCommand } = await import('../grow-next.ts');
   const options = {
     ...flags,
     ...(await sharedOptions(flags, signal)),

@@ -82,8 +82,20 @@ export function protocolOf(
   });
 }
 
+/** Stages in a row that differ only in lead and weight read as one vote. */
+function merged(stages: readonly Stage[]): Stage[] {
+  const runs: Stage[] = [];
+  for (const stage of stages) {
+    const last = runs.at(-1);
+    if (last?.arm === stage.arm && last.short === stage.short && last.cap === stage.cap)
+      last.times += stage.times;
+    else runs.push({ ...stage });
+  }
+  return runs;
+}
+
 export function describePolicy({ stages, abstains }: Policy, arms: readonly Arm[]): string {
-  const words = stages.map(({ arm, times, short, cap }) => {
+  const words = merged(stages).map(({ arm, times, short, cap }) => {
     const rules = [
       times > 1 && `vote of up to ${times}`,
       short > 0 && 'short replies count double',

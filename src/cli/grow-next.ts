@@ -1,0 +1,47 @@
+import type { GrowResult } from '../grow/result.ts';
+import { modelsOf } from '../protocol/bounds.ts';
+import { parseProtocol } from '../protocol/parse.ts';
+import type { MeasureFlags, SharedFlags } from './flags.ts';
+import { shellWord } from './io.ts';
+
+interface Given extends SharedFlags, MeasureFlags {
+  model: string[];
+  proposer?: string;
+  steps?: number;
+}
+
+const flag = (name: string, value: string | number | false | undefined) => (value ? [name, `${value}`] : []);
+
+/** The command to type after `grow`: `run` if it certified, and otherwise `eval`, with the flags that still matter. */
+export function nextCommand(
+  { protocol, text, status }: Pick<GrowResult, 'protocol' | 'text' | 'status'>,
+  domain: string,
+  given: Given,
+): string {
+  const isRun = status === 'certified';
+  const [first] = given.model;
+  const named = text ? modelsOf(parseProtocol(text)) : [];
+  const used = named.map((name) => name ?? first);
+  // `eval` also calls the domain's judges, which no flag of `grow` names.
+  const mayJudge = (model: string) => !isRun && !given.model.includes(model) && model !== given.proposer;
+  const prices = Object.entries(given.price ?? {}).filter(
+    ([model]) => used.includes(model) || mayJudge(model),
+  );
+  const rows = isRun
+    ? flag('--input', given.steps ? undefined : 'YOUR-ROWS.csv')
+    : [
+        ...flag('--min-coverage', given.minCoverage),
+        ...flag('--sealed', given.sealed),
+        ...flag('--instances', given.instances),
+        ...flag('--seed', given.seed),
+      ];
+  return [
+    ...['espalier', isRun ? 'run' : 'eval', protocol ?? '', '--domain', domain, ...rows],
+    ...flag('--model', named.includes(undefined) ? first : undefined),
+    ...flag('--models-from', given.modelsFrom),
+    ...prices.flatMap(([model, { input, output }]) => ['--price', `${model}=${input},${output}`]),
+    ...flag('--store', given.store),
+  ]
+    .map(shellWord)
+    .join(' ');
+}
