@@ -142,6 +142,7 @@ async function finish(
     ...findings,
     mayOpen,
     domain: domain.name,
+    isJudged: domain.judges.length > 0,
     goal,
     rows: rowCounts(plan),
     searchCost: search.cost,

@@ -70,6 +70,8 @@ export interface GrowRecord extends Omit<GrowResult, 'run' | 'protocol' | 'warni
   /** False when the user asked that the sealed rows stay shut. */
   mayOpen: boolean;
   domain: string;
+  /** True when a model graded the answers. */
+  isJudged: boolean;
   goal: { target: number; confidence: number; minCoverage: number };
   rows: { search: number; training: number; sealed: number };
   /** What every draw of the search cost, whichever invocation paid for it. */

@@ -49,11 +49,12 @@ function headline(record: GrowRecord): string {
     : `The sealed rows do not show that this protocol ${claim}.`;
 }
 
-function grounds({ certificate, mayOpen, rows }: GrowRecord): Markup {
+function grounds({ certificate, mayOpen, rows, isJudged }: GrowRecord): Markup {
   if (!certificate) {
     return paragraph(
       `The ${plural(rows.sealed, 'sealed row')} stayed shut${mayOpen ? '' : ', as asked'}.`,
       'Every figure here comes from the search rows, which flatter a protocol that was chosen on them.',
+      isJudged && 'A model graded the answers, so "right" means that it agreed.',
     );
   }
   const { certified, correct, answered, n, lowerBound, confidence } = certificate;
@@ -122,9 +123,11 @@ function describeReference({ reference, basis, unit }: Saving, chosen: Figures):
 
 /** A reference that is nearly as good on one step may have no hope over a chain. */
 function referenceOverChain({ steps }: Projection, { reference, isSame }: Saving): string | false {
-  if (isSame || reference.accuracy === 1) return false;
-  const chance = formatPercent(reference.accuracy ** steps);
-  return `At its measured accuracy, ${reference.name} would get every step right with probability ${chance}.`;
+  const [low, high] = reference.interval.map((accuracy) => formatPercent(accuracy ** steps));
+  return (
+    !isSame &&
+    `By its 95% interval, ${reference.name} would get every step right with a probability between ${low} and ${high}.`
+  );
 }
 
 function describeProjection(projection: Projection, saving: Saving | undefined) {

@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -6,8 +6,10 @@ import { defineDomain } from '../../src/domain/define.ts';
 import { splitDomain } from '../../src/measure/split.ts';
 import { flowsOf } from '../../src/report/flow.ts';
 import { savingOf } from '../../src/report/saving.ts';
-import { espalier, scratch } from '../support/cli.ts';
+import { scriptedModel } from '../../src/testing.ts';
+import { scratch } from '../support/cli.ts';
 import { adder, grown, MARKUP, render, SUMS, THIRTY_NODES, withTree } from './support.ts';
+import { textOf } from './text.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'espalier-'));
 let search;
@@ -15,13 +17,6 @@ beforeAll(async () => {
   search = await grown(folder);
 });
 afterAll(() => rmSync(folder, { recursive: true, force: true }));
-
-/** What a reader sees in one part of the page. */
-function textOf(page, id = 'verdict') {
-  const [part] = page.slice(page.indexOf(`id="${id}"`)).split(/<section|<footer/);
-  expect(part).not.toMatch(/NaN|undefined|Infinity|\[object|\bfalse\b/);
-  return part.replace(/<[^>]*>/g, ' ').replace(/\s+/g, ' ');
-}
 
 const figures = (name, accuracy, usd, tokens = 200) => ({
   name,
@@ -131,6 +126,20 @@ describe('the verdict', () => {
     expect(textOf(render(hopeless, { mayOpen: false }))).toMatch(/did not test.*as asked/);
   });
 
+  test('says that a judge graded the answers, even with no certificate to say so', async () => {
+    const judge = scriptedModel(() => 'NO', { name: 'judge' });
+    const options = {
+      models: [adder('small', 1, 1)],
+      findModel: async () => judge,
+      maxCallsPerTask: 1,
+      instances: 60,
+    };
+    const verifier = { rules: [{ type: 'judge', model: 'judge', criterion: 'It is {{sum}}.' }] };
+    const judged = await grown(scratch(), options, { verifier });
+    expect(textOf(render(judged))).toMatch(/stayed shut.*A model graded the answers/);
+    expect(textOf(render(search, { certificate: null }))).not.toContain('A model graded');
+  });
+
   test('marks a chain as projected', () => {
     const collisions = { observed: 9, expected: 1, of: 80 };
     const projection = {
@@ -142,11 +151,13 @@ describe('the verdict', () => {
       collisions,
       independent: false,
     };
-    const pair = [figures('a vote', 1, 0.001), figures('one call', 0.999, 0.01)];
+    const pair = [figures('a vote', 1, 0.001), { ...figures('one call', 1, 0.01), interval: [0.999, 1] }];
     const page = render(search, { ...comparing(pair), projection });
     expect(textOf(page)).toContain('is right on at least 85% of single steps');
     expect(textOf(page)).toMatch(/projected, not certified All 1,000 steps.*98\.0%.*too hopeful/);
-    expect(textOf(page)).toContain('one call would get every step right with probability 36.8%');
+    expect(textOf(page)).toContain(
+      'one call would get every step right with a probability between 36.8% and 100.0%',
+    );
     expect(textOf(page, 'front')).toContain('only the votes that were sized for its length');
   });
 });
@@ -269,46 +280,4 @@ test('it quotes failed search rows, and no sealed row', async () => {
   const isQuoted = ({ task }) => page.includes(`What is ${task.fields.a} + 7?`);
   expect(textOf(page)).toContain('Accuracy on sealed rows');
   expect([unsealed.some(isQuoted), sealed.some(isQuoted)]).toEqual([true, false]);
-});
-
-describe('the command line', () => {
-  const lines = (make) => Array.from({ length: 80 }, (_, id) => `${JSON.stringify(make(id))}\n`).join('');
-  const files = {
-    'rows.jsonl': lines((id) => ({ id, text: `row ${id}`, label: `${id}` })),
-    'm.jsonl': lines((id) => ({ id, samples: [{ text: id % 20 ? `${id}` : 'no' }] })),
-    'd.yaml':
-      'name: d\ndataset: { path: rows.jsonl }\ntaskTemplate: "{{text}}"\nverifier: { type: composite, rules: [{ type: equals, fieldRef: label }] }',
-  };
-  const grow = ['grow', 'd.yaml', '--model', 'recorded:m.jsonl', '--target', '0.6', '--json'];
-
-  test('`grow` writes the report, and `report` rebuilds the same file from the store alone', async () => {
-    const cwd = scratch(files);
-    const { run, report } = JSON.parse((await espalier(grow, { cwd })).stdout);
-    const page = readFileSync(join(cwd, report), 'utf8');
-    expect(report).toBe(join('espalier-out', 'report.html'));
-    expect(textOf(page)).toContain('Recorded samples');
-    for (const name of [...Object.keys(files), 'espalier-out']) rmSync(join(cwd, name), { recursive: true });
-
-    const [named, unknown] = await Promise.all([
-      espalier(['report', run.slice(0, 6), '--out', 'again/r.html', '--json'], { cwd }),
-      espalier(['report', 'zz'], { cwd }),
-    ]);
-    expect(JSON.parse(named.stdout)).toEqual({ run, report: 'again/r.html' });
-    expect(readFileSync(join(cwd, 'again/r.html'), 'utf8')).toBe(page);
-    expect(unknown).toMatchObject({ exitCode: 2, stderr: expect.stringContaining(`the newest, ${run}`) });
-  });
-
-  test('a stopped search has no report, and a missing store is not created', async () => {
-    const cwd = scratch(files);
-    const [stopped, missing] = await Promise.all([
-      espalier([...grow, '--budget-calls', '3'], { cwd }),
-      espalier(['report', '--store', 'nowhere'], { cwd }),
-    ]);
-    expect(JSON.parse(stopped.stdout)).toMatchObject({ status: 'stopped', run: null, report: null });
-    expect(missing).toMatchObject({
-      exitCode: 2,
-      stderr: expect.stringContaining('nowhere: no finished search'),
-    });
-    expect(existsSync(join(cwd, 'nowhere'))).toBe(false);
-  });
 });
