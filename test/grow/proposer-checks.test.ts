@@ -126,6 +126,23 @@ describe('the search for failures', () => {
     );
   });
 
+  test('finds them when a library was learned from every training row', async () => {
+    const copier = solver({ knows: (prompt, { text }) => prompt.split(text).length > 2 });
+    const search = await searchOf(undefined, copier);
+    const lessons = search.training.map(({ task, instance }) => ({
+      zone: 'golden',
+      input: task.fields,
+      answer: instance.colour,
+      sources: [task.key],
+    }));
+    const action = { ...plainAction(copier, search.view), lessons: 200 };
+    const { traces, failures } = await study(search, singleCall({ examples: [], lessons }, action), 0);
+    expect(failures).toHaveLength(4);
+    expect(traces.filter(({ expected, outcome }) => expected === 'blue' && outcome === 'correct')).toEqual(
+      [],
+    );
+  });
+
   test('is bounded when there are none', async () => {
     const search = await searchOf(colours({ rows: 1800 }), solver({ knows: () => true }));
     await study(search, singleCall(search.experience, plainAction(search.models[0], search.view)), 0);

@@ -1,8 +1,9 @@
 import { fingerprint } from '../../core/json.ts';
 import { isFault } from '../../measure/grader.ts';
+import { lacksLessons } from '../../measure/inputs.ts';
 import { type Row, unseenBy } from '../../measure/split.ts';
 import type { Trace } from '../../measure/traces.ts';
-import { actionsOf, type Protocol } from '../../protocol/types.ts';
+import { actionsOf, type FrozenLesson, type Protocol } from '../../protocol/types.ts';
 import type { Search } from '../search.ts';
 import { MOST_TRAINING_ROWS } from './limits.ts';
 
@@ -16,29 +17,43 @@ export interface Study {
   failures: Trace[];
 }
 
+/** The protocol without the examples and lessons that came from these rows. */
 function without(protocol: Protocol, rows: readonly Row[]): Protocol {
   const keys = new Set(rows.map(({ task }) => task.key));
-  return { ...protocol, examples: protocol.examples.filter(({ input }) => !keys.has(fingerprint(input))) };
+  const isOthers = ({ input, sources = [] }: Pick<FrozenLesson, 'input' | 'sources'>) =>
+    !sources.some((key) => keys.has(key)) && !(input && keys.has(fingerprint(input)));
+  return {
+    ...protocol,
+    examples: protocol.examples.filter(isOthers),
+    lessons: protocol.lessons.filter(isOthers),
+  };
 }
 
 /**
  * Runs a protocol on training rows until it has failed on enough of them, within a bound. Each `turn` shows the
- * next few failures, or starts again at the first. A row never has itself among its examples, where it would
- * find its own answer.
+ * next few failures, or starts again at the first. A row never has itself among its examples or lessons,
+ * where it would find its own answer.
  */
 export async function study(search: Search, protocol: Protocol, turn: number): Promise<Study> {
   const { bench } = search;
   const pool = protocol.examples.length;
   const retrieves = pool > 1 && actionsOf(protocol).some(({ examples }) => examples?.pick === 'nearest');
-  const unseen = unseenBy([retrieves ? { ...protocol, examples: [] } : protocol], search.training);
-  const rows = unseen.slice(0, MOST_TRAINING_ROWS);
-  const size = retrieves ? Math.min(BATCH, Math.ceil(pool / BATCH)) : BATCH;
+  const fixed = { examples: retrieves ? [] : protocol.examples, lessons: [] };
+  const rows = unseenBy([fixed], search.training).slice(0, MOST_TRAINING_ROWS);
+  // A batch is held out of what the protocol retrieves from, and must leave most of that.
+  const learned = protocol.lessons.filter(({ input, sources }) => input || sources).length;
+  const size = Math.min(
+    BATCH,
+    ...[retrieves ? pool : 0, learned].filter(Boolean).map((count) => Math.ceil(count / BATCH)),
+  );
   const traces: Trace[] = [];
   const failed: Trace[] = [];
   for (let from = 0; from < rows.length && failed.length < (turn + 1) * FAILURES_SHOWN; from += size) {
     const batch = rows.slice(from, from + size);
+    const rest = without(protocol, batch);
+    if (lacksLessons(rest)) continue;
     const options = { stage: 'Looking for failures on training rows', trace: true };
-    const scored = await bench.measure(retrieves ? without(protocol, batch) : protocol, batch, options);
+    const scored = await bench.measure(rest, batch, options);
     const graded = await bench.traces(scored.filter(({ grade }) => !isFault(grade)));
     traces.push(...graded);
     failed.push(...graded.filter(({ outcome }) => outcome !== 'correct'));
