@@ -1,10 +1,9 @@
 import { NO_COST } from '../core/cost.ts';
 import { StoppedError } from '../core/errors.ts';
-import { formatGoal, plural } from '../core/format.ts';
+import { formatGoal } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
 import type { Certificate } from '../measure/certificate.ts';
 import { summarize } from '../measure/evaluation.ts';
-import { isFault } from '../measure/grader.ts';
 import { climbLadder } from '../measure/ladder.ts';
 import { inSession } from '../measure/session.ts';
 import { printOutline, printProtocol } from '../protocol/print.ts';
@@ -70,15 +69,10 @@ async function decide(
     goal,
   );
   const comparison: Decision['comparison'] = [sealedFigures(CHOSEN, outcome.evaluation)];
-  // The choice is made. These are measured only to be shown beside it, on the same rows, so a fault in one
-  // does not hold back the certificate.
+  // The choice is made. These are measured only to be shown beside it, on the same rows.
   for (const { protocol, edit } of references) {
-    const scored = await bench.measure(protocol, sealed, { stage: `Comparing with ${edit}` });
-    const faults = scored.filter(({ grade }) => isFault(grade)).length;
-    if (faults > 0)
-      bench.session.warn(
-        `In the comparison, ${edit} met a fault on ${plural(faults, 'sealed row')}, counted as not correct.`,
-      );
+    const stage = `Comparing with ${edit}`;
+    const scored = await bench.measure(protocol, sealed, { stage, stopAtFault: true });
     comparison.push(sealedFigures(edit, summarize(scored, goal)));
   }
   return { chosen: ladder[outcome.chosen] ?? top, certificate: outcome.certificate, comparison };

@@ -87,13 +87,6 @@ describe('prices', () => {
 });
 
 describe('faults', () => {
-  test('a model that is only compared cannot hold back the certificate', async () => {
-    const models = [solver('small', 1, 1), failing(solver('big', 1, 50), 0.1)];
-    const result = await grown({ models, maxCallsPerTask: 1 });
-    expect(result.status).toBe('certified');
-    expect(result.warnings.join()).toMatch(/one call to big met a fault on \d+ sealed rows/);
-  });
-
   test('a second model that never answers stops the run, and is not scored', async () => {
     const result = await grown({ models: [solver('small', 0.5, 1), failing(solver('big', 1, 50), 1)] });
     expect(result.status).toBe('stopped');
