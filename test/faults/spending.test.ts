@@ -43,7 +43,7 @@ describe('no spend control', () => {
   it.each([
     ['calls', 60],
     ['tokens', 4000],
-    ['usd', 0.005],
+    ['usd', 0.003],
   ])(
     'holds a budget in %s over judges and retries, and ends where one unlimited run does',
     async (unit, limit) => {
