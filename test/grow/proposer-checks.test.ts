@@ -144,7 +144,7 @@ describe('the search for failures', () => {
   });
 
   test('is bounded when there are none', async () => {
-    const search = await searchOf(colours({ rows: 1800 }), solver({ knows: () => true }));
+    const search = await searchOf(colours({ rows: 1600 }), solver({ knows: () => true }));
     await study(search, singleCall(search.experience, plainAction(search.models[0], search.view)), 0);
     expect(search.training.length).toBeGreaterThan(240);
     expect(search.bench.session.spent.calls).toBe(240);

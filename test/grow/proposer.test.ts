@@ -6,7 +6,8 @@ import { scratch } from '../support/cli.ts';
 import { asksForTree, colours, hintIn, proposerOf, RULE, solver, textOf, tree } from './proposer-support.ts';
 
 const domain = colours({ rows: 200 });
-const run = (options) => grow({ domain, models: [solver()], target: 0.9, store: false, ...options });
+const settings = { domain, target: 0.9, maxCallsPerTask: 3, store: false };
+const run = (options) => grow({ ...settings, models: [solver()], ...options });
 const outcomeOf = ({ status, text, certificate, front }) => ({
   status,
   text,
@@ -116,7 +117,7 @@ describe('spending', () => {
     const { spent } = await run({ proposer, models: [counted] });
     expect(spent.calls).toBe(counted.call.mock.calls.length + proposer.requests.length);
 
-    const plan = (options) => planGrow({ domain, models: [model], target: 0.9, store: false, ...options });
+    const plan = (options) => planGrow({ ...settings, models: [model], ...options });
     const [without, { most }] = [await plan({}), await plan({ proposer })];
     expect(most.calls).toBeGreaterThan(without.most.calls);
     expect(most.tokens).toBeGreaterThan(spent.tokens);
