@@ -201,7 +201,9 @@ describe('the traces', () => {
     );
   const traces = [voted, voted, escalated(true, false), escalated(false, true)];
   const cascade = () =>
-    withTree(scratch(), search, 'selector { vote(ahead: 2, max: 3) { action small } action big }');
+    withTree(scratch(), search, 'selector { vote(ahead: 2, max: 3) { action small } action big }', {
+      instances: 1,
+    });
 
   test('a vote decides its rows, and its ballots do not', () => {
     const flows = flowsOf(4, traces).map(({ reached, runs, decided }) => [reached, runs, decided.length]);
@@ -230,8 +232,9 @@ describe('the traces', () => {
   });
 
   test('an abstention is a corruption only where the goal allows none', async () => {
-    const large = await withTree(scratch(), search, THIRTY_NODES);
+    const large = await withTree(scratch(), search, THIRTY_NODES, { instances: 20 });
     const abstained = large.traces.filter(({ outcome }) => outcome === 'abstained').length;
+    expect(abstained).toBeGreaterThan(1);
     expect(textOf(render(large), 'protocol')).toContain('30 abstain');
     expect(textOf(render(large), 'effects')).toContain(`No answer ${abstained} `);
     const page = render(large, { goal: { ...search.record.goal, minCoverage: 0.4 } });

@@ -55,14 +55,14 @@ export async function grown(folder, options = {}, spec = {}) {
 }
 
 /** The search with another protocol in the chosen one's place, and that protocol's own traces. */
-export async function withTree(folder, search, root) {
+export async function withTree(folder, search, root, options = {}) {
   const action = (name) =>
     `${name} (action):\n  task "{{task}}"\n  model "${name}"\n  on success: @answer = result\n`;
   const text = `--- SYMBOLS ---\n@answer : any = null\n--- ACTIONS ---\n${action('small')}${action('big')}
 even (check):\n  require Number(@answer) % 2 == 0\n--- TREE ---\nroot = ${root}\n`;
   const store = join(folder, 'tree');
   const models = [adder('small', 0.6, 1), adder('big', 0.9, 30)];
-  await evaluate({ protocol: parseProtocol(text), domain: defineDomain(SUMS), models, store });
+  await evaluate({ protocol: parseProtocol(text), domain: defineDomain(SUMS), models, store, ...options });
   return { ...search, record: { ...search.record, text }, traces: stored(store, 'eval').traces };
 }
 

@@ -1,6 +1,8 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { StoppedError } from '../../src/core/errors.ts';
 import { simulatedModel } from '../../src/model/simulated.ts';
+import { scratch } from '../support/cli.ts';
 import { chat, serving } from './fixture.ts';
 
 const happy = () => ({ text: 'happy', usage: { prompt_tokens: 10, completion_tokens: 2 } });
@@ -150,4 +152,23 @@ test('a model that went away is tried again by the next request', async () => {
   expect(warnings).toEqual([expect.stringContaining('private address')]);
   isDown = false;
   expect((await ask('sun')).espalier).toMatchObject({ outcome: 'answered', cost: { estimated: true } });
+});
+
+const library = () => join(scratch({ 'l.yaml': 'format: 1\nlessons:\n  - text: Rain is sad\n' }), 'l.yaml');
+
+test('a library goes to the served protocols that ask for lessons', async () => {
+  const { ask, upstream } = await serving(() => 'sad', {
+    protocols: ['once.bt', 'taught.bt'],
+    library: library(),
+  });
+  await ask('rain');
+  await ask('rain', { model: 'mood:taught' });
+  expect(upstream.requests.map((body) => JSON.stringify(body).includes('Rain is sad'))).toEqual([
+    false,
+    true,
+  ]);
+});
+
+test('a library that no served protocol asks for is refused', async () => {
+  await expect(serving(() => 'sad', { library: library() })).rejects.toThrow(/asks for no lessons/);
 });

@@ -102,3 +102,11 @@ test('a client that hangs up stops its model calls, and gives its place back', a
   expect(upstream.requests.filter(({ messages }) => messages[0].content.includes('slow'))).toHaveLength(1);
   expect(warnings).toEqual([]);
 });
+
+test('a port in use, or out of range, is bad input', async () => {
+  const { url } = await serving(() => 'happy');
+  await expect(serving(() => '', { port: Number(new URL(url).port) })).rejects.toThrow(
+    /--port \d+: it is in use/,
+  );
+  await expect(serving(() => '', { port: 70_000 })).rejects.toMatchObject({ name: 'InputError' });
+});
