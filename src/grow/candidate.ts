@@ -19,6 +19,8 @@ export interface Proposal {
   action?: Action;
   /** How many of its settings were fitted to the search rows. Each is a chance to fit noise. */
   fitted?: number;
+  /** Set when it is measured only to learn from. It could lead by luck alone, so it cannot win. */
+  isProbe?: boolean;
 }
 
 export interface Candidate extends Proposal {

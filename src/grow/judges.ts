@@ -17,7 +17,13 @@ async function withConfidence(search: Search, { single, model }: Arm): Promise<C
     const action = single.action && { ...single.action, confidence };
     const edit = `${confidence} confidence`;
     const [probed] = action
-      ? search.admit({ protocol: singleCall(search.experience, action), edit, parent: single, action })
+      ? search.admit({
+          protocol: singleCall(search.experience, action),
+          edit,
+          parent: single,
+          action,
+          isProbe: true,
+        })
       : [];
     if (!probed) continue;
     const stage = `Trying ${edit} on ${model.name}`;

@@ -95,7 +95,7 @@ export class Search {
 
   /** The candidates that were measured on every row. */
   get finishers(): Candidate[] {
-    return this.candidates.filter(({ scores }) => scores.length === this.rows.length);
+    return this.candidates.filter(({ scores, isProbe }) => scores.length === this.rows.length && !isProbe);
   }
 
   priceOf({ usd, tokens }: Cost): number {

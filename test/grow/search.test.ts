@@ -179,6 +179,13 @@ describe('prompts', () => {
     expect(result.perTask.usd).toBeLessThan(30e-6);
   });
 
+  test('a confidence that nothing uses cannot win, however lucky its draws', async () => {
+    const accuracy = (_, { logprobs }) => (logprobs ? 1 : 0.6);
+    const models = [simulatedModel({ answer: answerTo, accuracy })];
+    const { front } = await grown({ domain: quiz(120), models, target: 0.9, minCoverage: 0.5 });
+    expect(front.filter(({ outline }) => outline.includes('confidence logprob'))).toEqual([]);
+  });
+
   test('a judge that knows the answer picks it from several draws', async () => {
     const model = scriptedModel((request, { instance: { key, fields }, draw }) => {
       const place = new RegExp(`ID (\\d+): ${answerTo(fields)}\\b`).exec(lastTurn(request));
