@@ -76,11 +76,11 @@ export function report(ours: ArmResult, rivals: readonly ArmResult[]): string {
       .filter((arm) => holds(lead(arm, ours), tokenRatio(arm, ours)))
       .map(({ name }) => name)
       .join('; ') || 'none';
-  const searches = [ours, ...rivals].filter(({ kept }, index, all) => kept !== all[index - 1]?.kept);
+  const searches = [ours, ...rivals].filter(({ name }) => !name.includes(', vote of'));
   return [
     table,
     `  Both more accurate and cheaper than ours: ${namesOf((accuracy, tokens) => accuracy.value > 0 && tokens.value < 1)}`,
-    `  Not behind ours on either, beyond the interval: ${namesOf((accuracy, tokens) => accuracy.high >= 0 && tokens.low <= 1)}`,
-    ...searches.map(({ name, kept }) => `  ${name} kept ${excerpt(kept.replace(/\s+/g, ' '), 400)}`),
+    `  Those that ours leads on neither, beyond the interval: ${namesOf((accuracy, tokens) => accuracy.high >= 0 && tokens.low <= 1)}`,
+    ...searches.map(({ name, kept }) => `  ${name} kept: ${excerpt(kept.replace(/\s+/g, ' '), 400)}`),
   ].join('\n');
 }
