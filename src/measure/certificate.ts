@@ -123,8 +123,10 @@ export function describeCertificate(certificate: Certificate): string[] {
       ? `${correct} right of ${answered} answered, of ${plural(n, 'sealed row')}`
       : `${correct} of ${plural(n, 'sealed row')}`;
   const basis = `with ${formatGoal(confidence)} confidence (${score}${EVIDENCE[certificate.evidence]})`;
-  const coverage = minCoverage < 1 ? `answers at least ${formatGoal(minCoverage)} of tasks and ` : '';
-  const claim = `${coverage}is right at least ${formatGoal(target)} of the time`;
+  const claim =
+    minCoverage < 1
+      ? `answers at least ${formatGoal(minCoverage)} of tasks and is right on at least ${formatGoal(target)} of those`
+      : `is right at least ${formatGoal(target)} of the time`;
   const bound = formatPercent(Math.floor(certificate.lowerBound * 1000) / 1000);
   const verdict = certified
     ? `Certified: this protocol ${claim}, ${basis}.`
