@@ -8,6 +8,8 @@ import { race } from './race.ts';
 import type { Search } from './search.ts';
 
 const ROUNDS = 3;
+/** Longer prompts are not tried when the target is further off than this many more gains like the last. */
+const ROUNDS_OF_HOPE = 3;
 const NEAREST_EXAMPLES = 4;
 const LESSON_TOKENS = 200;
 /** Beside other models, one this much less accurate can still serve as a cheap voter. */
@@ -79,12 +81,15 @@ export async function editPrompt(search: Search, model: NamedModel, plain: Candi
     const [tried] = edited(search, plain, edit).flatMap((proposal) => search.admit(proposal));
     return tried && pairedDifference(correct(tried), correct(plain)).mean > 0;
   });
-  let parent: Candidate | undefined = plain;
+  let parent = plain;
   for (let round = 2; round <= ROUNDS; round++) {
     const singles = singlesOf(search, model);
     const safe = singles.findLast((single) => search.isSafe(single));
     const best = safe ?? singles[0];
     if (!best?.action || best === parent) return;
+    const { accuracy } = search.standing(best);
+    const lastGain = accuracy - search.standing(parent).accuracy;
+    if (!safe && search.odds.accuracyNeeded - accuracy > ROUNDS_OF_HOPE * lastGain) return;
     const { action } = best;
     const pool = search.experience.examples.length;
     const isNew = ({ change }: Edit) => Object.keys(change).every((key) => !(key in action));

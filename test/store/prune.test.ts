@@ -47,7 +47,7 @@ it('erases an idle chain whole, and leaves whole one that has drawn since its ol
 
 it('counts the chains of a format 1 store as new when it is upgraded', () => {
   const folder = scratch();
-  cpSync(join(import.meta.dirname, 'fixtures/0.1.0/store'), folder, { recursive: true });
+  cpSync(join(import.meta.dirname, '../fixtures/release-1/store'), folder, { recursive: true });
   const old = new Database(join(folder, 'store.db'), {
     what: 'store',
     applicationId: 0x4553504c,
@@ -59,7 +59,8 @@ it('counts the chains of a format 1 store as new when it is upgraded', () => {
   const store = opened(folder);
   expect(prune(store, Date.now() - DAY).chains).toBe(0);
   expect([openJournal(store, 'a').resumed, openJournal(store, 'b').get('key')]).toEqual([7, 8]);
-  expect(pruneAll(store).chains).toBe(2);
+  // The fixture holds one chain of its own.
+  expect(pruneAll(store).chains).toBe(3);
 });
 
 it('finds the traces of a run that outlived an earlier prune', async () => {
