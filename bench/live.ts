@@ -19,11 +19,12 @@ import { CACHE, installNodePeers } from './peers/install.ts';
 const { values } = parseArgs({
   options: {
     task: { type: 'string', multiple: true, default: [...TASKS.keys()] },
-    budget: { type: 'string' },
+    budget: { type: 'string', default: '60000' },
     model: { type: 'string', default: 'local:HuggingFaceTB/SmolLM2-135M-Instruct' },
   },
 });
-if (!(Number(values.budget ?? 1) > 0) || !values.task.every((name) => TASKS.has(name))) {
+const budget = Number(values.budget);
+if (!(budget > 0) || !values.task.every((name) => TASKS.has(name))) {
   console.error(`--budget is a number of tokens, and --task one of ${[...TASKS.keys()].join(', ')}.`);
   process.exit(2);
 }
@@ -54,7 +55,6 @@ const proxy = await startProxy(
 
 for (const [taskName, define] of [...TASKS].filter(([name]) => values.task.includes(name))) {
   const task = await withSplit(define());
-  const budget = Number(values.budget ?? task.budget);
   const results: ArmResult[] = [];
   for (const [name, runArm] of Object.entries(ARMS)) {
     const path = join(folder, `${slug(`${taskName} ${budget} ${name}`)}.json`);

@@ -16,8 +16,6 @@ export const SPLIT = { instances: 84, sealed: 0.72 };
 
 interface Definition extends Pick<Brief, 'instruction' | 'outputs' | 'maxTokens'> {
   domain: Domain;
-  /** Tokens for one search. They go with the length of the prompts, so each task gets about as many calls. */
-  budget: number;
   /** A peer's output fields, as the text that the domain grades. */
   textOf(outputs: JsonObject): string;
 }
@@ -57,7 +55,7 @@ function banking(): Definition {
     },
   });
   const textOf = ({ intent }: JsonObject) => asText(intent ?? '');
-  return { domain, instruction, outputs: [{ name: 'intent', labels }], maxTokens, budget: 60_000, textOf };
+  return { domain, instruction, outputs: [{ name: 'intent', labels }], maxTokens, textOf };
 }
 
 function travel(): Definition {
@@ -87,7 +85,6 @@ function travel(): Definition {
     instruction,
     outputs: fields.map((name) => ({ name })),
     maxTokens,
-    budget: 30_000,
     textOf: JSON.stringify,
   };
 }
