@@ -136,6 +136,16 @@ export function marginOf(ballots: readonly Ballot[]): { right: number; lead: num
 }
 
 /**
+ * Whether more draws could bring the target within reach. Rows that showed a right answer just once suggest how
+ * many still hide one (Good–Turing); that share is doubled, to err on the side of drawing.
+ */
+function couldReachTarget(search: Search, arms: readonly Arm[]): boolean {
+  const { target, minCoverage } = search.goal;
+  const rightDraws = search.rows.map((_, row) => marginOf(arms.flatMap((arm) => ballotsOf(arm, row))).right);
+  return mean(rightDraws.map((right) => (right === 1 ? 3 : Math.min(1, right)))) >= target * minCoverage;
+}
+
+/**
  * Draws enough to know each row's own distribution of answers, since errors cluster and a vote cannot be predicted
  * from pooled accuracy. It goes deep only on rows where answers differ, and samples no arm of which two calls
  * already cost more than a safe protocol, unless `always`.
@@ -168,8 +178,10 @@ export async function pilot(search: Search, always: boolean): Promise<Arm[]> {
     const keys = new Set(arms.flatMap((arm) => ballotsOf(arm, row).map(({ key }) => key)));
     return keys.size > 1 || keys.has(undefined);
   });
+  const mayPay = always || couldReachTarget(search, arms);
   for (const arm of sampled) {
-    await sample(search, arm, (row) => depths(arm)[differs[row] ? 'deep' : 'base']);
+    const goesDeep = mayPay || arm.model.source === 'recorded';
+    await sample(search, arm, (row) => depths(arm)[goesDeep && differs[row] ? 'deep' : 'base']);
     arm.uses = rows.reduce((most, _, row) => Math.max(most, ballotsOf(arm, row).length), 1);
   }
 

@@ -57,6 +57,13 @@ describe('structure', () => {
     expect(result.perTask.usd).toBeLessThan(1200e-6);
   });
 
+  test('the pilot stays shallow when no depth could reach the target', async () => {
+    const model = solver('small', (fields) => Number(hardness(fields) < 0.5), 1);
+    const { spent, front, certificate } = await grown({ domain: quiz(200), models: [model], target: 0.9 });
+    expect(certificate).toBeNull();
+    expect(spent.calls).toBe(2 * front[0].n);
+  });
+
   test('--max-calls-per-task bounds every protocol on the front', async () => {
     const { front } = await grown({
       domain: quiz(200),
