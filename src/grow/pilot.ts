@@ -109,7 +109,9 @@ async function sample(search: Search, arm: Arm, depthOf: (row: number) => number
   const { session } = search.bench;
   const draw = drawer(search, arm, SAMPLING_TEMPERATURE);
   let done = 0;
-  await mapConcurrently(search.rows, session.concurrency, async (row, index) => {
+  // A model that takes one call at a time then gets a row's draws together, and can reuse the prompt it has read.
+  const rowsAtOnce = Math.min(session.concurrency, arm.model.maxConcurrency ?? Infinity);
+  await mapConcurrently(search.rows, rowsAtOnce, async (row, index) => {
     const samples = arm.samples[index] ?? [];
     while (samples.length < depthOf(index)) {
       const ballot = await draw(row, samples.length);
