@@ -1,4 +1,4 @@
-import { ai, ax, f, optimize } from '@ax-llm/ax';
+import { type AxMetricFn, ai, ax, f, optimize } from '@ax-llm/ax';
 import type { Brief, Labelled, Outputs, Peer, Referee } from '../live/types.ts';
 
 /** The proxy's token budget ends a search long before this does. */
@@ -36,11 +36,12 @@ export async function openAx(brief: Brief, referee: Referee): Promise<Peer> {
   // Ax wants feedback at once, so it is kept from the grading that came just before.
   const feedbackFor = new Map<string, string>();
 
-  async function metric({ prediction, example }: { prediction: Outputs; example: Outputs }) {
-    const { score, feedback } = await referee.grade(example.message, prediction);
-    feedbackFor.set(example.message, feedback);
+  const metric: AxMetricFn = async ({ prediction, example }) => {
+    const message = String(example.message);
+    const { score, feedback } = await referee.grade(message, prediction as Outputs);
+    feedbackFor.set(message, feedback);
     return score;
-  }
+  };
 
   return {
     async search() {

@@ -33,8 +33,8 @@ export function mistreevousLoop(next: Next, steps: number): Counter {
 }
 
 export function xstateLoop(next: Next, steps: number): Counter {
-  const keep = assign({ count: ({ event }) => event.output });
   const machine = setup({
+    types: { context: {} as { count: number } },
     actors: { next: fromPromise(({ input }: { input: number }) => next(input)) },
   }).createMachine({
     context: { count: 0 },
@@ -45,8 +45,12 @@ export function xstateLoop(next: Next, steps: number): Counter {
           src: 'next',
           input: ({ context }) => context.count,
           onDone: [
-            { guard: ({ event }) => event.output >= steps, target: 'done', actions: keep },
-            { target: 'stepping', reenter: true, actions: keep },
+            {
+              guard: ({ event }) => event.output >= steps,
+              target: 'done',
+              actions: assign({ count: ({ event }) => event.output }),
+            },
+            { target: 'stepping', reenter: true, actions: assign({ count: ({ event }) => event.output }) },
           ],
         },
       },
