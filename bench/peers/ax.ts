@@ -53,7 +53,7 @@ export async function openAx(brief: Brief, referee: Referee): Promise<Peer> {
         minibatchSize: MINIBATCH,
         maxMetricCalls: UNLIMITED,
         earlyStoppingTrials: UNLIMITED,
-        feedbackFn: ({ example }: { example: Outputs }) => feedbackFor.get(example.message),
+        feedbackFn: ({ example }) => feedbackFor.get(String(example.message)),
         seed: 1,
       });
       if (optimizedProgram) program.applyOptimization(optimizedProgram);
