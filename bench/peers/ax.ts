@@ -49,7 +49,8 @@ export async function openAx(brief: Brief, referee: Referee): Promise<Peer> {
         studentAI,
         teacherAI,
         validationExamples: examples(brief.validation),
-        paretoSetSize: brief.validation.length,
+        // Ax reads this and does not declare it. Without it, the validation set is cut short.
+        ...{ paretoSetSize: brief.validation.length },
         minibatchSize: MINIBATCH,
         maxMetricCalls: UNLIMITED,
         earlyStoppingTrials: UNLIMITED,
