@@ -1,4 +1,5 @@
 import type { Check, Node } from '../protocol/types.ts';
+import { mean } from '../stats/summary.ts';
 import { assemble } from './build.ts';
 import type { Proposal } from './candidate.ts';
 import { type Arm, ballotsOf } from './pilot.ts';
@@ -14,14 +15,11 @@ export function repairs(search: Search, arms: readonly Arm[]): Proposal[] {
   return arms.flatMap((arm): Proposal[] => {
     const { single, model } = arm;
     const { action } = single;
-    const isEverRejected = search.rows.some((_, row) => ballotsOf(arm, row)[0]?.key === undefined);
-    if (
-      !action ||
-      model.ignoresPrompt ||
-      !isEverRejected ||
-      search.standing(single).price >= search.safePrice
-    )
-      return [];
+    const rejected = mean(search.rows.map((_, row) => Number(ballotsOf(arm, row)[0]?.key === undefined)));
+    // With no stronger arm to fall back on, a repair can at best mend every rejected answer.
+    const isHopeless = arm === strongest && accuracyOf(arm) + rejected < search.goal.target;
+    if (rejected === 0 || isHopeless) return [];
+    if (!action || model.ignoresPrompt || search.standing(single).price >= search.safePrice) return [];
     const repaired = (max: number, fallback?: Arm): Proposal => ({
       protocol: assemble(search.experience, ({ use }) => {
         const tries: Node = { kind: 'retry', max, critique: true, children: [use(action), use(SOUND)] };

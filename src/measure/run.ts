@@ -19,6 +19,8 @@ import { traceOf } from './traces.ts';
 
 /** Rows may finish out of order. This many for each call in flight keeps a slow one from stalling the rest. */
 const ROWS_PER_SLOT = 4;
+/** Draws are stored one by one. Traces can wait, since a rerun rebuilds them for free. */
+const TRACES_PER_WRITE = 64;
 
 export interface RunOptions extends SharedOptions, ProtocolOptions {
   /** Rows, or the path of a data file. They need no labels. */
@@ -86,6 +88,7 @@ async function* abortable<T>(source: AsyncGenerator<T>, signal: AbortSignal | un
  */
 export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
   const session = new Session(options);
+  let traces: ReturnType<typeof productionTraces> | undefined;
   try {
     const { protocol, domain } = await loadInputs(options);
     await session.load([], [protocol]);
@@ -97,7 +100,7 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
     const subject = subjectOf(protocol, domain, session.defaultModel);
     const isFile = typeof options.input === 'string' && options.input !== '-';
     const runId = `run-${fingerprint([subject, isFile ? options.input : randomUUID()])}`;
-    const keepTrace = keeps ? productionTraces(session.store, runId, 'run', subject) : undefined;
+    if (keeps) traces = productionTraces(session.store, runId, 'run', subject, TRACES_PER_WRITE);
     if (keeps) session.keepDrawsIn(drawLog(session.store, true));
 
     const answers = mapInOrder(
@@ -105,7 +108,7 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
       session.concurrency * ROWS_PER_SLOT,
       async ({ task, id }, index) => {
         const result = await program(task, { signal: session.signal });
-        keepTrace?.(index, traceOf(domain, task, result));
+        traces?.keep(index, traceOf(domain, task, result));
         const { outcome, cost: usage, reason } = result;
         return { index, id, outcome, output: outputOf(domain, result), usage, reason } satisfies RunRow;
       },
@@ -123,6 +126,10 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
     }
     return session.spent;
   } finally {
-    await session.close();
+    try {
+      traces?.flush();
+    } finally {
+      await session.close();
+    }
   }
 }

@@ -40,7 +40,7 @@ function labelOf(path: string): string {
 
 function traceKeeper(session: Session, protocol: Protocol, domain: Domain) {
   const subject = subjectOf(protocol, domain, session.defaultModel);
-  const keep = productionTraces(session.store, `serve-${randomUUID()}`, 'serve', subject);
+  const { keep } = productionTraces(session.store, `serve-${randomUUID()}`, 'serve', subject);
   let position = 0;
   return (task: Task, result: Result) => {
     try {

@@ -23,13 +23,30 @@ export function saveTrace(store: Database, run: string, position: number, trace:
   );
 }
 
-/** Keeps the traces of a `run` or `serve`. Each renews the run's record, through which alone a prune finds it. */
-export function productionTraces(store: Database, run: string, kind: 'run' | 'serve', record: unknown) {
-  return (position: number, trace: unknown): void =>
+/**
+ * Keeps the traces of a `run` or `serve`, writing them `groupSize` at a time; `flush` writes the rest. Each write
+ * renews the run's record, through which alone a prune finds them.
+ */
+export function productionTraces(
+  store: Database,
+  run: string,
+  kind: 'run' | 'serve',
+  record: unknown,
+  groupSize = 1,
+) {
+  const waiting: [position: number, trace: unknown][] = [];
+  const flush = (): void => {
+    const group = waiting.splice(0);
+    if (group.length === 0) return;
     store.transaction(() => {
       saveRun(store, run, kind, record);
-      saveTrace(store, run, position, trace);
+      for (const [position, trace] of group) saveTrace(store, run, position, trace);
     });
+  };
+  const keep = (position: number, trace: unknown): void => {
+    if (waiting.push([position, trace]) >= groupSize) flush();
+  };
+  return { keep, flush };
 }
 
 export function appendTrace(store: Database, run: string, trace: unknown): void {

@@ -70,17 +70,19 @@ it('finds the traces of a run that outlived an earlier prune', async () => {
   const pruned = new Promise((resolve) => {
     goOn = resolve;
   });
+  const group = (name) => Array.from({ length: 64 }, (_, index) => ({ q: `${name} ${index}` }));
   async function* input() {
-    yield { q: 'early' };
+    yield* group('early');
     await pruned;
-    yield { q: 'late' };
+    yield* group('late');
   }
   const protocol = parseProtocol(
     '--- ACTIONS ---\nask (action):\n  task "{{task}}"\n--- TREE ---\nroot = action ask\n',
   );
   const rows = run({ protocol, domain: quiz(1), model: solver('m', 1, 1), input: input(), store: folder });
-  for await (const _ of rows) {
-    expect(pruneAll(store)).toMatchObject({ runs: 1, traces: 1, draws: 1 });
+  for await (const { index } of rows) {
+    if (index % 64 !== 63) continue;
+    expect(pruneAll(store)).toMatchObject({ runs: 1, traces: 64, draws: 64 });
     goOn();
   }
   expect(store.all('SELECT trace FROM traces')).toEqual([]);
