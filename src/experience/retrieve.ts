@@ -12,7 +12,7 @@ const ADVICE_SHARE = 1 / 4;
 
 const lineOf = ({ zone, text }: FrozenLesson) => `- ${zone === 'warning' ? 'Beware: ' : ''}${text}`;
 
-export function workedCaseOf({ input, answer }: FrozenLesson): Example | undefined {
+function workedCaseOf({ input, answer }: FrozenLesson): Example | undefined {
   return input === undefined || answer === undefined ? undefined : { input, answer };
 }
 

@@ -1,3 +1,5 @@
+import { instancesNeeded } from '../../stats/binomial.ts';
+
 export interface NextStep {
   /** The words of the `grow` command. */
   command: string[];
@@ -23,7 +25,7 @@ const LOWEST_TARGET = 0.5;
 const SLACK = 3.2;
 
 /** The rows, half of them sealed, on which a perfect score certifies `target` at 95% confidence. */
-const fewestRows = (target: number) => 2 * Math.ceil(Math.log(0.05) / Math.log(target));
+const fewestRows = (target: number) => 2 * instancesNeeded(target, 0.95);
 
 function modelFlags(rows: number, environment: Environment) {
   const hosted = HOSTED.find(({ key }) => environment[key]);

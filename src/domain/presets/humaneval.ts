@@ -1,5 +1,6 @@
 import type { Json } from '../../core/json.ts';
 import { pick, type Random, randomInteger, seededRandom, shuffled } from '../../core/random.ts';
+import { sum } from '../../stats/summary.ts';
 import type { DomainSpec } from '../spec.ts';
 import type { Instance } from '../types.ts';
 
@@ -18,7 +19,6 @@ Reply with the code only.`;
 /** A step in words, as code over `xs`, and as the function that makes the tests. */
 type Step<Result> = [words: string, code: string, apply: (xs: number[]) => Result];
 
-const sum = (xs: number[]) => xs.reduce((a, b) => a + b, 0);
 const SUM = 'reduce((a, b) => a + b, 0)';
 
 function transforms(random: Random): Step<number[]>[] {

@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { InputError } from '../../core/errors.ts';
 import { ownPath } from '../../core/json.ts';
 import { RoleError } from '../../roles/errors.ts';
+import { mean } from '../../stats/summary.ts';
 import type { Measured } from '../commands/attempt.ts';
 import { evaluatorHash } from '../commands/review.ts';
 import type { Session } from '../commands/session.ts';
@@ -89,14 +90,12 @@ export function measure(session: Session, evaluator: Evaluator, commit: string):
   });
 }
 
-const meanOf = (runs: number[]) => runs.reduce((sum, run) => sum + run, 0) / runs.length;
-
 /** As it is posted, so that the lead reaches the same verdict from the comment. */
-const postedMean = (runs: number[]) => (runs.length === 0 ? 0 : Number(formatMetric(meanOf(runs))));
+const postedMean = (runs: number[]) => (runs.length === 0 ? 0 : Number(formatMetric(mean(runs))));
 
 function varianceOfMean(runs: number[]): number {
-  const mean = meanOf(runs);
-  return runs.reduce((sum, run) => sum + (run - mean) ** 2, 0) / (runs.length - 1) / runs.length;
+  const average = mean(runs);
+  return runs.reduce((sum, run) => sum + (run - average) ** 2, 0) / (runs.length - 1) / runs.length;
 }
 
 /** `noise` is the standard error of the gain, and `remark` what a reader should know of the runs. */
