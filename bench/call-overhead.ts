@@ -26,9 +26,8 @@ const REPLY = JSON.stringify({
 
 installNodePeers();
 const { axForward } = await import('./peers/ax.ts');
-const { defineDomain, parseProtocol, resolveModel, run }: typeof import('../src/index.ts') = await import(
-  pathToFileURL(join(buildForBench(), 'index.js')).href
-);
+const { defineDomain, parseProtocol, resolveModel, run }: typeof import('../src/entry/index.ts') =
+  await import(pathToFileURL(join(buildForBench(), 'entry/index.js')).href);
 
 // The server shares this thread, so no library can hide its work behind the wait for a reply.
 let served = 0;

@@ -15,7 +15,7 @@ installNodePeers();
 const peers = await import('./peers/engines.ts');
 const build = buildForBench();
 const built = (path: string) => import(pathToFileURL(join(build, path)).href);
-const { defineDomain, parseProtocol }: typeof import('../src/index.ts') = await built('index.js');
+const { defineDomain, parseProtocol }: typeof import('../src/entry/index.ts') = await built('entry/index.js');
 const { compileProtocol }: typeof import('../src/engine/program.ts') = await built('engine/program.js');
 
 const next = async (count: number) => count + 1;

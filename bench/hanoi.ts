@@ -53,8 +53,8 @@ function reply(fields: JsonObject, isRight: boolean): string {
 
 async function runInThisProcess(build: string, store: string, disks: number): Promise<void> {
   const load = (file: string) => import(pathToFileURL(join(build, file)).href);
-  const { parseProtocol, runChain }: typeof import('../src/index.ts') = await load('index.js');
-  const { simulatedModel }: typeof import('../src/testing.ts') = await load('testing.js');
+  const { parseProtocol, runChain }: typeof import('../src/entry/index.ts') = await load('entry/index.js');
+  const { simulatedModel }: typeof import('../src/entry/testing.ts') = await load('entry/testing.js');
   const report = (steps: number, result?: Report['result']) => {
     const { maxRSS, userCPUTime, systemCPUTime } = process.resourceUsage();
     const cpuSeconds = (userCPUTime + systemCPUTime) / 1e6;

@@ -1,7 +1,7 @@
 // Checks the JSON Patch preset's verifier against the public RFC 6902 cases.
 import { readFileSync } from 'node:fs';
 import type { Json } from '../src/core/json.ts';
-import { createDomainJsEscapeHatches } from '../src/nursery.ts';
+import { createDomainJsEscapeHatches } from '../src/entry/nursery.ts';
 import { benchData } from './support/data.ts';
 
 interface Case {

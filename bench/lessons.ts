@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { seededRandom, shuffled } from '../src/core/random.ts';
-import { defineDomain, learn, parseProtocol, resolveModel, run } from '../src/index.ts';
+import { defineDomain, learn, parseProtocol, resolveModel, run } from '../src/entry/index.ts';
 import { mean, pairedDifference } from '../src/stats/summary.ts';
 import { bankingRows } from './support/banking.ts';
 

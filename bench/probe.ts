@@ -3,8 +3,8 @@
 import { fileURLToPath } from 'node:url';
 import { pick, seededRandom } from '../src/core/random.ts';
 import { loadDomain } from '../src/domain/load.ts';
+import { probeConfidence } from '../src/entry/patterns.ts';
 import { resolveModel } from '../src/model/resolve.ts';
-import { probeConfidence } from '../src/patterns.ts';
 import { auroc, type LabelledConfidence } from '../src/stats/auroc.ts';
 
 const MODES = ['ptrue', 'psufficient', 'verbal'] as const;

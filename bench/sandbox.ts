@@ -1,6 +1,6 @@
 /** Runs HumanEval-X's JavaScript references, mutants of them, and hostile programs through the sandbox. */
-import { readRows } from '../src/domain/data/rows.ts';
-import { runCodeTests } from '../src/domain/sandbox/index.ts';
+import { readRows } from '../src/data/rows.ts';
+import { runCodeTests } from '../src/sandbox/index.ts';
 import { benchData } from './support/data.ts';
 
 const MAX_MS = 2000;

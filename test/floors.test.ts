@@ -2,27 +2,46 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import { expect, test } from 'vitest';
 
-/** From the ground up. `core` lies under floor 0, since every folder may use it. */
+/** From the ground up. `core` lies under the first floor, since every folder may use it. */
 const FLOORS = [
   ['core'],
   ['stats', 'expr'],
-  ['protocol', 'model', 'store'],
-  ['domain', 'patterns', 'roles', 'experience'],
-  ['engine'],
+  ['data', 'protocol', 'model', 'store', 'sandbox'],
+  ['domain', 'student', 'experience', 'patterns', 'roles'],
+  ['engine', 'session'],
   ['measure'],
+  ['certify'],
+  ['operations', 'learn'],
   ['grow'],
-  ['tools', 'serve', 'report', 'research'],
-  ['cli'],
+  ['serve', 'report', 'research', 'tools', 'init'],
+  ['cli', 'entry'],
 ];
 
 const floorOf = (folder) => FLOORS.findIndex((folders) => folders.includes(folder));
 const folderOf = (file) => file.split('/')[0];
 
-/** What a file imports, for types or lazily too, from anywhere but its own folder and the floors below. */
+/** What a file imports, for types or lazily too. */
+const importsOf = (file, source) =>
+  [...source.matchAll(/\b(?:from|import)\s*\(?\s*['"](\.[^'"]+)['"]/g)].map(([, path]) =>
+    posix.join(posix.dirname(file), path),
+  );
+
+/** Each chain of imports that comes back to where it began. */
+function circlesIn(graph) {
+  const visited = new Set();
+  const visit = (file, path) => {
+    if (path.includes(file)) return [[...path.slice(path.indexOf(file)), file].join(' > ')];
+    if (visited.has(file)) return [];
+    visited.add(file);
+    return (graph[file] ?? []).flatMap((target) => visit(target, [...path, file]));
+  };
+  return Object.keys(graph).flatMap((file) => visit(file, []));
+}
+
+/** What a file imports from anywhere but its own folder and the floors below. */
 function violations(file, source) {
   const own = folderOf(file);
-  return [...source.matchAll(/\b(?:from|import)\s*\(?\s*['"](\.[^'"]+)['"]/g)]
-    .map(([, path]) => posix.join(posix.dirname(file), path))
+  return importsOf(file, source)
     .filter((target) => {
       const folder = folderOf(target);
       if (folder === own || target === '../package.json') return false;
@@ -31,10 +50,9 @@ function violations(file, source) {
     .map((target) => `${file} imports ${target}`);
 }
 
-/** Entry points, which lie directly in src/, may import anything. */
 const files = readdirSync('src', { recursive: true })
   .map((file) => file.replaceAll('\\', '/'))
-  .filter((file) => file.endsWith('.ts') && file.includes('/'));
+  .filter((file) => file.endsWith('.ts'));
 
 test('every folder has a floor', () => {
   expect(files.length).toBeGreaterThan(0);
@@ -43,6 +61,14 @@ test('every folder has a floor', () => {
 
 test('a folder imports only from the floors below it', () => {
   expect(files.flatMap((file) => violations(file, readFileSync(`src/${file}`, 'utf8')))).toEqual([]);
+});
+
+test('no file imports itself through others', () => {
+  const graph = Object.fromEntries(
+    files.map((file) => [file, importsOf(file, readFileSync(`src/${file}`, 'utf8'))]),
+  );
+  expect(circlesIn(graph)).toEqual([]);
+  expect(circlesIn({ a: ['b'], b: ['c'], c: ['b'] })).toEqual(['b > c > b']);
 });
 
 test.each([

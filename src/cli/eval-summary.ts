@@ -1,5 +1,5 @@
 import { excerpt, formatBound, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
-import type { EvaluateResult } from '../measure/evaluate.ts';
+import type { EvaluateResult } from '../operations/evaluate.ts';
 import { formatTable } from './table.ts';
 
 export function describeOutcomes(outcomes: Record<string, number>): string {

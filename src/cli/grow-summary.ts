@@ -1,9 +1,9 @@
+import { describeCertificate } from '../certify/certificate.ts';
 import { formatCount, formatGoal, formatPercent, formatSpend, formatUsd, plural } from '../core/format.ts';
 import type { Economics } from '../grow/diagnosis.ts';
 import type { Estimate } from '../grow/estimate.ts';
 import type { Projection } from '../grow/projection.ts';
 import type { Figures, GrowResult } from '../grow/result.ts';
-import { describeCertificate } from '../measure/certificate.ts';
 import { formatTable } from './table.ts';
 
 const EVIDENCE = { measured: 'Measured', recorded: 'Replayed from recorded samples', simulated: 'Simulated' };

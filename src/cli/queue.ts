@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Domain } from '../domain/types.ts';
-import type { SharedOptions } from '../measure/options.ts';
+import type { SharedOptions } from '../session/options.ts';
 
 export interface QueueFlags {
   queue?: string;
@@ -20,6 +20,6 @@ export async function hereOrQueued<Options extends SharedOptions & { domain: Dom
   work: (options: Options) => Promise<Result>,
 ): Promise<Result> {
   if (queue === undefined) return work(options);
-  const { coordinate } = await import('../measure/queue/coordinator.ts');
+  const { coordinate } = await import('../session/queue/coordinator.ts');
   return coordinate(queue, options, work);
 }

@@ -7,7 +7,7 @@ let turnStarted = performance.now();
  * Work on stored draws never waits for anything, so it would starve timers and signal handlers.
  * Returns a promise when it is time to let them run.
  */
-export function breathe(): Promise<void> | undefined {
+export function yieldIfBusy(): Promise<void> | undefined {
   if (performance.now() - turnStarted < LONGEST_TURN_MS) return undefined;
   return nextTurn().then(() => {
     turnStarted = performance.now();
@@ -39,7 +39,7 @@ export async function mapConcurrently<T, R>(
         next = items.length;
         throw error;
       }
-      const pause = breathe();
+      const pause = yieldIfBusy();
       if (pause) await pause;
     }
   };
@@ -88,7 +88,7 @@ export async function* mapInOrder<T, R>(
       }
       pending.shift();
       if (oldest) yield await oldest;
-      await breathe();
+      await yieldIfBusy();
     }
     // A source that failed does so only after every earlier result has come out.
     await reading;

@@ -1,10 +1,10 @@
 import { VerifierError } from '../core/errors.ts';
 import { isRecord } from '../core/json.ts';
-import { guarded, resolveFunction } from './hatches.ts';
 import { nonJsonIn } from './plain-json.ts';
 import type { Source } from './source.ts';
 import type { EscapeHatches, ValidSpec } from './spec.ts';
 import type { Chain, Instance } from './types.ts';
+import { guarded, resolveFunction } from './user-functions.ts';
 
 function asState(state: unknown, complaint: string): Instance {
   if (!isRecord(state)) throw new VerifierError(complaint);

@@ -1,10 +1,10 @@
 import { type Json, own } from '../core/json.ts';
 import { compileTemplate } from '../expr/template.ts';
-import { guarded } from './hatches.ts';
 import { instanceValue, isAnswerName } from './rules/custom.ts';
 import { compileAt, type Source } from './source.ts';
 import type { ValidSpec } from './spec.ts';
 import type { Instance, Verdict } from './types.ts';
+import { guarded } from './user-functions.ts';
 
 /** The message for a failed verdict. It reads nothing but its arguments. */
 export type Critic = (verdict: Verdict, instance: Instance, output?: Json) => string | undefined;

@@ -2,14 +2,14 @@ import { isAbsolute, join } from 'node:path';
 import { InputError, messageOf } from '../core/errors.ts';
 import { canonicalJson, isRecord, type Json, ownPath } from '../core/json.ts';
 import { suggest } from '../core/suggest.ts';
-import { assertShallow } from './data/limits.ts';
-import type { PlacedRow } from './data/rows.ts';
-import { resolveFunction } from './hatches.ts';
+import { assertShallow } from '../data/limits.ts';
+import type { PlacedRow } from '../data/placed-row.ts';
 import { nonJsonIn } from './plain-json.ts';
 import type { FieldUse } from './rules/rule.ts';
 import type { Source } from './source.ts';
 import type { EscapeHatches, ValidSpec } from './spec.ts';
 import type { Instance } from './types.ts';
+import { resolveFunction } from './user-functions.ts';
 import type { Visibility } from './visibility.ts';
 
 /** A generator has run dry after so many repeats in a row. */
@@ -42,7 +42,7 @@ export async function datasetRows(
       return { row, place };
     });
   }
-  const { readRows } = await import('./data/rows.ts');
+  const { readRows } = await import('../data/rows.ts');
   const path = isAbsolute(dataset.path) ? dataset.path : join(baseDir, dataset.path);
   const rows: PlacedRow[] = [];
   for await (const row of readRows(path, { columns })) rows.push(row);

@@ -64,3 +64,7 @@ export async function loadDomain(reference: string): Promise<Domain> {
   const { spec, source } = parseSpecText(readTextFile(reference), reference);
   return compileDomain(spec, { baseDir: dirname(reference) }, source);
 }
+
+export async function domainFrom(domain: Domain | string): Promise<Domain> {
+  return typeof domain === 'string' ? loadDomain(domain) : domain;
+}

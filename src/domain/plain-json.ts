@@ -1,4 +1,4 @@
-import { MAX_DEPTH } from './data/limits.ts';
+import { MAX_DEPTH } from '../data/limits.ts';
 
 function isPlainObject(value: object): boolean {
   const prototype = Object.getPrototypeOf(value);

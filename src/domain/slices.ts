@@ -1,11 +1,11 @@
 import { VerifierError } from '../core/errors.ts';
 import { compileExpression } from '../expr/expression.ts';
-import { guarded } from './hatches.ts';
 import { instanceReads, instanceValue } from './rules/custom.ts';
 import type { Rule } from './rules/rule.ts';
 import { compileAt, type Source } from './source.ts';
 import type { ValidSpec } from './spec.ts';
 import type { Instance } from './types.ts';
+import { guarded } from './user-functions.ts';
 
 interface SliceTest extends Pick<Rule, 'uses' | 'opaque'> {
   name: string;

@@ -1,6 +1,6 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { InputError, messageOf } from '../core/errors.ts';
-import { assertShallow } from './data/limits.ts';
+import { assertShallow } from '../data/limits.ts';
 import { type KeyPath, type Source, sourceOf } from './source.ts';
 
 /** Where the deepest key of `path` that exists begins. */

@@ -1,4 +1,4 @@
-import { breathe } from '../core/async.ts';
+import { yieldIfBusy } from '../core/async.ts';
 import type { Cost } from '../core/cost.ts';
 import { type Json, own } from '../core/json.ts';
 import type { Answer, DomainView } from '../domain/types.ts';
@@ -70,7 +70,7 @@ export class Run {
   turn(): Promise<void> | undefined {
     if (++this.turns % TURNS_PER_BREATH !== 0) return undefined;
     this.signal?.throwIfAborted();
-    return breathe();
+    return yieldIfBusy();
   }
 
   /** Counts one more use of a request, and returns how many came before. */

@@ -1,6 +1,6 @@
+import type { Certificate } from '../certify/certificate.ts';
 import { formatCount, formatGoal, formatPercent } from '../core/format.ts';
 import { setting } from '../core/settings.ts';
-import type { Certificate } from '../measure/certificate.ts';
 import type { Trace } from '../measure/traces.ts';
 import { modelsOf } from '../protocol/bounds.ts';
 import { mean, type StepEffect, stepEffect } from '../stats/summary.ts';

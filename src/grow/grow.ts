@@ -1,13 +1,13 @@
+import type { Certificate } from '../certify/certificate.ts';
+import { testLadder } from '../certify/ladder.ts';
 import { NO_COST } from '../core/cost.ts';
 import { StoppedError, stopOf } from '../core/errors.ts';
 import { formatGoal } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
-import type { Certificate } from '../measure/certificate.ts';
-import { checkOptions } from '../measure/check-options.ts';
-import { climbLadder } from '../measure/ladder.ts';
-import { inSession } from '../measure/session.ts';
 import { printOutline, printProtocol } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
+import { checkOptions } from '../session/check-options.ts';
+import { inSession } from '../session/session.ts';
 import { ancestryOf, type Candidate } from './candidate.ts';
 import { compare } from './compare.ts';
 import { economicsOf, limitsOf, votingLimit } from './diagnosis.ts';
@@ -71,7 +71,7 @@ async function decide(
       comparison: [{ ...searchFigures(chosen), name: CHOSEN }, ...references.map(searchFigures)],
     };
   }
-  const outcome = await climbLadder(
+  const outcome = await testLadder(
     bench,
     [top.protocol, ...lower.map(({ protocol }) => protocol)],
     sealed,

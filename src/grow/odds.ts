@@ -1,4 +1,4 @@
-import type { Goal } from '../measure/options.ts';
+import type { Goal } from '../session/options.ts';
 import { chanceOfAtMost, errorsAllowed } from '../stats/binomial.ts';
 import type { Standing } from './candidate.ts';
 

@@ -1,7 +1,7 @@
 import type { Domain } from '../domain/types.ts';
-import type { Goal, ModelChoice, SharedOptions } from '../measure/options.ts';
 import type { SplitOptions } from '../measure/split.ts';
 import type { Protocol } from '../protocol/types.ts';
+import type { Goal, ModelChoice, SharedOptions } from '../session/options.ts';
 
 export interface GrowOptions extends Omit<SharedOptions, 'model'>, SplitOptions, Goal {
   /** A domain, the path of its file, or `preset:NAME`. */

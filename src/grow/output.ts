@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { type Certificate, certificateAt, forgottenLooks, writeCertificate } from '../certify/certificate.ts';
 import { fileError, readTextFile, writeFileAtomic } from '../core/files.ts';
 import { sha256 } from '../core/json.ts';
-import { type Certificate, certificateAt, forgottenLooks, writeCertificate } from '../measure/certificate.ts';
 import { printProtocol } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
 

@@ -1,17 +1,18 @@
+import { instancesToGenerate, requireEnoughRows } from '../certify/ladder.ts';
 import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
 import { seededRandom, shuffled } from '../core/random.ts';
 import { settingName } from '../core/settings.ts';
+import { domainFrom } from '../domain/load.ts';
 import { frozen } from '../experience/library.ts';
 import { readLibrary } from '../experience/library-file.ts';
 import { Bench } from '../measure/bench.ts';
-import { domainFrom, examplesFrom, lacksLessons, protocolFrom, withExamples } from '../measure/inputs.ts';
-import { instancesToGenerate, requireEnoughRows } from '../measure/ladder.ts';
-import { completeGoal, type Goal, requireCount, requireShare } from '../measure/options.ts';
-import { nameOf, type Session } from '../measure/session.ts';
 import { duplicatesWarning, type Row, splitDomain, unseenBy } from '../measure/split.ts';
 import type { NamedModel } from '../model/types.ts';
+import { examplesFrom, lacksLessons, protocolFrom, withExamples } from '../operations/inputs.ts';
 import type { Protocol } from '../protocol/types.ts';
+import { completeGoal, type Goal, requireCount, requireShare } from '../session/options.ts';
+import { nameOf, type Session } from '../session/session.ts';
 import type { Experience } from './build.ts';
 import type { GrowOptions } from './options.ts';
 

@@ -1,14 +1,13 @@
+import type { Certificate } from '../certify/certificate.ts';
 import type { Cost } from '../core/cost.ts';
 import type { Stop } from '../core/errors.ts';
-import type { Certificate } from '../measure/certificate.ts';
 import { type Evaluation, meanCost } from '../measure/evaluation.ts';
-import type { Evidence } from '../measure/session.ts';
+import type { Evidence } from '../session/session.ts';
 import { interval } from '../stats/binomial.ts';
 import { mean, sum } from '../stats/summary.ts';
 import type { Candidate } from './candidate.ts';
 import type { Economics } from './diagnosis.ts';
 import type { Projection } from './projection.ts';
-import type { ProposalRecord } from './proposer/proposer.ts';
 
 /** The name of the user's own protocol in a comparison. */
 export const BASELINE = 'the baseline';
@@ -33,6 +32,20 @@ export interface FrontEntry extends Figures {
   protocol: string | null;
   /** Its text, without examples and lessons. */
   outline: string;
+}
+
+/** What became of one request to the proposer. */
+export interface ProposalRecord {
+  kind: 'instruction' | 'tree';
+  /** What the proposer wrote. Empty when it was cut off. */
+  text: string;
+  fate: 'kept' | 'beaten' | 'duplicate' | 'refused';
+  /** Its accuracy, or why it was not measured. */
+  reason: string;
+  /** Whether the checker sent the first reply back. */
+  repaired: boolean;
+  /** How many training rows it quotes. */
+  rowsCopied: number;
 }
 
 export interface Growth {

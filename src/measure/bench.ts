@@ -4,9 +4,9 @@ import { excerpt } from '../core/format.ts';
 import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
 import type { Protocol } from '../protocol/types.ts';
+import type { Session } from '../session/session.ts';
 import { type RunKind, saveRun, saveTrace } from '../store/runs.ts';
 import { Grader, isFault, type Scored } from './grader.ts';
-import type { Session } from './session.ts';
 import type { Row } from './split.ts';
 import { gradedTrace, type Trace } from './traces.ts';
 

@@ -4,10 +4,10 @@ import type { Outcome, Result } from '../engine/types.ts';
 import type { Model, Reply } from '../model/types.ts';
 import { judgeCap } from '../patterns/ask.ts';
 import { judgeAnswer } from '../patterns/grade.ts';
+import type { Session } from '../session/session.ts';
+import { filingOf, withStoredDraws } from '../session/stored-draws.ts';
 import { drawLog } from '../store/draws.ts';
-import type { Session } from './session.ts';
 import type { Row } from './split.ts';
-import { filingOf, withStoredDraws } from './stored-draws.ts';
 
 export type Grade = 'correct' | 'wrong' | Exclude<Outcome, 'answered'>;
 

@@ -4,7 +4,7 @@ import { asText, canonicalJson, fingerprint, own } from '../core/json.ts';
 import type { Domain, Instance } from '../domain/types.ts';
 import type { Task } from '../engine/types.ts';
 import type { Protocol } from '../protocol/types.ts';
-import { requireCount, requireShare } from './options.ts';
+import { requireCount, requireShare } from '../session/options.ts';
 
 export const DEFAULT_SEALED = 0.5;
 export const GENERATED_INSTANCES = 600;

@@ -1,8 +1,8 @@
 import { html } from 'hono/html';
+import { describeCertificate } from '../certify/certificate.ts';
 import { formatBound, formatCount, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
 import type { Projection } from '../grow/projection.ts';
 import type { Figures, GrowRecord } from '../grow/result.ts';
-import { describeCertificate } from '../measure/certificate.ts';
 import { batchCost, formatInterval, unitFor } from './figures.ts';
 import { type Markup, paragraph } from './markup.ts';
 import type { Saving } from './saving.ts';

@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { basename, dirname, resolve } from 'node:path';
+import { subjectOf } from '../certify/certificate.ts';
 import { InputError, StoppedError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
 import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
 import type { Result, Task } from '../engine/types.ts';
-import { subjectOf } from '../measure/certificate.ts';
-import { lacksLessons, loadInputs, protocolFrom, warnOfDrift } from '../measure/inputs.ts';
-import type { Session } from '../measure/session.ts';
 import { traceOf } from '../measure/traces.ts';
+import { lacksLessons, loadInputs, protocolFrom, warnOfDrift } from '../operations/inputs.ts';
 import type { Protocol } from '../protocol/types.ts';
+import type { Session } from '../session/session.ts';
 import { productionTraces } from '../store/runs.ts';
 
 export interface CatalogOptions {

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { asText } from '../core/json.ts';
 import type { Domain } from '../domain/types.ts';
 import type { Result } from '../engine/types.ts';
-import { outputOf } from '../measure/run.ts';
+import { outputOf } from '../operations/run.ts';
 import { ApiError, jsonResponse } from './api-error.ts';
 import type { ChatRequest } from './request.ts';
 

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { InputError } from '../core/errors.ts';
-import type { ModelChoice } from '../measure/options.ts';
 import { hostedModel } from '../model/hosted.ts';
 import { checkModelName } from '../model/resolve.ts';
 import { SERVICES, type Service } from '../model/services.ts';
 import type { Model, NamedModel } from '../model/types.ts';
+import type { ModelChoice } from '../session/options.ts';
 import { modelFromAdapter } from './frames/adapter.ts';
 import { type Adapter, isAdapter } from './frames/frame.ts';
 

@@ -4,8 +4,8 @@ import fc from 'fast-check';
 import { strToU8, zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../../src/core/errors.ts';
-import { assertShallow } from '../../src/domain/data/limits.ts';
-import { readRows } from '../../src/domain/data/rows.ts';
+import { assertShallow } from '../../src/data/limits.ts';
+import { readRows } from '../../src/data/rows.ts';
 import { scratch } from '../support/cli.ts';
 
 const COLUMNS = ['text', 'due_date'];

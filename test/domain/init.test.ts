@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { initDomain } from '../../src/domain/init/init.ts';
-import { nextStep } from '../../src/domain/init/next-step.ts';
 import { loadDomain } from '../../src/domain/load.ts';
+import { initDomain } from '../../src/init/init.ts';
+import { nextStep } from '../../src/init/next-step.ts';
 import { espalier, scratch } from '../support/cli.ts';
 
 const quote = (cell) => `"${String(cell).replaceAll('"', '""')}"`;

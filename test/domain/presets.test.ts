@@ -1,7 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { defineDomain } from '../../src/domain/define.ts';
 import { loadDomain } from '../../src/domain/load.ts';
-import { createDomainFromSpec, createDomainJsEscapeHatches, DOMAIN_DEFAULTS } from '../../src/nursery.ts';
+import {
+  createDomainFromSpec,
+  createDomainJsEscapeHatches,
+  DOMAIN_DEFAULTS,
+} from '../../src/entry/nursery.ts';
 
 const hatches = createDomainJsEscapeHatches();
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { VerifierError } from '../../src/core/errors.ts';
 import { defineDomain } from '../../src/domain/define.ts';
-import { createDomainFromSpec, createVerifierCompiler } from '../../src/nursery.ts';
+import { createDomainFromSpec, createVerifierCompiler } from '../../src/entry/nursery.ts';
 
 const domainOf = (rules, more = {}, jsEscapeHatch = {}) =>
   defineDomain({ verifier: { rules }, ...more }, { jsEscapeHatch });

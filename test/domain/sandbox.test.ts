@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { runCodeTests } from '../../src/domain/sandbox/index.ts';
+import { runCodeTests } from '../../src/sandbox/index.ts';
 import { built } from '../support/cli.ts';
 
 const PATIENT = 30_000;
@@ -140,7 +140,7 @@ test('jobs share no state, and random numbers repeat', () => {
 });
 
 test('the build runs it and exits, or throws VerifierError if it cannot start', async () => {
-  const script = `const { runCodeTests } = await import('${pathToFileURL(built('domain/sandbox/index.js'))}');
+  const script = `const { runCodeTests } = await import('${pathToFileURL(built('sandbox/index.js'))}');
     try { console.log(runCodeTests({ code: '(a, b) => a + b', tests: ${JSON.stringify(tests)}, timeoutMs: ${PATIENT} }).passed) }
     catch (error) { console.log(error.name) }`;
   const node = (...flags) => execa(process.execPath, [...flags, '--input-type=module', '-e', script]);

@@ -1,7 +1,5 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { z } from 'zod';
-import { resolveModel } from '../../src/model/resolve.ts';
-import { judgeAnswer } from '../../src/patterns/grade.ts';
 import {
   adapterFromModel,
   callTool,
@@ -9,8 +7,10 @@ import {
   createConfidenceProbePattern,
   probeConfidence,
   rankItems,
-} from '../../src/patterns.ts';
-import { createLlmRole } from '../../src/roles.ts';
+} from '../../src/entry/patterns.ts';
+import { createLlmRole } from '../../src/entry/roles.ts';
+import { resolveModel } from '../../src/model/resolve.ts';
+import { judgeAnswer } from '../../src/patterns/grade.ts';
 
 // These check that a real model's replies can be read, not that it judges well.
 const question = 'What is the capital of France?';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { ProviderError, StoppedError } from '../../src/core/errors.ts';
-import { run } from '../../src/measure/run.ts';
 import { scriptedModel } from '../../src/model/scripted.ts';
+import { run } from '../../src/operations/run.ts';
 import { parseProtocol } from '../../src/protocol/parse.ts';
 import { roleAsModel } from '../../src/roles/as-model.ts';
 import { action, answer, asks, domainWith, ofLength, protocolOf } from './support.ts';

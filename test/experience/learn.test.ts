@@ -2,7 +2,6 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { readLibrary } from '../../src/experience/library-file.ts';
 import {
   certify,
   defineDomain,
@@ -11,7 +10,8 @@ import {
   learn,
   ProviderError,
   parseProtocol,
-} from '../../src/index.ts';
+} from '../../src/entry/index.ts';
+import { readLibrary } from '../../src/experience/library-file.ts';
 import { splitDomain } from '../../src/measure/split.ts';
 import { scriptedModel } from '../../src/model/scripted.ts';
 import { chatServer } from '../support/chat-server.ts';

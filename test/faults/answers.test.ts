@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { evaluate, grow, run } from '../../src/index.ts';
-import { scriptedModel } from '../../src/testing.ts';
+import { evaluate, grow, run } from '../../src/entry/index.ts';
+import { scriptedModel } from '../../src/entry/testing.ts';
 import {
   answering,
   collect,

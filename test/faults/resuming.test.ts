@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { grow } from '../../src/index.ts';
+import { grow } from '../../src/entry/index.ts';
 import { splitDomain } from '../../src/measure/split.ts';
 import {
   csvOf,

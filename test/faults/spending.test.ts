@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { seededRandom } from '../../src/core/random.ts';
+import { evaluate, grow, ProviderError } from '../../src/entry/index.ts';
+import { scriptedModel } from '../../src/entry/testing.ts';
 import { planGrow } from '../../src/grow/grow.ts';
-import { evaluate, grow, ProviderError } from '../../src/index.ts';
-import { scriptedModel } from '../../src/testing.ts';
 import {
   answering,
   DEPOTS,

@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { createDocumentStore, createFlexTool, createTextStore } from '../../src/flex.ts';
+import { createDocumentStore, createFlexTool, createTextStore } from '../../src/entry/flex.ts';
 import { scriptedModel } from '../../src/model/scripted.ts';
 import { chatServer } from '../support/chat-server.ts';
 import { golden, runThrough, texts, warning } from './support.ts';

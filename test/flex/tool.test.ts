@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { createDocumentStore, createFlexTool, createTextStore, FLEX_SPEC } from '../../src/flex.ts';
-import { InputError, parseProtocol } from '../../src/index.ts';
-import { callTool } from '../../src/patterns.ts';
+import { createDocumentStore, createFlexTool, createTextStore, FLEX_SPEC } from '../../src/entry/flex.ts';
+import { InputError, parseProtocol } from '../../src/entry/index.ts';
+import { callTool } from '../../src/entry/patterns.ts';
 import { scratch } from '../support/cli.ts';
 import { golden, listen, runThrough, texts, warning } from './support.ts';
 

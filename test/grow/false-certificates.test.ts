@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { grow } from '../../src/index.ts';
+import { grow } from '../../src/entry/index.ts';
 import { binomialCdf } from '../../src/stats/binomial.ts';
 import { growAmong, hardness, quiz, solver } from '../support/worlds.ts';
 

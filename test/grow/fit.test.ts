@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { pick, seededRandom } from '../../src/core/random.ts';
+import { scriptedModel } from '../../src/entry/testing.ts';
 import { plainAction, singleCall } from '../../src/grow/build.ts';
 import { PolicySpace } from '../../src/grow/fit/moves.ts';
 import { protocolOf } from '../../src/grow/fit/policy.ts';
@@ -8,10 +9,9 @@ import { pilot } from '../../src/grow/pilot.ts';
 import { makePlan } from '../../src/grow/plan.ts';
 import { measureAll } from '../../src/grow/race.ts';
 import { Search } from '../../src/grow/search.ts';
-import { inSession } from '../../src/measure/session.ts';
 import { parseProtocol } from '../../src/protocol/parse.ts';
 import { printProtocol } from '../../src/protocol/print.ts';
-import { scriptedModel } from '../../src/testing.ts';
+import { inSession } from '../../src/session/session.ts';
 import { answerTo, quiz } from '../support/worlds.ts';
 
 /** Replies of every length and kind, so that ties, caps and empty ballots all occur. */

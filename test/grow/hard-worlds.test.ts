@@ -1,13 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { nextCommand } from '../../src/cli/grow-next.ts';
 import { ProviderError } from '../../src/core/errors.ts';
+import { grow, parseProtocol } from '../../src/entry/index.ts';
+import { simulatedModel } from '../../src/entry/testing.ts';
 import { plainAction, singleCall } from '../../src/grow/build.ts';
 import { makePlan } from '../../src/grow/plan.ts';
 import { race } from '../../src/grow/race.ts';
 import { Search } from '../../src/grow/search.ts';
-import { grow, parseProtocol } from '../../src/index.ts';
-import { inSession } from '../../src/measure/session.ts';
-import { simulatedModel } from '../../src/testing.ts';
+import { inSession } from '../../src/session/session.ts';
 import { answerTo, hardness, quiz, solver } from '../support/worlds.ts';
 
 const grown = (options) => grow({ store: false, domain: quiz(120), target: 0.8, ...options });

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { grow } from '../../src/index.ts';
+import { grow } from '../../src/entry/index.ts';
 import { scratch } from '../support/cli.ts';
 import { hardness, quiz, solver } from '../support/worlds.ts';
 

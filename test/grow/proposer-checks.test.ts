@@ -10,9 +10,9 @@ import { literal, readInstruction } from '../../src/grow/proposer/instruction.ts
 import { MOST_PROMPT_BYTES } from '../../src/grow/proposer/limits.ts';
 import { essenceOf, readTree } from '../../src/grow/proposer/tree.ts';
 import { Search } from '../../src/grow/search.ts';
-import { Session } from '../../src/measure/session.ts';
 import { parseProtocol } from '../../src/protocol/parse.ts';
 import { printProtocol } from '../../src/protocol/print.ts';
+import { Session } from '../../src/session/session.ts';
 import { colourSpec, colours, solver, tree } from './proposer-support.ts';
 
 async function searchOf(domain = colours({ rows: 200 }), model = solver()) {

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { seededRandom } from '../../src/core/random.ts';
-import { defineDomain, grow, loadDomain, parseProtocol } from '../../src/index.ts';
+import { defineDomain, grow, loadDomain, parseProtocol } from '../../src/entry/index.ts';
+import { scriptedModel, simulatedModel } from '../../src/entry/testing.ts';
 import { worstCaseCalls } from '../../src/protocol/bounds.ts';
-import { scriptedModel, simulatedModel } from '../../src/testing.ts';
 import { answerTo, hardness, quiz, solver } from '../support/worlds.ts';
 
 const grown = (options) => grow({ store: false, ...options });

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { evaluate, grow, StoppedError } from '../../src/entry/index.ts';
+import { scriptedModel } from '../../src/entry/testing.ts';
 import { planGrow } from '../../src/grow/grow.ts';
 import { readInstruction } from '../../src/grow/proposer/instruction.ts';
-import { evaluate, grow, StoppedError } from '../../src/index.ts';
-import { scriptedModel } from '../../src/testing.ts';
 import { scratch } from '../support/cli.ts';
 import {
   answering,

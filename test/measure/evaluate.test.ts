@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
+import { describeCertificate } from '../../src/certify/certificate.ts';
 import { seededRandom } from '../../src/core/random.ts';
-import { certify, defineDomain, evaluate, ProviderError } from '../../src/index.ts';
-import { describeCertificate } from '../../src/measure/certificate.ts';
-import { scriptedModel } from '../../src/testing.ts';
+import { certify, defineDomain, evaluate, ProviderError } from '../../src/entry/index.ts';
+import { scriptedModel } from '../../src/entry/testing.ts';
 import {
   answering,
   DEPOTS,

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { certify, evaluate, grow, learn, run, runChain } from '../../src/index.ts';
+import { certify, evaluate, grow, learn, run, runChain } from '../../src/entry/index.ts';
 import {
   answering,
   collect,

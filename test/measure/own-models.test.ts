@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { certify, evaluate, grow } from '../../src/index.ts';
-import { describeCertificate } from '../../src/measure/certificate.ts';
-import { scriptedModel } from '../../src/testing.ts';
+import { describeCertificate } from '../../src/certify/certificate.ts';
+import { certify, evaluate, grow } from '../../src/entry/index.ts';
+import { scriptedModel } from '../../src/entry/testing.ts';
 import {
   answering,
   depotOf,

@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { certify, ProviderError, run } from '../../src/index.ts';
-import { writeCertificate } from '../../src/measure/certificate.ts';
+import { writeCertificate } from '../../src/certify/certificate.ts';
+import { certify, ProviderError, run } from '../../src/entry/index.ts';
 import { scratch } from '../support/cli.ts';
 import {
   answering,

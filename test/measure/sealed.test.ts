@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { certify, evaluate, grow, InputError, ProviderError, resolveModel } from '../../src/index.ts';
-import { describeCertificate } from '../../src/measure/certificate.ts';
+import { describeCertificate } from '../../src/certify/certificate.ts';
+import { certify, evaluate, grow, InputError, ProviderError, resolveModel } from '../../src/entry/index.ts';
 import { splitDomain } from '../../src/measure/split.ts';
 import {
   answering,

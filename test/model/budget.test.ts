@@ -3,11 +3,11 @@ import { calcPrice } from '@pydantic/genai-prices';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { OutOfSamples, ProviderError } from '../../src/core/errors.ts';
+import { scriptedModel } from '../../src/entry/testing.ts';
 import { createBudget, withBudget } from '../../src/model/budget.ts';
 import { listedPrice } from '../../src/model/listed-prices.ts';
 import { costOfReply, withPrice } from '../../src/model/prices.ts';
 import { worstUsage } from '../../src/model/tokens.ts';
-import { scriptedModel } from '../../src/testing.ts';
 import { ask, failure, served } from './support.ts';
 
 const atOnce = (count, call) => Promise.allSettled(Array.from({ length: count }, call));

@@ -2,9 +2,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
+import { scriptedModel, simulatedModel } from '../../src/entry/testing.ts';
 import { costOfReply, withPrice } from '../../src/model/prices.ts';
 import { resolveModel } from '../../src/model/resolve.ts';
-import { scriptedModel, simulatedModel } from '../../src/testing.ts';
 import { ask, failure } from './support.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'recorded-'));

@@ -2,10 +2,10 @@ import { setImmediate as tick } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { ProviderError } from '../../src/core/errors.ts';
 import { seededRandom } from '../../src/core/random.ts';
+import { scriptedModel } from '../../src/entry/testing.ts';
 import { createBudget, withBudget } from '../../src/model/budget.ts';
 import { withConcurrency } from '../../src/model/limit.ts';
 import { withRetry, withTimeout } from '../../src/model/retry.ts';
-import { scriptedModel } from '../../src/testing.ts';
 import { ask, failure, served } from './support.ts';
 
 const fault = (options = {}) => new ProviderError('busy', { retryable: true, status: 500, ...options });

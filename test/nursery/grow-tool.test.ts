@@ -1,8 +1,8 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { evaluate, parseProtocol } from '../../src/index.ts';
+import { evaluate, parseProtocol } from '../../src/entry/index.ts';
+import { createDomainFromSpec, createNurseryGrowTool } from '../../src/entry/nursery.ts';
+import { adapterFromModel, callTool } from '../../src/entry/patterns.ts';
 import { splitDomain } from '../../src/measure/split.ts';
-import { createDomainFromSpec, createNurseryGrowTool } from '../../src/nursery.ts';
-import { adapterFromModel, callTool } from '../../src/patterns.ts';
 import { createTool } from '../../src/tools/frames/tool.ts';
 import { colourSpec, colours, hintIn, proposerOf, RULE, solver, textOf } from '../grow/proposer-support.ts';
 import { fenced, protocolWith, resultOf, SOLVE, serverOf, watch } from './support.ts';

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { evaluate, grow, parseProtocol } from '../../src/index.ts';
+import { evaluate, grow, parseProtocol } from '../../src/entry/index.ts';
 import {
   DEFAULT_PACKAGE_ROLES,
   DEFAULT_SCORING_PROFILE,
   defaultProtocolSeeds,
   scoreProtocolCandidate,
   summarizePackageInventory,
-} from '../../src/nursery.ts';
+} from '../../src/entry/nursery.ts';
 import { printProtocol } from '../../src/protocol/print.ts';
 import { colours, solver } from '../grow/proposer-support.ts';
 import { protocolWith, SOLVE } from './support.ts';

@@ -1,6 +1,5 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { grow } from '../../src/index.ts';
-import { splitDomain } from '../../src/measure/split.ts';
+import { grow } from '../../src/entry/index.ts';
 import {
   buildBtHarnessFeedbackPrompt,
   buildBtHarnessSystemPrompt,
@@ -12,7 +11,8 @@ import {
   createNurseryTool,
   growProtocol,
   scoreProtocolCandidate,
-} from '../../src/nursery.ts';
+} from '../../src/entry/nursery.ts';
+import { splitDomain } from '../../src/measure/split.ts';
 import { colourSpec, colours, solver } from '../grow/proposer-support.ts';
 import { scratch } from '../support/cli.ts';
 import { protocolWith, resultOf, SOLVE, serverOf, watch } from './support.ts';

@@ -5,8 +5,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { parse as parseYaml } from 'yaml';
 import { fingerprint } from '../../src/core/json.ts';
-import { readLibrary } from '../../src/experience/library-file.ts';
-import { createDocumentStore, createFlexTool, createTextStore } from '../../src/flex.ts';
+import { createDocumentStore, createFlexTool, createTextStore } from '../../src/entry/flex.ts';
 import {
   certify,
   evaluate,
@@ -16,12 +15,13 @@ import {
   resolveModel,
   run,
   runChain,
-} from '../../src/index.ts';
+} from '../../src/entry/index.ts';
+import { createExecutionGraph } from '../../src/entry/nursery.ts';
+import { readLibrary } from '../../src/experience/library-file.ts';
 import { splitDomain } from '../../src/measure/split.ts';
-import { withStoredDraws } from '../../src/measure/stored-draws.ts';
-import { createExecutionGraph } from '../../src/nursery.ts';
 import { protocolHash } from '../../src/protocol/print.ts';
 import { writeReport } from '../../src/report/write.ts';
+import { withStoredDraws } from '../../src/session/stored-draws.ts';
 import { scratch } from '../support/cli.ts';
 import { collect, service } from '../support/parcels.ts';
 

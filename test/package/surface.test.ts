@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
-import { OPTION_SHAPES } from '../../src/measure/check-options.ts';
+import { OPTION_SHAPES } from '../../src/session/check-options.ts';
 import { depotOf, numberIn, project, promptOf, protocolText, wrongDepotOf } from '../support/parcels.ts';
 import { keysOf, pin } from './pin.ts';
 import { programs } from './programs.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { seededRandom } from '../../src/core/random.ts';
-import { fitCalibration } from '../../src/patterns.ts';
+import { fitCalibration } from '../../src/entry/patterns.ts';
 import { auroc } from '../../src/stats/auroc.ts';
 import { applyCalibration } from '../../src/stats/calibration.ts';
 

@@ -2,8 +2,6 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { ProviderError, VerifierError } from '../../src/core/errors.ts';
 import { stripReasoning } from '../../src/core/reasoning.ts';
-import { UnreadableJudgement } from '../../src/patterns/errors.ts';
-import { judgeAnswer } from '../../src/patterns/grade.ts';
 import {
   adapterFromModel,
   callTool,
@@ -11,7 +9,9 @@ import {
   createPairwisePattern,
   probeConfidence,
   rankItems,
-} from '../../src/patterns.ts';
+} from '../../src/entry/patterns.ts';
+import { UnreadableJudgement } from '../../src/patterns/errors.ts';
+import { judgeAnswer } from '../../src/patterns/grade.ts';
 import { judge } from './support.ts';
 
 const runs = { numRuns: Number(process.env.PROPERTY_RUNS ?? 100), seed: 4 };

@@ -6,7 +6,7 @@ import {
   createPairwisePattern,
   createRankingPattern,
   createRepeatTwiceTemplateNode,
-} from '../../src/patterns.ts';
+} from '../../src/entry/patterns.ts';
 import { collector, handWritten, saying } from './support.ts';
 
 const DISCLAIMER =

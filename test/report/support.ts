@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { defineDomain } from '../../src/domain/define.ts';
 import { grow } from '../../src/grow/grow.ts';
-import { evaluate } from '../../src/measure/evaluate.ts';
 import { simulatedModel } from '../../src/model/simulated.ts';
+import { evaluate } from '../../src/operations/evaluate.ts';
 import { parseProtocol } from '../../src/protocol/parse.ts';
 import { renderReport } from '../../src/report/page.ts';
 import { findRun, tracesOf } from '../../src/store/runs.ts';

@@ -1,8 +1,6 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { z } from 'zod';
 import { ProviderError, StoppedError } from '../../src/core/errors.ts';
-import { withTimeLimit } from '../../src/model/retry.ts';
-import { scriptedModel } from '../../src/model/scripted.ts';
 import {
   createCursorRole,
   createHermesRole,
@@ -10,7 +8,9 @@ import {
   createReActRole,
   RoleError,
   roleAsModel,
-} from '../../src/roles.ts';
+} from '../../src/entry/roles.ts';
+import { withTimeLimit } from '../../src/model/retry.ts';
+import { scriptedModel } from '../../src/model/scripted.ts';
 import { chatServer } from '../support/chat-server.ts';
 
 const schema = z.object({ approved: z.boolean() });

@@ -6,8 +6,8 @@ import { delimiter, join, resolve } from 'node:path';
 import { afterAll, describe, expect, it, vi } from 'vitest';
 import { z } from 'zod';
 import { InputError } from '../../src/core/errors.ts';
+import { createCursorRole, createHermesRole, RoleError } from '../../src/entry/roles.ts';
 import { scriptedModel } from '../../src/model/scripted.ts';
-import { createCursorRole, createHermesRole, RoleError } from '../../src/roles.ts';
 
 const folder = realpathSync(mkdtempSync(join(tmpdir(), 'espalier-roles-')));
 for (const binary of ['cursor-agent', 'hermes']) {
@@ -110,7 +110,7 @@ describe.concurrent('command-line roles', () => {
   it('ends the tree when its own process is interrupted', async () => {
     const { seen, env } = setUp('hermes', 'hang');
     const program = `import { z } from 'zod';
-      import { createHermesRole } from ${JSON.stringify(join(process.env.ESPALIER_TEST_BUILD, 'roles.js'))};
+      import { createHermesRole } from ${JSON.stringify(join(process.env.ESPALIER_TEST_BUILD, 'entry/roles.js'))};
       const extract = { provider: { name: 'unused', call() {} }, schema: z.object({}) };
       await createHermesRole({ prompt: () => 'go', extract })({ threadId: 't' });`;
     const host = spawn(process.execPath, ['--input-type=module', '-e', program], { env });

@@ -6,8 +6,8 @@ import {
   StoppedError,
   VerifierError,
 } from '../../src/core/errors.ts';
-import { packError, unpackError } from '../../src/measure/queue/packed-errors.ts';
 import { SettingRefused, Unreachable } from '../../src/model/faults.ts';
+import { packError, unpackError } from '../../src/session/queue/packed-errors.ts';
 
 test.each([
   new ProviderError('busy', { retryable: true, status: 429, retryAfterMs: 5 }),

@@ -69,7 +69,7 @@ afterAll(async () => {
 
 it('packs a fresh build, the manual and the example', () => {
   expect(packed.files).toEqual(
-    expect.arrayContaining(['dist/index.d.ts', 'docs/tutorial.md', 'examples/tickets/tickets.csv']),
+    expect.arrayContaining(['dist/entry/index.d.ts', 'docs/tutorial.md', 'examples/tickets/tickets.csv']),
   );
   expect(packed.files).not.toContain('dist/stale.js');
 });
@@ -94,7 +94,7 @@ it.each(Object.keys(manifest.bin))('has the binary %s', async (binary) => {
 });
 
 it('loads every module, so that no dependency is missing', async () => {
-  const scripts = [...Object.values(manifest.bin), 'dist/domain/sandbox/runner.js'];
+  const scripts = [...Object.values(manifest.bin), 'dist/sandbox/runner.js'];
   const modules = packed.files.filter((path) => /^dist.*\.js$/.test(path) && !scripts.includes(path));
   const input = `for (const path of ${JSON.stringify(modules)})
     await import('./node_modules/espalier/' + path).catch(({ message }) => console.log(message));`;

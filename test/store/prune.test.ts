@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { run } from '../../src/measure/run.ts';
+import { run } from '../../src/operations/run.ts';
 import { parseProtocol } from '../../src/protocol/parse.ts';
 import { drawLog, openJournal } from '../../src/store/draws.ts';
 import { prune } from '../../src/store/prune.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { seededRandom } from '../../src/core/random.ts';
-import { defineDomain, parseProtocol, resolveModel } from '../../src/index.ts';
-import { scriptedModel, simulatedModel } from '../../src/testing.ts';
+import { defineDomain, parseProtocol, resolveModel } from '../../src/entry/index.ts';
+import { scriptedModel, simulatedModel } from '../../src/entry/testing.ts';
 import { chatServer } from './chat-server.ts';
 import { espalier, scratch } from './cli.ts';
 

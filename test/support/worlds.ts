@@ -1,7 +1,7 @@
 import { seededRandom } from '../../src/core/random.ts';
 import { compileProtocol } from '../../src/engine/program.ts';
-import { defineDomain, grow, parseProtocol } from '../../src/index.ts';
-import { simulatedModel } from '../../src/testing.ts';
+import { defineDomain, grow, parseProtocol } from '../../src/entry/index.ts';
+import { simulatedModel } from '../../src/entry/testing.ts';
 
 export const answerTo = ({ q }) => `a-${q}`;
 

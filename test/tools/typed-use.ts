@@ -8,14 +8,14 @@ import {
   type FlexOptions,
   type FlexResult,
   type StageAdapter,
-} from '../../src/flex.ts';
+} from '../../src/entry/flex.ts';
 import {
   createNurseryGrowTool,
   createNurseryTool,
   type GrowProtocolResult,
   type NurseryGrowOptions,
   type NurseryGrowResult,
-} from '../../src/nursery.ts';
+} from '../../src/entry/nursery.ts';
 import {
   type Adapter,
   type Comparison,
@@ -25,8 +25,8 @@ import {
   createPairwisePattern,
   createRankingPattern,
   type Ranking,
-} from '../../src/patterns.ts';
-import { createReActRole, type ReActTool, type Role } from '../../src/roles.ts';
+} from '../../src/entry/patterns.ts';
+import { createReActRole, type ReActTool, type Role } from '../../src/entry/roles.ts';
 
 declare const adapter: Adapter;
 expectTypeOf(await callTool(createRankingPattern(adapter))).toEqualTypeOf<Ranking>();

@@ -22,11 +22,11 @@ interface CertifyFlags extends SharedFlags, MeasureFlags, QueueFlags {
 
 async function certifyCommand(protocol: string, flags: CertifyFlags, signal: AbortSignal): Promise<number> {
   const { optionsFor } = await import('../options.ts');
-  const { certify } = await import('../../measure/evaluate.ts');
+  const { certify } = await import('../../operations/evaluate.ts');
   const { certificateAt, describeCertificate, forgottenLooks, writeCertificate } = await import(
-    '../../measure/certificate.ts'
+    '../../certify/certificate.ts'
   );
-  const { certificatePathOf } = await import('../../measure/inputs.ts');
+  const { certificatePathOf } = await import('../../operations/inputs.ts');
   const { describeOutcomes } = await import('../eval-summary.ts');
   const { formatSpend } = await import('../../core/format.ts');
   const { out, ...others } = flags;

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { plural } from '../../core/format.ts';
-import type { Inspection } from '../../measure/inspect.ts';
+import type { Inspection } from '../../operations/inspect.ts';
 import { EXIT, note, print, printJson, runCommand } from '../io.ts';
 
 function describe(file: string, found: Inspection): string {
@@ -26,7 +26,7 @@ export function addCheck(program: Command): void {
     .option('--json', 'print the result as JSON')
     .action((file: string, flags: { domain?: string; library?: string; json?: boolean }) =>
       runCommand(async () => {
-        const { inspect } = await import('../../measure/inspect.ts');
+        const { inspect } = await import('../../operations/inspect.ts');
         const found = await inspect(file, flags.domain, flags.library);
         for (const warning of found.warnings) note(`warning: ${warning}`);
         if (flags.json) printJson(found);

@@ -19,8 +19,8 @@ interface EvalFlags extends SharedFlags, MeasureFlags, QueueFlags {
 
 async function evalCommand(protocol: string, flags: EvalFlags, signal: AbortSignal): Promise<number> {
   const { optionsFor } = await import('../options.ts');
-  const { evaluate } = await import('../../measure/evaluate.ts');
-  const { requireShare } = await import('../../measure/options.ts');
+  const { evaluate } = await import('../../operations/evaluate.ts');
+  const { requireShare } = await import('../../session/options.ts');
   const { describeEvaluation } = await import('../eval-summary.ts');
   const { min = 0, ...others } = flags;
   const { minCoverage = 1 } = flags;

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { InputError } from '../../core/errors.ts';
 import { shellCommand } from '../../core/shell.ts';
-import type { InitResult } from '../../domain/init/init.ts';
+import type { InitResult } from '../../init/init.ts';
 import { EXIT, note, print, printable, printJson, runCommand } from '../io.ts';
 
 interface InitFlags {
@@ -44,7 +44,7 @@ function describe(result: InitResult, generated: boolean): string {
 }
 
 async function init(flags: InitFlags, signal: AbortSignal): Promise<number> {
-  const { initDomain } = await import('../../domain/init/init.ts');
+  const { initDomain } = await import('../../init/init.ts');
   const canAsk = process.stdin.isTTY && process.stderr.isTTY && !flags.json;
   const ask = canAsk ? (question: string) => askInTerminal(question, signal) : undefined;
   const result = await initDomain({ ...flags, ask, environment: process.env });

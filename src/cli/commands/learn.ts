@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { InputError } from '../../core/errors.ts';
 import { formatPercent, formatSpend, plural } from '../../core/format.ts';
 import { shellCommand } from '../../core/shell.ts';
-import type { LearnOptions, LearnResult } from '../../measure/learn/learn.ts';
+import type { LearnOptions, LearnResult } from '../../learn/learn.ts';
 import { addSharedFlags, collect, parseNumber, type SharedFlags } from '../flags.ts';
 import { EXIT, note, print, printJson, runCommand } from '../io.ts';
 
@@ -38,7 +38,7 @@ function nextCommand(domain: string, flags: LearnFlags): string {
 
 async function learnCommand(domain: string, flags: LearnFlags, signal: AbortSignal): Promise<number> {
   const { optionsFor } = await import('../options.ts');
-  const { learn } = await import('../../measure/learn/learn.ts');
+  const { learn } = await import('../../learn/learn.ts');
   const [model, ...others] = flags.model;
   if (others.length > 0) {
     throw new InputError('--model', 'one model learns at a time', 'Give a second one as --distiller.');

@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander';
 import { NO_COST } from '../../core/cost.ts';
 import { formatSpend, plural } from '../../core/format.ts';
 import type { JsonObject } from '../../core/json.ts';
-import type { ChainOptions } from '../../measure/chain.ts';
+import type { ChainOptions } from '../../operations/chain.ts';
 import { addModelFlag, addSharedFlags, parseNumber, type SharedFlags, splitPair } from '../flags.ts';
 import { EXIT, note, print, printJson, runCommand } from '../io.ts';
 import { addQueueFlag, hereOrQueued, type QueueFlags } from '../queue.ts';
@@ -22,7 +22,7 @@ function addParameter(text: string, earlier: JsonObject = {}): JsonObject {
 }
 
 async function answerRows(target: ChainOptions, input: string): Promise<number> {
-  const { run } = await import('../../measure/run.ts');
+  const { run } = await import('../../operations/run.ts');
   const { describeOutcomes } = await import('../eval-summary.ts');
   const outcomes: Record<string, number> = {};
   // Rows on the same terminal would tear a progress line.
@@ -51,7 +51,7 @@ async function answerRows(target: ChainOptions, input: string): Promise<number> 
 }
 
 async function followChain(target: ChainOptions, json: boolean | undefined): Promise<number> {
-  const { runChain } = await import('../../measure/chain.ts');
+  const { runChain } = await import('../../operations/chain.ts');
   const result = await runChain(target);
   const isStuck = result.outcome !== 'answered';
   if (json) printJson(result);

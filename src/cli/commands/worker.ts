@@ -10,7 +10,7 @@ interface WorkerFlags extends Pick<SharedFlags, 'model' | 'modelsFrom' | 'concur
 
 async function workerCommand(flags: WorkerFlags, signal: AbortSignal): Promise<number> {
   const { optionsFor } = await import('../options.ts');
-  const { startWorker } = await import('../../measure/queue/worker.ts');
+  const { startWorker } = await import('../../session/queue/worker.ts');
   const { queue, domain, model: models = [] } = flags;
   const shared = await optionsFor({ ...flags, model: undefined }, signal);
   const worker = await startWorker({ ...shared, queue, domain, models });

@@ -1,8 +1,8 @@
 import { VerifierError } from '../../core/errors.ts';
 import { asText, canonicalJson, type Json } from '../../core/json.ts';
-import { guarded } from '../hatches.ts';
 import { nonJsonIn } from '../plain-json.ts';
 import { composed, folded, isAscii } from '../unicode.ts';
+import { guarded } from '../user-functions.ts';
 import { afterAnswerMarker } from './clean.ts';
 import { embeddedJson, wholeJson } from './find-json.ts';
 import { canonicalMath } from './math.ts';

@@ -1,6 +1,6 @@
 import { messageOf } from '../../core/errors.ts';
 import { asText, canonicalJson, isRecord, type Json, type JsonObject, own } from '../../core/json.ts';
-import { assertShallow } from '../data/limits.ts';
+import { assertShallow } from '../../data/limits.ts';
 
 const MAX_OPERATIONS = 200;
 /** Each `copy` can double a document. */

@@ -1,6 +1,6 @@
 import { VerifierError } from '../../core/errors.ts';
 import { canonicalJson, isRecord, own, ownPath } from '../../core/json.ts';
-import { runCodeTests } from '../sandbox/index.ts';
+import { runCodeTests } from '../../sandbox/index.ts';
 import type { Source } from '../source.ts';
 import type { RuleOf } from '../spec.ts';
 import type { Instance } from '../types.ts';

@@ -1,10 +1,10 @@
 import { VerifierError } from '../../core/errors.ts';
 import { isRecord, own } from '../../core/json.ts';
 import { compileExpression } from '../../expr/expression.ts';
-import { brokenBy, guarded, resolveFunction } from '../hatches.ts';
 import { compileAt, type Source } from '../source.ts';
 import type { RuleOf, UserFunctions } from '../spec.ts';
 import type { Instance, Verdict } from '../types.ts';
+import { brokenBy, guarded, resolveFunction } from '../user-functions.ts';
 import { PASSED, type Rule, type RuleContext, wrong } from './rule.ts';
 
 export const isAnswerName = (name: string | undefined): boolean => name === 'output' || name === 'answer';

@@ -1,4 +1,4 @@
-import { breathe } from '../../core/async.ts';
+import { yieldIfBusy } from '../../core/async.ts';
 import { pick, seededRandom } from '../../core/random.ts';
 import type { Arm } from '../arm.ts';
 import type { Proposal } from '../candidate.ts';
@@ -104,7 +104,7 @@ export async function fitPolicies(search: Search, arms: readonly Arm[]): Promise
     if (policy && !tried.has(key) && offer(pointOf(policy))) lastGain = trial;
     tried.add(key);
     session.progress('Fitting votes and cascades to stored draws', trial, trials);
-    await breathe();
+    await yieldIfBusy();
     session.signal?.throwIfAborted();
   }
 

@@ -1,8 +1,8 @@
 import { fingerprint } from '../../core/json.ts';
 import { isFault } from '../../measure/grader.ts';
-import { lacksLessons } from '../../measure/inputs.ts';
 import { type Row, unseenBy } from '../../measure/split.ts';
 import type { Trace } from '../../measure/traces.ts';
+import { lacksLessons } from '../../operations/inputs.ts';
 import { actionsOf, type FrozenLesson, type Protocol } from '../../protocol/types.ts';
 import type { Search } from '../search.ts';
 import { MOST_TRAINING_ROWS } from './limits.ts';

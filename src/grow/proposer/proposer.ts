@@ -4,6 +4,7 @@ import type { NamedModel } from '../../model/types.ts';
 import { singleCall } from '../build.ts';
 import type { Candidate, Proposal } from '../candidate.ts';
 import { singlesOf } from '../prompts.ts';
+import type { ProposalRecord } from '../result.ts';
 import type { Search } from '../search.ts';
 import { type Ask, askerOf, checked } from './ask.ts';
 import { instructionBrief, repairBrief, treeBrief } from './briefs.ts';
@@ -16,20 +17,6 @@ import { tryProposal } from './trial.ts';
 
 /** An instruction adds tokens, and a tree adds calls: each costs at least about this many times its parent. */
 const LEAST_MARKUP = { instruction: 1.1, tree: 2 };
-
-/** What became of one request to the proposer. */
-export interface ProposalRecord {
-  kind: ProposalKind;
-  /** What the proposer wrote. Empty when it was cut off. */
-  text: string;
-  fate: 'kept' | 'beaten' | 'duplicate' | 'refused';
-  /** Its accuracy, or why it was not measured. */
-  reason: string;
-  /** Whether the checker sent the first reply back. */
-  repaired: boolean;
-  /** How many training rows it quotes. */
-  rowsCopied: number;
-}
 
 /** One line of work: instructions for one model, or whole trees. */
 interface Line {

@@ -1,9 +1,9 @@
 import { EspalierError, messageOf } from '../../core/errors.ts';
 import { asText } from '../../core/json.ts';
 import { stripReasoning } from '../../core/reasoning.ts';
-import type { Stage } from '../../measure/learn/pipeline.ts';
-import { nameOf, type Session } from '../../measure/session.ts';
+import type { Stage } from '../../learn/pipeline.ts';
 import type { Message, NamedModel, ToolCall } from '../../model/types.ts';
+import { nameOf, type Session } from '../../session/session.ts';
 import { argumentsOf } from '../frames/tool.ts';
 import { chosenModel, isReachable, namedModel } from '../models.ts';
 import type { FlexOptions } from './options.ts';

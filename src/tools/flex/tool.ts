@@ -1,10 +1,10 @@
 import { EventEmitter, once } from 'node:events';
-import { breathe } from '../../core/async.ts';
+import { yieldIfBusy } from '../../core/async.ts';
 import { InputError, messageOf } from '../../core/errors.ts';
 import { own } from '../../core/json.ts';
-import { createPipeline, STAGES, type Stage, type Stages } from '../../measure/learn/pipeline.ts';
-import { Session } from '../../measure/session.ts';
+import { createPipeline, STAGES, type Stage, type Stages } from '../../learn/pipeline.ts';
 import type { NamedModel } from '../../model/types.ts';
+import { Session } from '../../session/session.ts';
 import { budgetNamesIn } from '../budget.ts';
 import { causedBy, isAdapter } from '../frames/frame.ts';
 import type { CallHandle } from '../frames/responder.ts';
@@ -99,7 +99,7 @@ class FlexRun {
     for (const [index, item] of this.dataset.entries()) documents.set(`flex/item/${index}`, { item });
     for (; this.itemIndex < this.dataset.length; this.itemIndex++) {
       if (!options.autoTick) await this.ticks.take(signal);
-      await breathe();
+      await yieldIfBusy();
       signal.throwIfAborted();
       for (const name of WORKING_SECTIONS) documents.delete(`flex/${name}`);
       await this.pipeline(this.itemIndex, signal);

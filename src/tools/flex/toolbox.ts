@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import { InputError } from '../../core/errors.ts';
 import { excerpt } from '../../core/format.ts';
 import { asText, isRecord, type JsonObject, own } from '../../core/json.ts';
-import type { Stage } from '../../measure/learn/pipeline.ts';
+import type { Stage } from '../../learn/pipeline.ts';
 import type { ToolDefinition } from '../../model/types.ts';
 import type { Experiences } from './experiences.ts';
 import { invoke } from './invoke.ts';

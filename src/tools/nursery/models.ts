@@ -1,6 +1,6 @@
 import { InputError } from '../../core/errors.ts';
-import type { ModelChoice } from '../../measure/options.ts';
 import type { NamedModel } from '../../model/types.ts';
+import type { ModelChoice } from '../../session/options.ts';
 import { chosenModel, isReachable, namedModel } from '../models.ts';
 import type { NurseryGrowOptions } from './options.ts';
 

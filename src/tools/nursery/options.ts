@@ -1,7 +1,7 @@
 import { InputError } from '../../core/errors.ts';
 import type { MaybePromise } from '../../core/json.ts';
-import { OPTION_SHAPES } from '../../measure/check-options.ts';
-import { type ModelChoice, requireCount, type SharedOptions } from '../../measure/options.ts';
+import { OPTION_SHAPES } from '../../session/check-options.ts';
+import { type ModelChoice, requireCount, type SharedOptions } from '../../session/options.ts';
 import { budgetNamesIn } from '../budget.ts';
 import { type Adapter, isAdapter } from '../frames/frame.ts';
 import type { Access, Responder } from '../models.ts';

@@ -1,0 +1,165 @@
+import { statSync } from 'node:fs';
+import { InputError } from '../core/errors.ts';
+import { readTextFile, writeFileAtomic } from '../core/files.ts';
+import { formatBound, formatGoal, plural } from '../core/format.ts';
+import { canonicalJson, own, ownPath, sha256 } from '../core/json.ts';
+import type { Domain } from '../domain/types.ts';
+import { modelsOf } from '../protocol/bounds.ts';
+import { protocolHash } from '../protocol/print.ts';
+import type { Protocol } from '../protocol/types.ts';
+import type { Evidence } from '../session/session.ts';
+
+export const CERTIFICATE_FORMAT = 1;
+
+/** The result of testing one protocol on sealed rows. */
+export interface Certificate {
+  format: number;
+  certified: boolean;
+  target: number;
+  minCoverage: number;
+  /** The confidence asked for, less the risk of every earlier look at these rows. */
+  confidence: number;
+  looks: number;
+  n: number;
+  answered: number;
+  correct: number;
+  /** The accuracy that is shown at `confidence`. If `certified`, it is the target: more would ignore the selection. */
+  lowerBound: number;
+  evidence: Evidence;
+  models: string[];
+  /** The models that graded answers, if the domain has judge rules. */
+  gradedBy: string[];
+  hashes: { protocol: string; domain: string; experience: string };
+}
+
+export type Subject = Pick<Certificate, 'models' | 'gradedBy' | 'hashes'>;
+
+/** What a certificate is about. */
+export function subjectOf(protocol: Protocol, domain: Domain, defaultModel: string | undefined): Subject {
+  return {
+    models: [...new Set(modelsOf(protocol).flatMap((name) => name ?? defaultModel ?? []))].sort(),
+    gradedBy: [...new Set(domain.judges.map(({ model }) => model))],
+    hashes: {
+      protocol: protocolHash(protocol),
+      domain: domain.hash,
+      experience: sha256(canonicalJson([protocol.examples, protocol.lessons])),
+    },
+  };
+}
+
+/** One sentence for each way in which what will run differs from what was certified. */
+export function mismatches(certificate: Certificate, subject: Subject): string[] {
+  const { hashes, models } = certificate;
+  const differences = [
+    !certificate.certified && `This protocol did not reach its target of ${formatGoal(certificate.target)}.`,
+    hashes.experience !== subject.hashes.experience
+      ? "The protocol's examples or lessons no longer match its certificate."
+      : hashes.protocol !== subject.hashes.protocol && 'The protocol no longer matches its certificate.',
+    hashes.domain !== subject.hashes.domain && 'The domain no longer matches the certificate.',
+    canonicalJson(models) !== canonicalJson(subject.models) &&
+      `The certificate is for ${models.join(', ')}, not ${subject.models.join(', ')}.`,
+  ];
+  return differences.filter((difference) => difference !== false);
+}
+
+export function writeCertificate(path: string, certificate: Certificate): void {
+  writeFileAtomic(path, `${JSON.stringify(certificate, null, 2)}\n`);
+}
+
+function isCertificate(value: unknown): value is Certificate {
+  const areAll = (type: string, keys: string[]) => keys.every((key) => typeof ownPath(value, key) === type);
+  return (
+    areAll('number', [
+      'format',
+      'target',
+      'minCoverage',
+      'confidence',
+      'looks',
+      'n',
+      'answered',
+      'correct',
+      'lowerBound',
+    ]) &&
+    areAll('string', ['evidence', 'hashes.protocol', 'hashes.domain', 'hashes.experience']) &&
+    areAll('boolean', ['certified']) &&
+    ['models', 'gradedBy'].every((key) => Array.isArray(own(value, key)))
+  );
+}
+
+export function readCertificate(path: string): Certificate {
+  const text = readTextFile(path);
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {}
+  const format = own(value, 'format');
+  if (typeof format === 'number' && format > CERTIFICATE_FORMAT) {
+    throw new InputError(
+      path,
+      `it has format ${format}, and this Espalier reads up to ${CERTIFICATE_FORMAT}`,
+      'Upgrade Espalier.',
+    );
+  }
+  if (!isCertificate(value)) {
+    throw new InputError(
+      path,
+      'this is no certificate',
+      'Remove it, or make a new one with `espalier certify`.',
+    );
+  }
+  return value;
+}
+
+/** The certificate that stands at a path that is about to be written, if one does. */
+export function certificateAt(path: string): Certificate | undefined {
+  try {
+    return statSync(path).isFile() ? readCertificate(path) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A warning, if an earlier certificate shows looks at what seem the same rows, of which this store knows nothing. */
+export function forgottenLooks(earlier: Certificate | undefined, now: Certificate): string | undefined {
+  if (earlier?.hashes.domain !== now.hashes.domain || earlier.n !== now.n) return undefined;
+  if (earlier.looks <= now.looks) return undefined;
+  return `The certificate that this replaces counted ${earlier.looks} looks, and this store knows of ${now.looks}. If the rows are the same, the new confidence is too high: use the earlier store, or fresh rows.`;
+}
+
+const EVIDENCE: Record<Evidence, string> = {
+  measured: '',
+  recorded: ', on recorded samples',
+  simulated: ', on a simulated model',
+};
+
+/** The certificate in a sentence, and then what qualifies it. */
+export function describeCertificate(certificate: Certificate): string[] {
+  const { certified, target, minCoverage, confidence, looks, n, answered, correct, gradedBy } = certificate;
+  const score =
+    minCoverage < 1
+      ? `${correct} right of ${answered} answered, of ${plural(n, 'sealed row')}`
+      : `${correct} of ${plural(n, 'sealed row')}`;
+  const basis = `with ${formatGoal(confidence)} confidence (${score}${EVIDENCE[certificate.evidence]})`;
+  const claim =
+    minCoverage < 1
+      ? `answers at least ${formatGoal(minCoverage)} of tasks and is right on at least ${formatGoal(target)} of those`
+      : `is right at least ${formatGoal(target)} of the time`;
+  const bound = formatBound(certificate.lowerBound);
+  const verdict = certified
+    ? `Certified: this protocol ${claim}, ${basis}.`
+    : `Not certified: the rows do not show that this protocol ${claim}. They show an accuracy of at least ${bound}, ${basis}.`;
+  return [
+    verdict,
+    ...(gradedBy.length > 0
+      ? [`A model graded the answers (${gradedBy.join(', ')}), so "right" means that it agreed.`]
+      : []),
+    ...(gradedBy.some((judge) => certificate.models.includes(judge))
+      ? ['A model that answers also grades, and may favour its own answers.']
+      : []),
+    ...(looks > 1
+      ? [
+          `This is look ${looks} at these rows, which lowers the confidence. Certify on fresh rows to restore it.`,
+        ]
+      : []),
+  ];
+}

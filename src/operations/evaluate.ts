@@ -1,0 +1,180 @@
+import { type Certificate, subjectOf } from '../certify/certificate.ts';
+import { instancesToGenerate, look, requireEnoughRows, testLadder } from '../certify/ladder.ts';
+import type { Cost } from '../core/cost.ts';
+import { InputError } from '../core/errors.ts';
+import { plural } from '../core/format.ts';
+import { fingerprint } from '../core/json.ts';
+import { setting, settingName } from '../core/settings.ts';
+import { Bench, stopFor } from '../measure/bench.ts';
+import { type Evaluation, summarize } from '../measure/evaluation.ts';
+import { type Grade, isFault, type Scored } from '../measure/grader.ts';
+import { duplicatesWarning, type Row, splitDomain, unseenBy } from '../measure/split.ts';
+import { printProtocol } from '../protocol/print.ts';
+import type { Protocol } from '../protocol/types.ts';
+import { checkOptions } from '../session/check-options.ts';
+import { completeGoal, type Goal, requireShare, type SharedOptions } from '../session/options.ts';
+import { type Evidence, inSession, type Session } from '../session/session.ts';
+import { markSearched } from '../store/looks.ts';
+import { loadInputs, type ProtocolOptions, warnOfDrift } from './inputs.ts';
+
+const FAILURES_OF_EACH_KIND = 3;
+
+export interface EvaluateOptions extends SharedOptions, ProtocolOptions, Omit<Goal, 'target'> {
+  /** Defaults to `search`. Any other opens sealed rows, and counts as a look at them. */
+  split?: 'search' | 'sealed' | 'all';
+}
+
+export interface FailureExample {
+  outcome: Grade;
+  id?: string;
+  output?: string;
+  reason?: string;
+}
+
+export interface EvaluateResult extends Evaluation {
+  /** What this call newly paid. */
+  spent: Cost;
+  evidence: Evidence;
+  /** A few of each kind, from unsealed rows only. */
+  failures: FailureExample[];
+  warnings: string[];
+}
+
+export interface CertifyOptions extends SharedOptions, ProtocolOptions, Goal {
+  /** Defaults to `sealed`. Use `all` for fresh rows that nothing was tuned on. */
+  split?: 'sealed' | 'all';
+}
+
+export interface CertifyResult {
+  status: 'certified' | 'not_certified';
+  certificate: Certificate;
+  outcomes: Evaluation['outcomes'];
+  perTask: Cost;
+  spent: Cost;
+  warnings: string[];
+}
+
+async function setUp(
+  session: Session,
+  options: EvaluateOptions,
+  side: 'search' | 'sealed' | 'all',
+  generated?: number,
+) {
+  const { protocol, domain } = await loadInputs(options);
+  const bench = new Bench(domain, session);
+  await bench.prepare([protocol]);
+  const instances = options.instances ?? (domain.generated ? generated : undefined);
+  const split = await splitDomain(domain, { sealed: options.sealed, instances });
+  const warning = duplicatesWarning(split);
+  if (warning) session.warn(warning);
+  const search = side === 'sealed' ? [] : unseenBy([protocol], split.search);
+  const sealed = side === 'search' ? [] : unseenBy([protocol], split.sealed);
+  const rows = [...search, ...sealed];
+  const subject = subjectOf(protocol, domain, session.defaultModel);
+  const id = fingerprint([subject, rows.map(({ task }) => task.key)]);
+  return { protocol, bench, rows, search, sealed, id, share: side === 'all' ? 1 : split.sealedShare };
+}
+
+function examplesOfFailure(scored: readonly Scored[]): FailureExample[] {
+  const counts = new Map<Grade, number>();
+  return scored.flatMap(({ row, result, grade, reason }) => {
+    const count = counts.get(grade) ?? 0;
+    counts.set(grade, count + 1);
+    if (grade === 'correct' || count >= FAILURES_OF_EACH_KIND) return [];
+    return [{ outcome: grade, id: row.task.id, output: result.answer?.text, reason }];
+  });
+}
+
+/** A fault on an unsealed row is counted and reported, unless the service took no row at all. */
+async function measureUnsealed(bench: Bench, protocol: Protocol, rows: readonly Row[]): Promise<Scored[]> {
+  const { session } = bench;
+  const scored = await bench.measure(protocol, rows, { stage: 'Measuring', trace: true });
+  const faults = scored.filter(({ grade }) => isFault(grade));
+  const [fault] = faults;
+  if (fault && scored.every(({ grade }) => grade === 'provider_error')) throw stopFor(fault, 'every row');
+  if (fault)
+    session.warn(
+      `${plural(faults.length, 'row')} met a fault, and counted as not correct. The first: ${fault.reason}`,
+    );
+  markSearched(
+    session.store,
+    rows.map(({ task }) => task.key),
+  );
+  return scored;
+}
+
+/** Measures one protocol. */
+export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult> {
+  checkOptions(options, ['protocol', 'domain']);
+  return inSession(options, async (session) => {
+    const confidence = requireShare('--confidence', options.confidence ?? 0.95);
+    const minCoverage = requireShare('--min-coverage', options.minCoverage ?? 1, { orOne: true });
+    const side = options.split ?? 'search';
+    const { protocol, bench, rows, search, sealed, id } = await setUp(session, options, side);
+    if (rows.length === 0)
+      throw new InputError(
+        `${settingName('--split')} ${side}`,
+        'it holds no rows',
+        'Add rows, or choose `all`.',
+      );
+    const certified = warnOfDrift(session, options.protocol, protocol, bench.domain)?.minCoverage ?? 1;
+    if (certified < 1 && options.minCoverage === undefined) {
+      session.warn(
+        `Abstentions count as wrong here. To measure as the certificate does, set ${setting('--min-coverage')} ${certified}.`,
+      );
+    }
+
+    const onSearch = await measureUnsealed(bench, protocol, search);
+    const onSealed = await bench.measure(protocol, sealed, {
+      stage: 'Measuring sealed rows',
+      trace: true,
+      stopAtFault: true,
+    });
+    if (sealed.length > 0) look(bench, [protocol], onSealed, { target: 0, confidence, minCoverage });
+
+    const scored = [...onSearch, ...onSealed];
+    const evaluation = summarize(scored, { confidence, minCoverage });
+    bench.save(
+      `eval-${id}`,
+      'eval',
+      { protocol: printProtocol(protocol), evaluation },
+      await bench.traces(scored),
+    );
+    const failures = examplesOfFailure(onSearch);
+    return {
+      ...evaluation,
+      spent: session.spent,
+      evidence: session.evidence,
+      failures,
+      warnings: [...session.warnings],
+    };
+  });
+}
+
+/** Tests one protocol against a target, with no search. */
+export async function certify(options: CertifyOptions): Promise<CertifyResult> {
+  checkOptions(options, ['protocol', 'domain', 'target']);
+  const side: string = options.split ?? 'sealed';
+  if (side !== 'sealed' && side !== 'all')
+    throw new InputError('split', 'search rows cannot certify', 'Give sealed, or all for fresh rows.');
+  return inSession(options, async (session) => {
+    const goal = completeGoal(options);
+    const { protocol, bench, rows, id, share } = await setUp(
+      session,
+      options,
+      side,
+      instancesToGenerate(goal),
+    );
+    requireEnoughRows(goal, rows.length, share);
+    const { certificate, evaluation, scored } = await testLadder(bench, [protocol], rows, goal);
+    bench.save(
+      `certify-${id}`,
+      'certify',
+      { protocol: printProtocol(protocol), certificate },
+      await bench.traces(scored),
+    );
+    const { outcomes, perTask } = evaluation;
+    const status = certificate.certified ? 'certified' : 'not_certified';
+    return { status, certificate, outcomes, perTask, spent: session.spent, warnings: [...session.warnings] };
+  });
+}

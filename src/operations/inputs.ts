@@ -1,0 +1,110 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { type Certificate, mismatches, readCertificate, subjectOf } from '../certify/certificate.ts';
+import { InputError } from '../core/errors.ts';
+import { readTextFile } from '../core/files.ts';
+import { settingName } from '../core/settings.ts';
+import { domainFrom } from '../domain/load.ts';
+import type { Domain } from '../domain/types.ts';
+import { interleavedByAnswer } from '../experience/examples.ts';
+import { frozen } from '../experience/library.ts';
+import { readLibrary } from '../experience/library-file.ts';
+import { isSealedAt, type Row, type SplitOptions, splitDomain } from '../measure/split.ts';
+import { checkProtocol } from '../protocol/check.ts';
+import { parseProtocol } from '../protocol/parse.ts';
+import { actionsOf, type Example, type Protocol } from '../protocol/types.ts';
+import type { Session } from '../session/session.ts';
+
+/** Keeps a protocol file, which carries its examples, to a size that can be read and committed. */
+const MOST_EXAMPLES = 2000;
+
+export interface ProtocolOptions extends SplitOptions {
+  /** A protocol, or the path of a `.bt` file. */
+  protocol: Protocol | string;
+  /** A domain, the path of its file, or `preset:NAME`. */
+  domain: Domain | string;
+  /** The path of a library, for a protocol that asks for lessons and carries none. */
+  library?: string;
+}
+
+export function protocolFrom(protocol: Protocol | string): Protocol {
+  if (typeof protocol === 'string') return parseProtocol(readTextFile(protocol), protocol);
+  checkProtocol(protocol);
+  return protocol;
+}
+
+export function examplesFrom(domain: Domain, training: readonly Row[]): Example[] {
+  const examples = training.flatMap(({ task, instance }) => {
+    const answer = domain.solutionOf(instance);
+    return answer === undefined ? [] : [{ input: task.fields, answer }];
+  });
+  return interleavedByAnswer(examples).slice(0, MOST_EXAMPLES);
+}
+
+/**
+ * A protocol that asks for examples and carries none gets the training rows of the default split, whatever split
+ * is measured. So every command runs the same protocol, and what was certified is what runs.
+ */
+export async function withExamples(
+  protocol: Protocol,
+  domain: Domain,
+  { sealed }: SplitOptions,
+): Promise<Protocol> {
+  if (protocol.examples.length > 0 || !actionsOf(protocol).some(({ examples }) => examples)) return protocol;
+  const { training } = await splitDomain(domain, {});
+  if (sealed !== undefined && training.some((row) => isSealedAt(sealed, row))) {
+    throw new InputError(
+      `${settingName('--sealed')} ${sealed}`,
+      "it seals rows that the protocol's examples come from",
+      'Seal at most 0.8, or give the protocol an EXAMPLES section.',
+    );
+  }
+  return { ...protocol, examples: examplesFrom(domain, training) };
+}
+
+export const lacksLessons = (protocol: Protocol): boolean =>
+  protocol.lessons.length === 0 && actionsOf(protocol).some(({ lessons }) => lessons);
+
+function withLibrary(protocol: Protocol, domain: Domain, path: string | undefined): Protocol {
+  if (path === undefined) return protocol;
+  if (!lacksLessons(protocol)) {
+    const [problem, remedy] =
+      protocol.lessons.length > 0
+        ? ['the protocol carries its own lessons', 'Leave the library out, or remove its LESSONS section.']
+        : ['the protocol asks for no lessons', 'Add a line such as `lessons 200` to an action.'];
+    throw new InputError(`${settingName('--library')} ${path}`, problem, remedy);
+  }
+  const { lessons } = readLibrary(path, domain.fieldsOf);
+  if (lessons.length === 0) throw new InputError(path, 'it holds no lessons', 'Run `espalier learn` on it.');
+  return { ...protocol, lessons: frozen(lessons) };
+}
+
+export async function loadInputs(options: ProtocolOptions): Promise<{ protocol: Protocol; domain: Domain }> {
+  const protocol = protocolFrom(options.protocol);
+  const domain = await domainFrom(options.domain);
+  return {
+    protocol: await withExamples(withLibrary(protocol, domain, options.library), domain, options),
+    domain,
+  };
+}
+
+/** `protocol.bt` has `certificate.json` beside it; any other `NAME.bt` has `NAME.certificate.json`. */
+export function certificatePathOf(protocolPath: string): string {
+  const name = basename(protocolPath, '.bt');
+  return join(dirname(protocolPath), name === 'protocol' ? 'certificate.json' : `${name}.certificate.json`);
+}
+
+/** Warns where a protocol file has a certificate that is not about what will run. Gives that certificate. */
+export function warnOfDrift(
+  session: Session,
+  source: Protocol | string,
+  protocol: Protocol,
+  domain: Domain,
+): Certificate | undefined {
+  const path = typeof source === 'string' ? certificatePathOf(source) : undefined;
+  if (path === undefined || !existsSync(path)) return undefined;
+  const certificate = readCertificate(path);
+  const subject = subjectOf(protocol, domain, session.defaultModel);
+  for (const mismatch of mismatches(certificate, subject)) session.warn(`${path}: ${mismatch}`);
+  return certificate;
+}

@@ -1,2 +1,0 @@
-export { type Script, type ScriptedModelOptions, scriptedModel } from './model/scripted.ts';
-export { type SimulatedModelOptions, simulatedModel } from './model/simulated.ts';
