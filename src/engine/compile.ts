@@ -8,7 +8,7 @@ import { kindOfCall, modelAt } from './calls.ts';
 import { check, condition, inOrder, loop, optional, parallel, retry } from './control.ts';
 import { ABSTENTION, type Runner } from './state.ts';
 import type { Environment, Step } from './types.ts';
-import { compilePoll, compileVote, type PollStage, type Voter } from './vote.ts';
+import { compilePoll, compileVote, type PollPart, type Voter } from './vote.ts';
 
 function traced(node: Node, id: number, runner: Runner): Runner {
   const label = labelOf(node);
@@ -81,23 +81,23 @@ export function compileTree(protocol: Protocol, environment: Environment): Runne
   }
 
   /** Ballots with no stopping rule between them are drawn side by side. */
-  function stagesOf(poll: Placed): PollStage[] {
-    const stages: PollStage[] = [];
+  function partsOf(poll: Placed): PollPart[] {
+    const parts: PollPart[] = [];
     for (const placed of placedChildren(poll)) {
       const { node } = placed;
-      const previous = stages.at(-1);
-      if (node.kind === 'settle') stages.push({ kind: 'settle', when: node.when, traced: tracing(placed) });
+      const previous = parts.at(-1);
+      if (node.kind === 'settle') parts.push({ kind: 'settle', when: node.when, traced: tracing(placed) });
       else if (node.kind === 'vote') {
-        stages.push({
+        parts.push({
           kind: 'vote',
           vote: node,
           voters: placedChildren(placed).map(voter),
           traced: tracing(placed),
         });
       } else if (previous?.kind === 'ballots') previous.voters.push(voter(placed));
-      else stages.push({ kind: 'ballots', voters: [voter(placed)] });
+      else parts.push({ kind: 'ballots', voters: [voter(placed)] });
     }
-    return stages;
+    return parts;
   }
 
   function compileNode(placed: Placed): Runner {
@@ -124,7 +124,7 @@ export function compileTree(protocol: Protocol, environment: Environment): Runne
       case 'vote':
         return compileVote(node, voters());
       case 'poll':
-        return compilePoll(stagesOf(placed));
+        return compilePoll(partsOf(placed));
       case 'best':
         return compileBest(node, voters(), environment);
       case 'abstain':

@@ -30,7 +30,7 @@ export interface Cell {
 }
 
 /** How many turns of loops pass between looks at the clock and the signal. */
-const TURNS_PER_BREATH = 256;
+const TURNS_BETWEEN_CHECKS = 256;
 const PICODOLLARS = 1e12;
 
 /** What all branches of one answer share. */
@@ -68,7 +68,7 @@ export class Run {
 
   /** Counts a turn of any loop. Now and then it throws if the run was cancelled, or gives a pause to await. */
   turn(): Promise<void> | undefined {
-    if (++this.turns % TURNS_PER_BREATH !== 0) return undefined;
+    if (++this.turns % TURNS_BETWEEN_CHECKS !== 0) return undefined;
     this.signal?.throwIfAborted();
     return yieldIfBusy();
   }

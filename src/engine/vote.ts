@@ -62,7 +62,7 @@ class Count {
     return true;
   }
 
-  /** A stage that does not settle a poll is no failure of the poll, so it leaves no critique. */
+  /** A part that does not settle a poll is no failure of the poll, so it leaves no critique. */
   stillOpen(step: Step | undefined): false {
     if (step) step.note = `open at ${this.tally}`;
     return false;
@@ -106,43 +106,43 @@ export function compileVote(vote: Vote, voters: readonly Voter[]): Runner {
   };
 }
 
-/** A step of a poll. `traced` adds the step's own line to the trace. */
-export type PollStage =
+/** A part of a poll. `traced` adds the part's own line to the trace. */
+export type PollPart =
   | { kind: 'ballots'; voters: Voter[] }
   | { kind: 'settle'; when: string | undefined; traced: (runner: Runner) => Runner }
   | { kind: 'vote'; vote: Vote; voters: Voter[]; traced: (runner: Runner) => Runner };
 
-/** Gives whether the stage has settled the poll. */
-function compileStage(stage: PollStage): (state: State, count: Count) => boolean | Promise<boolean> {
-  if (stage.kind === 'ballots') {
+/** Gives whether the part has settled the poll. */
+function compilePart(part: PollPart): (state: State, count: Count) => boolean | Promise<boolean> {
+  if (part.kind === 'ballots') {
     return async (state, count) => {
-      count.add(await runBranches(state, stage.voters));
+      count.add(await runBranches(state, part.voters));
       return false;
     };
   }
-  if (stage.kind === 'vote') {
-    const race = compileRace(stage.vote, stage.voters);
+  if (part.kind === 'vote') {
+    const race = compileRace(part.vote, part.voters);
     return (state, count) =>
-      stage.traced(
+      part.traced(
         async (_, step) => ((await race(state, count)) && count.elect(step)) || count.stillOpen(step),
       )(state);
   }
-  const when = stage.when === undefined ? undefined : compileExpression(stage.when).evaluate;
+  const when = part.when === undefined ? undefined : compileExpression(part.when).evaluate;
   return (state, count) => {
     const scope = (name: string) => {
       if (name === 'lead' || name === 'votes' || name === 'total') return count.tally[name];
       const isOfBallot = name === 'tokens' || name === 'confidence' || name === 'result';
       return isOfBallot ? count.latest?.scope(name) : state.scope(name);
     };
-    return stage.traced(
+    return part.traced(
       (_, step) => ((!when || Boolean(when(scope))) && count.elect(step)) || count.stillOpen(step),
     )(state);
   };
 }
 
 /** A vote with a script: ballots in a set order, and a rule for stopping after any of them. */
-export function compilePoll(stages: readonly PollStage[]): Runner {
-  const compiled = stages.map(compileStage);
+export function compilePoll(parts: readonly PollPart[]): Runner {
+  const compiled = parts.map(compilePart);
   return async (state) => {
     const count = new Count(state, 'answer');
     for (const settles of compiled) if (await settles(state, count)) return true;

@@ -8,9 +8,9 @@ import { worstUsage } from './tokens.ts';
 import type { CallContext, Model, ModelRequest, NamedModel, Reply, Usage } from './types.ts';
 
 /** What a model's replies have shown about the bound on its calls. */
-interface Experience {
+interface Calibration {
   /** Until a first reply shows how the service counts, its calls go one at a time. */
-  stage: 'unknown' | 'probing' | 'known';
+  status: 'unknown' | 'probing' | 'known';
   /** The most by which a call has exceeded its computed worst case. */
   overshoot: { tokens: number; usd: number };
 }
@@ -20,7 +20,7 @@ export interface Budget {
   /** What was paid so far. A call that was lost in flight is in it at its worst case, marked `estimated`. */
   spent: () => Cost;
   readonly ledger: Ledger;
-  readonly experience: Map<string, Experience>;
+  readonly calibrations: Map<string, Calibration>;
 }
 
 const REFUSED_CALL: Readonly<Cost> = { calls: 1, tokens: 0, usd: 0 };
@@ -29,7 +29,7 @@ const GATEWAY_TIMEOUTS = [504, 524];
 
 export function createBudget(limits: BudgetLimits): Budget {
   const ledger = new Ledger(limits);
-  return { spent: () => ledger.spent(), ledger, experience: new Map() };
+  return { spent: () => ledger.spent(), ledger, calibrations: new Map() };
 }
 
 function worstCost(model: NamedModel, request: ModelRequest, context: CallContext | undefined): Cost {
@@ -69,18 +69,18 @@ function counted(model: NamedModel, ledger: Ledger): Model {
 }
 
 /** Reserves each call's worst case before making it, and settles after. */
-function capped(model: NamedModel, ledger: Ledger, experience: Experience): Model {
-  const { overshoot } = experience;
+function capped(model: NamedModel, ledger: Ledger, calibration: Calibration): Model {
+  const { overshoot } = calibration;
 
   function reserve(worst: Cost): Amount | undefined {
-    if (experience.stage === 'probing') return undefined;
+    if (calibration.status === 'probing') return undefined;
     const amount = {
       calls: 1,
       tokens: worst.tokens + overshoot.tokens,
       usd: (worst.usd ?? 0) + overshoot.usd,
     };
     if (!ledger.reserve(amount, model.name)) return undefined;
-    if (experience.stage === 'unknown') experience.stage = 'probing';
+    if (calibration.status === 'unknown') calibration.status = 'probing';
     return amount;
   }
 
@@ -92,7 +92,7 @@ function capped(model: NamedModel, ledger: Ledger, experience: Experience): Mode
       tokens: isUnknown ? reservation.tokens : cost.tokens,
       usd: (isUnknown ? reply.usd : cost.usd) ?? reservation.usd,
     };
-    experience.stage = 'known';
+    calibration.status = 'known';
     overshoot.tokens = Math.max(overshoot.tokens, charge.tokens - worst.tokens);
     overshoot.usd = Math.max(overshoot.usd, charge.usd - (worst.usd ?? 0));
     ledger.record(cost);
@@ -100,7 +100,7 @@ function capped(model: NamedModel, ledger: Ledger, experience: Experience): Mode
   }
 
   function settleFailure(reservation: Amount, worst: Cost, known: Cost | undefined): void {
-    if (experience.stage === 'probing') experience.stage = 'unknown';
+    if (calibration.status === 'probing') calibration.status = 'unknown';
     ledger.record(
       known ?? { ...worst, tokens: reservation.tokens, usd: worst.usd === null ? null : reservation.usd },
     );
@@ -145,13 +145,13 @@ function metered(model: Model): Model {
   };
 }
 
-function experienceOf(model: NamedModel, { experience, ledger }: Budget): Experience {
+function calibrationOf(model: NamedModel, { calibrations, ledger }: Budget): Calibration {
   const dependsOnUsage = ledger.limits.usd !== undefined || ledger.limits.tokens !== undefined;
-  const found = experience.get(model.name) ?? {
-    stage: dependsOnUsage ? 'unknown' : 'known',
+  const found = calibrations.get(model.name) ?? {
+    status: dependsOnUsage ? 'unknown' : 'known',
     overshoot: { tokens: 0, usd: 0 },
   };
-  experience.set(model.name, found);
+  calibrations.set(model.name, found);
   return found;
 }
 
@@ -166,6 +166,6 @@ export function withBudget(model: NamedModel, budget: Budget): Model {
     );
   }
   const limited = Object.values(ledger.limits).some((limit) => limit !== undefined);
-  const call = limited ? capped(model, ledger, experienceOf(model, budget)) : counted(model, ledger);
+  const call = limited ? capped(model, ledger, calibrationOf(model, budget)) : counted(model, ledger);
   return (model.source ?? 'live') === 'live' ? metered(call) : call;
 }

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
 import { execa } from 'execa';
 import { declareResearch } from '../../src/cli/commands/research/commands.ts';
-import { openSession } from '../../src/research/commands/session.ts';
+import { openContext } from '../../src/research/commands/context.ts';
 import { built, scratch } from './cli.ts';
 import { GIT_ENV, git } from './forge-github-repo.ts';
 
@@ -65,7 +65,7 @@ class Member {
   }
 
   async forge() {
-    return (await openSession(this.host(), {})).forge;
+    return (await openContext(this.host(), {})).forge;
   }
 
   /** Runs a command in this process. `args` is a list, or words with spaces between them. */

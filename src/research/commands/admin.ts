@@ -4,13 +4,13 @@ import { acknowledges, isAfter } from '../state/thread.ts';
 import type { Thesis } from '../state/types.ts';
 import type { ReleaseReason } from '../wire/events.ts';
 import { requireText } from './attempt.ts';
+import { type Context, post, type Report } from './context.ts';
 import { closeIfExhausted } from './handover.ts';
-import { post, type Report, type Session } from './session.ts';
 import { readView, requireLead, thesisIn } from './view.ts';
 
-async function stateForLead(session: Session) {
-  const { state, program } = await readView(session);
-  requireLead(session, program);
+async function stateForLead(context: Context) {
+  const { state, program } = await readView(context);
+  requireLead(context, program);
   return state;
 }
 
@@ -21,9 +21,9 @@ interface ReleaseFlags {
 }
 
 /** Works on an expired claim too: until the lead releases it, other clients void every new claim. */
-export async function releaseClaim(session: Session, issue: number, flags: ReleaseFlags): Promise<Report> {
+export async function releaseClaim(context: Context, issue: number, flags: ReleaseFlags): Promise<Report> {
   const { node, reason, note = 'The lead released this claim.' } = flags;
-  const thesis = thesisIn(await stateForLead(session), issue);
+  const thesis = thesisIn(await stateForLead(context), issue);
   const { claim } = thesis;
   const last = standingReleases(thesis).at(-1);
   if (claim?.node === node) {
@@ -31,17 +31,17 @@ export async function releaseClaim(session: Session, issue: number, flags: Relea
       (earlier) => earlier.action === 'release_claim' && isAfter(earlier, claim),
     );
     if (!noted)
-      await post(session, issue, {
+      await post(context, issue, {
         type: 'admin-note',
         action: 'release_claim',
         target: `thesis #${issue}`,
         note,
       });
-    await post(session, issue, { type: 'release', thesis: issue, node, reason });
+    await post(context, issue, { type: 'release', thesis: issue, node, reason });
   } else if (claim || last?.node !== node || last.reason !== reason) {
     throw new Refusal(`${node} has no claim on thesis #${issue}. ${claim ? claim.node : 'Nobody'} holds it.`);
   }
-  const closed = await closeIfExhausted(session, thesis, reason);
+  const closed = await closeIfExhausted(context, thesis, reason);
   return {
     json: { issue, node, reason, closed },
     text: `Released the claim of ${node} on thesis #${issue}: ${reason}.`,
@@ -49,16 +49,16 @@ export async function releaseClaim(session: Session, issue: number, flags: Relea
 }
 
 export async function acknowledgeInvalid(
-  session: Session,
+  context: Context,
   id: number,
   flags: { note: string },
 ): Promise<Report> {
   const note = requireText('--note', flags.note);
-  const state = await stateForLead(session);
+  const state = await stateForLead(context);
   const thread = state.findings.find((finding) => finding.comment?.id === id)?.scope.number;
   if (thread !== undefined) {
     const target = `comment ${id}`;
-    await post(session, thread, {
+    await post(context, thread, {
       type: 'admin-note',
       action: 'acknowledge_invalid',
       target,
@@ -77,20 +77,20 @@ function justReopened({ reopening, resolution, releases }: Thesis): boolean {
 
 /** The note comes first: it is what clears the old ending, which would otherwise close the issue again. */
 export async function reopenThesis(
-  session: Session,
+  context: Context,
   issue: number,
   flags: { note?: string },
 ): Promise<Report> {
-  const thesis = thesisIn(await stateForLead(session), issue);
+  const thesis = thesisIn(await stateForLead(context), issue);
   const { note = 'The lead reopened this thesis.' } = flags;
   if (!justReopened(thesis)) {
-    await post(session, issue, {
+    await post(context, issue, {
       type: 'admin-note',
       action: 'reopen_thesis',
       target: `thesis #${issue}`,
       note,
     });
   }
-  if (!thesis.issue.open) await session.forge.setOpen(issue, true);
+  if (!thesis.issue.open) await context.forge.setOpen(issue, true);
   return { json: { issue }, text: `Reopened thesis #${issue}.` };
 }

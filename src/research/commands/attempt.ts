@@ -6,7 +6,7 @@ import type { Thesis } from '../state/types.ts';
 import { formatComment, formatMetric, inertLine, inertText } from '../wire/comment.ts';
 import { annotationList, type Observation, parseJsonText } from '../wire/events.ts';
 import { thesisOfBranch } from '../wire/names.ts';
-import { nodeOf, post, type Report, type Session } from './session.ts';
+import { type Context, nodeOf, post, type Report } from './context.ts';
 import { readView, requireApproved, requireHolder, thesisIn } from './view.ts';
 import { commitEditable, unusedBranch, worktreeOf } from './worktrees.ts';
 
@@ -35,11 +35,11 @@ function parseAnnotations(text: string) {
 }
 
 /** A thesis branch can be recorded once. A further attempt moves to a new one and leaves the old as it was measured. */
-async function branchFor(session: Session, git: Git, thesis: Thesis, current: string): Promise<string> {
+async function branchFor(context: Context, git: Git, thesis: Thesis, current: string): Promise<string> {
   const recorded = thesis.attempts.find(({ branch }) => branch === current);
   if (!recorded) return current;
   const branch = await unusedBranch(git, thesis);
-  if (session.dryRun) return branch;
+  if (context.dryRun) return branch;
   await git.run('switch', '--quiet', '--create', branch);
   const measured = recorded.candidate_sha;
   if (measured && (await git.ask('merge-base', '--is-ancestor', measured, 'HEAD')) !== undefined) {
@@ -48,21 +48,21 @@ async function branchFor(session: Session, git: Git, thesis: Thesis, current: st
   return branch;
 }
 
-export async function attempt(session: Session, issue: number, flags: AttemptFlags): Promise<Report> {
+export async function attempt(context: Context, issue: number, flags: AttemptFlags): Promise<Report> {
   const summary = inertLine(requireText('--summary', flags.summary));
   const annotations = flags.annotations === undefined ? undefined : parseAnnotations(flags.annotations);
-  const { state, program } = await readView(session);
+  const { state, program } = await readView(context);
   const thesis = thesisIn(state, issue);
-  requireHolder(session, thesis);
+  requireHolder(context, thesis);
   requireApproved(thesis);
-  const git = session.git.in(session.here);
+  const git = context.git.in(context.here);
   const current = await git.branch();
   if (current === undefined || thesisOfBranch(current) !== issue) {
-    throw new Refusal(`This is not a branch of thesis #${issue}. Run it in ${worktreeOf(session, thesis)}`);
+    throw new Refusal(`This is not a branch of thesis #${issue}. Run it in ${worktreeOf(context, thesis)}`);
   }
-  const outside = await commitEditable(session, git, program, thesis);
+  const outside = await commitEditable(context, git, program, thesis);
   if (outside.length > 0)
-    session.host.note(`Left uncommitted, outside the editable surface: ${outside.join(', ')}`);
+    context.host.note(`Left uncommitted, outside the editable surface: ${outside.join(', ')}`);
   const sha = await git.run('rev-parse', 'HEAD');
   const { metric, baseline, observation, noise } = flags;
   const fields = { metric, baseline_metric: baseline, observation, summary, candidate_sha: sha };
@@ -70,8 +70,8 @@ export async function attempt(session: Session, issue: number, flags: AttemptFla
   const repeated = attemptsOfClaim(thesis).some(
     (earlier) => formatComment({ ...earlier, type: 'attempt' }) === formatComment(event),
   );
-  const branch = repeated ? current : await branchFor(session, git, thesis, current);
-  if (!repeated) await post(session, issue, { ...event, branch }, summary);
+  const branch = repeated ? current : await branchFor(context, git, thesis, current);
+  if (!repeated) await post(context, issue, { ...event, branch }, summary);
   const next = observation === 'improved' ? ` Now run \`polyresearch submit ${issue}\`.` : '';
   return {
     json: { issue, branch, ...fields },
@@ -79,13 +79,13 @@ export async function attempt(session: Session, issue: number, flags: AttemptFla
   };
 }
 
-export async function annotate(session: Session, issue: number, flags: { text: string }): Promise<Report> {
+export async function annotate(context: Context, issue: number, flags: { text: string }): Promise<Report> {
   const text = inertText(requireText('--text', flags.text));
-  const node = nodeOf(session);
-  const thesis = thesisIn((await readView(session)).state, issue);
+  const node = nodeOf(context);
+  const thesis = thesisIn((await readView(context)).state, issue);
   const repeated = thesis.annotations.some(
-    (earlier) => earlier.author === session.login && earlier.text === text,
+    (earlier) => earlier.author === context.login && earlier.text === text,
   );
-  if (!repeated) await post(session, issue, { type: 'annotation', thesis: issue, node }, text);
+  if (!repeated) await post(context, issue, { type: 'annotation', thesis: issue, node }, text);
   return { json: { issue, node }, text: `Annotated thesis #${issue}.` };
 }

@@ -16,7 +16,7 @@ import {
   starterProtocol,
 } from '../project/templates.ts';
 import { LEDGER_FILE, LEDGER_HEADER } from '../state/ledger.ts';
-import type { Report, Session } from './session.ts';
+import type { Context, Report } from './context.ts';
 
 interface BootstrapFlags {
   goal?: string;
@@ -33,10 +33,10 @@ const PROTOCOL_FILE = 'protocol.bt';
 const DEFAULT_TARGET = 0.95;
 
 /** Every contributor must find the file in their own clone. */
-function projectPath(session: Session, path: string, flag: string): string {
+function projectPath(context: Context, path: string, flag: string): string {
   let inside: string;
   try {
-    inside = relative(session.root, realpathSync(resolve(session.host.cwd, path)));
+    inside = relative(context.root, realpathSync(resolve(context.host.cwd, path)));
   } catch (error) {
     throw fileError(path, error);
   }
@@ -66,22 +66,22 @@ function checkFlags(flags: BootstrapFlags): void {
     throw new InputError(JSON.stringify(broken), 'a setting must fit on one line', 'Remove the line break.');
 }
 
-async function protocolPlan(session: Session, flags: BootstrapFlags): Promise<Plan['protocol']> {
+async function protocolPlan(context: Context, flags: BootstrapFlags): Promise<Plan['protocol']> {
   if (flags.domain === undefined) return undefined;
   if (!flags.model)
     throw new InputError('--model', 'a protocol project needs a model', 'Pass --model PROVIDER:NAME.');
   const { loadDomain } = await import('../../domain/load.ts');
   const preset = flags.domain.startsWith('preset:');
-  const domain = preset ? flags.domain : projectPath(session, flags.domain, '--domain');
-  await (await loadDomain(preset ? domain : join(session.root, domain))).instances(1);
+  const domain = preset ? flags.domain : projectPath(context, flags.domain, '--domain');
+  await (await loadDomain(preset ? domain : join(context.root, domain))).instances(1);
   const models = flags.model.map((model) =>
-    model.replace(/(?<=^recorded:).+/, (file) => projectPath(session, file, '--model')),
+    model.replace(/(?<=^recorded:).+/, (file) => projectPath(context, file, '--model')),
   );
   const objective = flags.minimize ?? 'accuracy';
   return { file: PROTOCOL_FILE, domain, models, target: flags.target ?? DEFAULT_TARGET, objective };
 }
 
-async function filesFor(session: Session, plan: Plan): Promise<[name: string, text: string][]> {
+async function filesFor(context: Context, plan: Plan): Promise<[name: string, text: string][]> {
   const program = programText(plan);
   parseProgram(program);
   const files: [string, string][] = [
@@ -93,7 +93,7 @@ async function filesFor(session: Session, plan: Plan): Promise<[name: string, te
   ];
   const model = plan.protocol?.models[0];
   if (!plan.protocol || model === undefined) return files;
-  const existing = join(session.root, PROTOCOL_FILE);
+  const existing = join(context.root, PROTOCOL_FILE);
   const protocol = existsSync(existing) ? readTextFile(existing) : starterProtocol(model);
   const [unlisted] = unlistedModels(protocol, plan.protocol);
   if (unlisted) throw new InputError(PROTOCOL_FILE, `it names the model ${unlisted}`, 'Add that to --model.');
@@ -101,31 +101,31 @@ async function filesFor(session: Session, plan: Plan): Promise<[name: string, te
 }
 
 /** Never replaces a file, and commits nothing: the maintainer reads the project before it starts. */
-export async function bootstrap(session: Session, flags: BootstrapFlags): Promise<Report> {
+export async function bootstrap(context: Context, flags: BootstrapFlags): Promise<Report> {
   checkFlags(flags);
   const plan: Plan = {
-    lead: session.login,
-    mainBranch: (await session.git.branch()) ?? 'main',
+    lead: context.login,
+    mainBranch: (await context.git.branch()) ?? 'main',
     goal: flags.goal,
     editable: flags.editable ?? [],
     evalCommand: flags.evalCommand,
     lowerIsBetter: flags.lowerIsBetter === true,
-    protocol: await protocolPlan(session, flags),
+    protocol: await protocolPlan(context, flags),
   };
-  const files = await filesFor(session, plan);
-  const issuesWereOff = !(await session.forge.repository()).hasIssues;
-  if (issuesWereOff) await session.forge.enableIssues();
-  const fresh = files.filter(([name]) => !existsSync(join(session.root, name)));
-  if (!session.dryRun) for (const [name, text] of fresh) writeFileAtomic(join(session.root, name), text);
+  const files = await filesFor(context, plan);
+  const issuesWereOff = !(await context.forge.repository()).hasIssues;
+  if (issuesWereOff) await context.forge.enableIssues();
+  const fresh = files.filter(([name]) => !existsSync(join(context.root, name)));
+  if (!context.dryRun) for (const [name, text] of fresh) writeFileAtomic(join(context.root, name), text);
   const ignored = plan.protocol ? [...LOCAL_FILES, '.espalier/'] : LOCAL_FILES;
   const written = fresh.map(([name]) => name);
   const kept = files.map(([name]) => name).filter((name) => !written.includes(name));
-  if (ensureLines(join(session.root, '.gitignore'), ignored, !session.dryRun)) written.push('.gitignore');
+  if (ensureLines(join(context.root, '.gitignore'), ignored, !context.dryRun)) written.push('.gitignore');
   const unfinished = fresh.filter(([, text]) => text.includes('replace-me')).map(([name]) => name);
   const lines = [
     written.length > 0 && `Wrote ${written.join(', ')}.`,
     kept.length > 0 && `Kept ${kept.join(', ')} unchanged.`,
-    issuesWereOff && `Turned issues on in ${session.address.repo}.`,
+    issuesWereOff && `Turned issues on in ${context.address.repo}.`,
     unfinished.length > 0 && `Fill in each replace-me in ${unfinished.join(' and ')}.`,
     written.includes('PROGRAM.md') &&
       'If strangers can comment here, set auto_approve: false in PROGRAM.md, or their changes are merged unread.',

@@ -9,18 +9,18 @@ import { attemptOf } from '../state/queries.ts';
 import { acknowledges, isAfter } from '../state/thread.ts';
 import type { Candidate, Thesis } from '../state/types.ts';
 import type { Outcome } from '../wire/events.ts';
-import { post, type Report, type Session } from './session.ts';
+import { type Context, post, type Report } from './context.ts';
 import { fetchHead, fetchMain } from './upstream.ts';
 import { candidateIn, readView, requireLead, requireReady, thesisIn, type View } from './view.ts';
 
-export async function askMaintainer(session: Session, thread: Issue, { maintainer }: Program): Promise<void> {
-  if (maintainer && !thread.assignees.includes(maintainer)) await session.forge.assign(thread, maintainer);
+export async function askMaintainer(context: Context, thread: Issue, { maintainer }: Program): Promise<void> {
+  if (maintainer && !thread.assignees.includes(maintainer)) await context.forge.assign(thread, maintainer);
 }
 
 /** Other clients flag a rejection that follows no pass, and a second pass. This note keeps their audit clean. */
-async function vouchFor(session: Session, candidate: Candidate, commentId: number): Promise<void> {
+async function vouchFor(context: Context, candidate: Candidate, commentId: number): Promise<void> {
   if (acknowledges(candidate.notes, commentId)) return;
-  await post(session, candidate.pull.number, {
+  await post(context, candidate.pull.number, {
     type: 'admin-note',
     action: 'acknowledge_invalid',
     target: `comment ${commentId}`,
@@ -31,27 +31,27 @@ async function vouchFor(session: Session, candidate: Candidate, commentId: numbe
 
 /** What follows a decision. Each step is skipped once done, so it can finish a command that was cut short. */
 async function wrapUp(
-  session: Session,
+  context: Context,
   thesis: Thesis,
   candidate: Candidate,
   decision: { id: number; outcome: Outcome; confirmations: number },
 ): Promise<void> {
-  if (candidate.passes.length === 0) await vouchFor(session, candidate, decision.id);
+  if (candidate.passes.length === 0) await vouchFor(context, candidate, decision.id);
   if (candidate.pull.open && decision.outcome !== 'accepted')
-    await session.forge.closePull(candidate.pull.number);
+    await context.forge.closePull(candidate.pull.number);
   const reopened = candidate.decision && thesis.reopening && isAfter(thesis.reopening, candidate.decision);
   if (thesis.issue.open && closesThesis(decision) && !reopened)
-    await session.forge.setOpen(thesis.issue.number, false);
+    await context.forge.setOpen(thesis.issue.number, false);
 }
 
 /** Posts whatever an interrupted `policy-check` or `decide` left undone for this candidate. */
-export async function finishCandidate(session: Session, thesis: Thesis, candidate: Candidate): Promise<void> {
-  for (const pass of candidate.passes.slice(1)) await vouchFor(session, candidate, pass.id);
-  if (candidate.decision) await wrapUp(session, thesis, candidate, candidate.decision);
+export async function finishCandidate(context: Context, thesis: Thesis, candidate: Candidate): Promise<void> {
+  for (const pass of candidate.passes.slice(1)) await vouchFor(context, candidate, pass.id);
+  if (candidate.decision) await wrapUp(context, thesis, candidate, candidate.decision);
 }
 
 async function record(
-  session: Session,
+  context: Context,
   thesis: Thesis,
   candidate: Candidate,
   ruling: Ruling,
@@ -64,8 +64,8 @@ async function record(
     outcome: ruling.outcome,
     confirmations,
   };
-  const id = await post(session, number, { type: 'decision', ...decision }, ruling.why);
-  await wrapUp(session, thesis, candidate, { id, ...decision });
+  const id = await post(context, number, { type: 'decision', ...decision }, ruling.why);
+  await wrapUp(context, thesis, candidate, { id, ...decision });
 }
 
 /** As a code block, a candidate's text cannot mention people. */
@@ -80,70 +80,70 @@ interface Violations {
   why: string;
 }
 
-async function violationsOf(session: Session, { pull }: Candidate, program: Program): Promise<Violations> {
-  const paths = await session.forge.changedPaths(pull);
-  if ((await session.forge.pull(pull.number)).headSha !== pull.headSha) {
+async function violationsOf(context: Context, { pull }: Candidate, program: Program): Promise<Violations> {
+  const paths = await context.forge.changedPaths(pull);
+  if ((await context.forge.pull(pull.number)).headSha !== pull.headSha) {
     throw new Refusal(`The head of #${pull.number} moved during the check. Run the command again.`);
   }
   const outside = paths?.filter((path) => !program.editable(path)) ?? [
     '(more files than the forge can list)',
   ];
   if (outside.length === 0 && program.protocol) {
-    const violation = await protocolViolation(session.git, await fetchHead(session, pull), program);
+    const violation = await protocolViolation(context.git, await fetchHead(context, pull), program);
     if (violation)
       return { files: [program.protocol.file], why: listing('The protocol may not run:', [violation]) };
   }
   return { files: outside, why: listing('These paths are outside the editable surface:', outside) };
 }
 
-async function openCandidate(session: Session, pr: number) {
-  const view = await readView(session);
-  requireLead(session, view.program);
+async function openCandidate(context: Context, pr: number) {
+  const view = await readView(context);
+  requireLead(context, view.program);
   const candidate = candidateIn(view.state, pr);
   const thesis = thesisIn(view.state, candidate.thesis);
-  await finishCandidate(session, thesis, candidate);
+  await finishCandidate(context, thesis, candidate);
   if (!candidate.decision && !isPending(candidate))
     throw new Refusal(`Pull request #${pr} is closed. Reopen it first.`);
   return { view, candidate, thesis };
 }
 
-export async function policyCheck(session: Session, pr: number): Promise<Report> {
-  const { view, candidate, thesis } = await openCandidate(session, pr);
+export async function policyCheck(context: Context, pr: number): Promise<Report> {
+  const { view, candidate, thesis } = await openCandidate(context, pr);
   const checked = ({ files, why }: Violations, passed = files.length === 0) => ({
     json: { pr, thesis: candidate.thesis, passed, violating_files: files },
     text: passed ? `#${pr} passes the policy check.` : `#${pr} is rejected. ${why}`,
   });
   if (candidate.decision?.outcome === 'policy_rejection') {
-    return checked(await violationsOf(session, candidate, view.program), false);
+    return checked(await violationsOf(context, candidate, view.program), false);
   }
   if (candidate.decision)
     throw new Refusal(`Pull request #${pr} is already decided: ${candidate.decision.outcome}.`);
   if (passOf(candidate)) return checked({ files: [], why: '' });
-  requireReady(session, view);
-  const violations = await violationsOf(session, candidate, view.program);
+  requireReady(context, view);
+  const violations = await violationsOf(context, candidate, view.program);
   if (violations.files.length > 0) {
-    await record(session, thesis, candidate, { outcome: 'policy_rejection', why: violations.why }, 0);
+    await record(context, thesis, candidate, { outcome: 'policy_rejection', why: violations.why }, 0);
   } else {
     const pass = { thesis: candidate.thesis, candidate_sha: candidate.pull.headSha };
-    const id = await post(session, pr, { type: 'policy-pass', ...pass });
-    if (candidate.passes.length > 0) await vouchFor(session, candidate, id);
+    const id = await post(context, pr, { type: 'policy-pass', ...pass });
+    if (candidate.passes.length > 0) await vouchFor(context, candidate, id);
   }
   return checked(violations);
 }
 
 /** A commit that only adds to the ledger leaves a baseline as it was. */
-async function baseMoved(session: Session, bases: string[], program: Program): Promise<boolean> {
-  const main = await fetchMain(session, program);
+async function baseMoved(context: Context, bases: string[], program: Program): Promise<boolean> {
+  const main = await fetchMain(context, program);
   for (const base of new Set(bases)) {
-    const known = /^[\da-f]{7,64}$/.test(base) && (await session.git.commitOf(base));
+    const known = /^[\da-f]{7,64}$/.test(base) && (await context.git.commitOf(base));
     const changed =
-      known && (await session.git.paths('diff', '--name-only', '--no-renames', '-z', known, main));
+      known && (await context.git.paths('diff', '--name-only', '--no-renames', '-z', known, main));
     if (!changed || changed.some((path) => path !== LEDGER_FILE)) return true;
   }
   return false;
 }
 
-async function rule(session: Session, view: View, thesis: Thesis, candidate: Candidate): Promise<Ruling> {
+async function rule(context: Context, view: View, thesis: Thesis, candidate: Candidate): Promise<Ruling> {
   const { program } = view;
   const { number, headSha } = candidate.pull;
   if (program.requiredConfirmations === 0) {
@@ -158,11 +158,11 @@ async function rule(session: Session, view: View, thesis: Thesis, candidate: Can
     throw new Refusal(`The head of #${number} has ${count} reviews from different logins. Wait for more.`);
   }
   const bases = reviews.map((review) => review.base_sha);
-  return ruleOnReviews(reviews, await baseMoved(session, bases, program), program);
+  return ruleOnReviews(reviews, await baseMoved(context, bases, program), program);
 }
 
 async function mergeOrRequeue(
-  session: Session,
+  context: Context,
   { pull }: Candidate,
   ruling: Ruling,
   { program, ledger }: View,
@@ -170,21 +170,21 @@ async function mergeOrRequeue(
   // A row is never revised, so this merge would be missing from the ledger and from its best metric.
   if (hasRow(ledger, pull.branch))
     return { outcome: 'stale', why: `${LEDGER_FILE} already says how this branch's attempt ended.` };
-  if ((await session.forge.changedPaths(pull))?.length === 0)
+  if ((await context.forge.changedPaths(pull))?.length === 0)
     return { outcome: 'stale', why: 'The candidate changes no file.' };
   try {
-    await session.forge.merge(pull);
+    await context.forge.merge(pull);
     return ruling;
   } catch (error) {
     if (!(error instanceof ForgeError && (error.status === 405 || error.status === 409))) throw error;
-    if (!(await session.git.conflicts(await fetchMain(session, program), await fetchHead(session, pull))))
+    if (!(await context.git.conflicts(await fetchMain(context, program), await fetchHead(context, pull))))
       throw error;
     return { outcome: 'stale', why: `The candidate conflicts with ${program.mainBranch}.` };
   }
 }
 
-export async function decide(session: Session, pr: number): Promise<Report> {
-  const { view, candidate, thesis } = await openCandidate(session, pr);
+export async function decide(context: Context, pr: number): Promise<Report> {
+  const { view, candidate, thesis } = await openCandidate(context, pr);
   const { program } = view;
   const decided = (outcome: Outcome, confirmations: number, why: string) => ({
     json: { pr, thesis: candidate.thesis, outcome, confirmations },
@@ -192,7 +192,7 @@ export async function decide(session: Session, pr: number): Promise<Report> {
   });
   const earlier = candidate.decision;
   if (earlier) return decided(earlier.outcome, earlier.confirmations, earlier.text);
-  requireReady(session, view);
+  requireReady(context, view);
   if (!passOf(candidate))
     throw new Refusal(`The head of #${pr} has no policy pass. Run \`polyresearch policy-check ${pr}\`.`);
   if (program.tolerance === undefined)
@@ -200,15 +200,15 @@ export async function decide(session: Session, pr: number): Promise<Report> {
   let ruling: Ruling = { outcome: 'accepted', why: 'It is merged.' };
   if (!candidate.pull.merged) {
     if (!maintainerAllows(candidate, program)) {
-      await askMaintainer(session, candidate.pull, program);
+      await askMaintainer(context, candidate.pull, program);
       throw new Refusal(
         `#${pr} needs /approve from the maintainer, ${program.maintainer ?? 'whom PROGRAM.md must name'}.`,
       );
     }
-    ruling = await rule(session, view, thesis, candidate);
-    if (ruling.outcome === 'accepted') ruling = await mergeOrRequeue(session, candidate, ruling, view);
+    ruling = await rule(context, view, thesis, candidate);
+    if (ruling.outcome === 'accepted') ruling = await mergeOrRequeue(context, candidate, ruling, view);
   }
   const confirmations = program.requiredConfirmations === 0 ? 0 : confirmationsOf(candidate).length;
-  await record(session, thesis, candidate, ruling, confirmations);
+  await record(context, thesis, candidate, ruling, confirmations);
   return decided(ruling.outcome, confirmations, ruling.why);
 }

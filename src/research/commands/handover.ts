@@ -5,7 +5,7 @@ import { standingReleases } from '../state/thesis.ts';
 import type { Attempt, Thesis } from '../state/types.ts';
 import { formatMetric } from '../wire/comment.ts';
 import type { ReleaseReason } from '../wire/events.ts';
-import { actorOf, post, type Report, type Session } from './session.ts';
+import { actorOf, type Context, post, type Report } from './context.ts';
 import { inFork } from './upstream.ts';
 import { readView, requireApproved, requireHolder, thesisIn } from './view.ts';
 
@@ -16,9 +16,9 @@ function pullBody({ thesis, metric, baseline_metric, summary }: Attempt): string
   return `References #${thesis}\n\nMetric: ${formatMetric(metric)}\nBaseline: ${baseline}\nSummary: ${quoted}\n`;
 }
 
-async function attemptToSubmit(session: Session, thesis: Thesis, program: Program): Promise<Attempt> {
+async function attemptToSubmit(context: Context, thesis: Thesis, program: Program): Promise<Attempt> {
   const improved = unsubmittedImprovements(thesis);
-  const current = await session.git.in(session.here).branch();
+  const current = await context.git.in(context.here).branch();
   const chosen = improved.find(({ branch }) => branch === current) ?? bestOf(improved, program);
   if (chosen) return chosen;
   const { number } = thesis.issue;
@@ -28,29 +28,29 @@ async function attemptToSubmit(session: Session, thesis: Thesis, program: Progra
 }
 
 /** Pushes the commit that the attempt measured, whatever has been committed since. */
-export async function submit(session: Session, issue: number): Promise<Report> {
-  const { state, program } = await readView(session);
+export async function submit(context: Context, issue: number): Promise<Report> {
+  const { state, program } = await readView(context);
   const thesis = thesisIn(state, issue);
   const submitted = (pr: number, branch: string) => ({
     json: { issue, pr, branch },
     text: `Submitted ${branch} as pull request #${pr}.`,
   });
   const open = pendingCandidate(thesis)?.pull;
-  if (open?.author === session.login) return submitted(open.number, open.branch);
-  requireHolder(session, thesis);
+  if (open?.author === context.login) return submitted(open.number, open.branch);
+  requireHolder(context, thesis);
   requireApproved(thesis);
-  const chosen = await attemptToSubmit(session, thesis, program);
+  const chosen = await attemptToSubmit(context, thesis, program);
   const { branch } = chosen;
-  const sha = await session.git.commitOf(chosen.candidate_sha ?? `refs/heads/${branch}`);
+  const sha = await context.git.commitOf(chosen.candidate_sha ?? `refs/heads/${branch}`);
   if (!sha)
     throw new Refusal(
       `This clone lacks the commit of ${branch}. Submit from the clone that made it, or release.`,
     );
-  if (!session.dryRun) await session.git.online('push', '--quiet', 'origin', `${sha}:refs/heads/${branch}`);
-  const pr = await session.forge.createPull({
+  if (!context.dryRun) await context.git.online('push', '--quiet', 'origin', `${sha}:refs/heads/${branch}`);
+  const pr = await context.forge.createPull({
     title: `Thesis #${issue}: ${thesis.issue.title}`.slice(0, 255),
     body: pullBody(chosen),
-    head: inFork(session) ? `${session.address.originRepo?.split('/')[0]}:${branch}` : branch,
+    head: inFork(context) ? `${context.address.originRepo?.split('/')[0]}:${branch}` : branch,
     base: program.mainBranch,
   });
   return submitted(pr, branch);
@@ -58,39 +58,39 @@ export async function submit(session: Session, issue: number): Promise<Report> {
 
 /** Someone without write access cannot close the issue; the lead's loop then does. */
 export async function closeIfExhausted(
-  session: Session,
+  context: Context,
   thesis: Thesis,
   reason: ReleaseReason,
 ): Promise<boolean> {
   if (reason !== 'no_improvement' || !thesis.approved || thesis.resolution || pendingCandidate(thesis))
     return false;
   try {
-    if (thesis.issue.open) await session.forge.setOpen(thesis.issue.number, false);
+    if (thesis.issue.open) await context.forge.setOpen(thesis.issue.number, false);
     return true;
   } catch (error) {
     if (!(error instanceof ForgeError && (error.status === 403 || error.status === 404))) throw error;
-    session.host.note(`${session.login} may not close #${thesis.issue.number}; it is left for the lead.`);
+    context.host.note(`${context.login} may not close #${thesis.issue.number}; it is left for the lead.`);
     return false;
   }
 }
 
 export async function release(
-  session: Session,
+  context: Context,
   issue: number,
   { reason }: { reason: ReleaseReason },
 ): Promise<Report> {
-  const actor = actorOf(session);
-  const thesis = thesisIn((await readView(session)).state, issue);
+  const actor = actorOf(context);
+  const thesis = thesisIn((await readView(context)).state, issue);
   const last = standingReleases(thesis).at(-1);
   const repeated = !isBy(thesis.claim, actor) && isBy(last, actor) && last?.reason === reason;
   if (!repeated) {
     // A node may also give back a claim that has expired.
-    if (!isBy(thesis.claim, actor)) requireHolder(session, thesis);
+    if (!isBy(thesis.claim, actor)) requireHolder(context, thesis);
     const open = pendingCandidate(thesis)?.pull.number;
     if (open) throw new Refusal(`Pull request #${open} is undecided. Wait for the lead, or close it first.`);
-    await post(session, issue, { type: 'release', thesis: issue, node: actor.node, reason });
+    await post(context, issue, { type: 'release', thesis: issue, node: actor.node, reason });
   }
-  const closed = !(repeated && thesis.activeClaim) && (await closeIfExhausted(session, thesis, reason));
+  const closed = !(repeated && thesis.activeClaim) && (await closeIfExhausted(context, thesis, reason));
   const text = `Released thesis #${issue}: ${reason}.${closed ? ' It is exhausted and closed.' : ''}`;
   return { json: { issue, node: actor.node, reason, closed }, text };
 }

@@ -5,7 +5,7 @@ import { readingCost } from '../forge/trail.ts';
 import { excludeLocalFiles } from '../git/checkout.ts';
 import { checkedNodeId, NODE_FILE, readNodeSettings, updateNodeFile } from '../project/node.ts';
 import { claimableBy, holds, isBy, workInHand } from '../state/queries.ts';
-import { actorOf, type Report, type Session } from './session.ts';
+import { actorOf, type Context, type Report } from './context.ts';
 import { readView } from './view.ts';
 
 const HOUR_MS = 3_600_000;
@@ -22,10 +22,10 @@ interface InitFlags {
 }
 
 /** Without `--node`, a name that this login already has here is kept, so that its claims are not orphaned. */
-export async function init(session: Session, flags: InitFlags): Promise<Report> {
-  const prefix = `${session.login}/`;
-  const saved = readNodeSettings(session.root, undefined).id;
-  const host = (session.host.env.HOSTNAME?.trim() || hostname()).split('.')[0];
+export async function init(context: Context, flags: InitFlags): Promise<Report> {
+  const prefix = `${context.login}/`;
+  const saved = readNodeSettings(context.root, undefined).id;
+  const host = (context.host.env.HOSTNAME?.trim() || hostname()).split('.')[0];
   const name =
     flags.node ?? (saved?.startsWith(prefix) ? saved : `${host}-${randomBytes(2).toString('hex')}`);
   const machine = checkedNodeId(name.startsWith(prefix) ? name.slice(prefix.length) : name, '--node');
@@ -38,9 +38,9 @@ export async function init(session: Session, flags: InitFlags): Promise<Report> 
     api_budget: flags.apiBudget,
     request_delay_ms: flags.requestDelay,
   };
-  if (!session.dryRun) {
-    updateNodeFile(session.root, settings);
-    excludeLocalFiles(session);
+  if (!context.dryRun) {
+    updateNodeFile(context.root, settings);
+    excludeLocalFiles(context);
   }
   return { json: { node_id: id }, text: `This node is ${id}. Its settings are in ${NODE_FILE}.` };
 }
@@ -56,7 +56,7 @@ export function shareOfMachine(capacity: number): { cores: number; memory_gb: nu
   };
 }
 
-async function countGpus({ cleanEnv }: Session): Promise<number> {
+async function countGpus({ cleanEnv }: Context): Promise<number> {
   const listing = await execa('nvidia-smi', ['-L'], {
     env: cleanEnv,
     extendEnv: false,
@@ -66,8 +66,8 @@ async function countGpus({ cleanEnv }: Session): Promise<number> {
   return listing.failed ? 0 : (listing.stdout.match(/^GPU /gm)?.length ?? 0);
 }
 
-async function rateLimit(session: Session, cost: number) {
-  const quota = await session.forge.quota();
+async function rateLimit(context: Context, cost: number) {
+  const quota = await context.forge.quota();
   return {
     remaining: quota?.remaining ?? null,
     resets_at: quota ? new Date(quota.resetsAt).toISOString() : null,
@@ -77,11 +77,11 @@ async function rateLimit(session: Session, cost: number) {
   };
 }
 
-export async function pace(session: Session): Promise<Report> {
-  const actor = actorOf(session);
-  const { capacity, subAgents, resourcePolicy, apiBudget } = session.node;
-  const { state, trail } = await readView(session);
-  const now = session.host.now();
+export async function pace(context: Context): Promise<Report> {
+  const actor = actorOf(context);
+  const { capacity, subAgents, resourcePolicy, apiBudget } = context.node;
+  const { state, trail } = await readView(context);
+  const now = context.host.now();
   const attempts = state.theses
     .flatMap((thesis) => thesis.attempts)
     .filter((attempt) => isBy(attempt, actor));
@@ -90,7 +90,7 @@ export async function pace(session: Session): Promise<Report> {
   const times = state.theses
     .flatMap((thesis) => [...thesis.attempts, ...thesis.releases, ...(thesis.claim ? [thesis.claim] : [])])
     .flatMap((event) => (isBy(event, actor) ? [event.createdAt] : []));
-  const gpus = await countGpus(session);
+  const gpus = await countGpus(context);
   const json = {
     node_id: actor.node,
     active_claims: state.theses.filter((thesis) => holds(thesis, actor)).length,
@@ -98,7 +98,7 @@ export async function pace(session: Session): Promise<Report> {
     attempts_last_hour: within(1),
     attempts_last_4_hours: within(4),
     idle_minutes: times.length > 0 ? Math.max(0, Math.floor((now - Math.max(...times)) / 60_000)) : null,
-    rate_limit: await rateLimit(session, readingCost(session.forge, trail)),
+    rate_limit: await rateLimit(context, readingCost(context.forge, trail)),
     api_budget: apiBudget,
     capacity,
     hardware: { ...shareOfMachine(100), gpus },

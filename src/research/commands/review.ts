@@ -6,7 +6,7 @@ import type { Git } from '../git/git.ts';
 import { confirmationsOf, hasReviewClaim, isPending, passOf } from '../state/candidate.ts';
 import type { Candidate } from '../state/types.ts';
 import type { Measured } from './attempt.ts';
-import { actorOf, post, type Report, type Session } from './session.ts';
+import { actorOf, type Context, post, type Report } from './context.ts';
 import { fetchHead, fetchMain } from './upstream.ts';
 import { candidateIn, readView } from './view.ts';
 
@@ -20,9 +20,9 @@ export async function evaluatorHash(git: Git): Promise<string | undefined> {
   return files.length > 0 ? hash.digest('hex') : undefined;
 }
 
-function requireReviewable(session: Session, candidate: Candidate): void {
+function requireReviewable(context: Context, candidate: Candidate): void {
   const { number, author } = candidate.pull;
-  if (author === session.login)
+  if (author === context.login)
     throw new Refusal(`Pull request #${number} is your own. Someone else must review it.`);
   if (!isPending(candidate))
     throw new Refusal(`Pull request #${number} is decided or closed. Review another.`);
@@ -30,16 +30,16 @@ function requireReviewable(session: Session, candidate: Candidate): void {
     throw new Refusal(`The head of #${number} has not passed the policy check. Wait for the lead.`);
 }
 
-export async function reviewClaim(session: Session, pr: number): Promise<Report> {
-  const actor = actorOf(session);
-  const { state, program } = await readView(session);
+export async function reviewClaim(context: Context, pr: number): Promise<Report> {
+  const actor = actorOf(context);
+  const { state, program } = await readView(context);
   const candidate = candidateIn(state, pr);
-  requireReviewable(session, candidate);
+  requireReviewable(context, candidate);
   const { thesis } = candidate;
-  const head = await fetchHead(session, candidate.pull);
-  const base = await session.git.run('merge-base', await fetchMain(session, program), head);
+  const head = await fetchHead(context, candidate.pull);
+  const base = await context.git.run('merge-base', await fetchMain(context, program), head);
   if (!hasReviewClaim(candidate, actor))
-    await post(session, pr, { type: 'review-claim', thesis, node: actor.node });
+    await post(context, pr, { type: 'review-claim', thesis, node: actor.node });
   return {
     json: { pr, thesis, node: actor.node, candidate_sha: head, base_sha: base },
     text: `Claimed the review of #${pr}. Measure ${head} against ${base}.`,
@@ -53,9 +53,9 @@ interface ReviewFlags extends Measured {
   envSha?: string;
 }
 
-export async function review(session: Session, pr: number, flags: ReviewFlags): Promise<Report> {
-  const actor = actorOf(session);
-  const { state, program } = await readView(session);
+export async function review(context: Context, pr: number, flags: ReviewFlags): Promise<Report> {
+  const actor = actorOf(context);
+  const { state, program } = await readView(context);
   const candidate = candidateIn(state, pr);
   const { thesis, pull } = candidate;
   const reviewed = (fields: Measured & { base_sha: string }) => ({
@@ -69,9 +69,9 @@ export async function review(session: Session, pr: number, flags: ReviewFlags): 
     },
     text: `Reviewed #${pr}: ${fields.observation}.`,
   });
-  const earlier = confirmationsOf(candidate).find(({ author }) => author === session.login);
+  const earlier = confirmationsOf(candidate).find(({ author }) => author === context.login);
   if (earlier) return reviewed({ ...earlier, baseline: earlier.baseline_metric });
-  requireReviewable(session, candidate);
+  requireReviewable(context, candidate);
   if (!hasReviewClaim(candidate, actor)) throw new Refusal(`Run \`polyresearch review-claim ${pr}\` first.`);
   // With several passes the head has moved, and only the reviewer knows which commit was measured.
   if (flags.sha === undefined ? candidate.passes.length > 1 : !pull.headSha.startsWith(flags.sha)) {
@@ -79,12 +79,12 @@ export async function review(session: Session, pr: number, flags: ReviewFlags): 
       `The head of #${pr} has moved to ${pull.headSha}. Measure that commit, and pass it as --sha.`,
     );
   }
-  const base_sha = await session.git.run(
+  const base_sha = await context.git.run(
     'merge-base',
-    await fetchMain(session, program),
-    await fetchHead(session, pull),
+    await fetchMain(context, program),
+    await fetchHead(context, pull),
   );
-  await post(session, pr, {
+  await post(context, pr, {
     type: 'review',
     thesis,
     candidate_sha: pull.headSha,
@@ -93,8 +93,8 @@ export async function review(session: Session, pr: number, flags: ReviewFlags): 
     metric: flags.metric,
     baseline_metric: flags.baseline,
     observation: flags.observation,
-    env_sha: flags.envSha ?? (await evaluatorHash(session.git.in(session.here))),
-    timestamp: new Date(session.host.now()).toISOString(),
+    env_sha: flags.envSha ?? (await evaluatorHash(context.git.in(context.here))),
+    timestamp: new Date(context.host.now()).toISOString(),
   });
   return reviewed({ ...flags, base_sha });
 }

@@ -4,7 +4,7 @@ import { LEDGER_FILE } from '../state/ledger.ts';
 import { bestAcceptedMetric, pendingCandidate, queueDepth } from '../state/queries.ts';
 import type { Candidate, Finding, Stamp, Thesis } from '../state/types.ts';
 import { formatMetric, inertLine } from '../wire/comment.ts';
-import type { Report, Session } from './session.ts';
+import type { Context, Report } from './context.ts';
 import { describeFinding, dutiesIn, readView } from './view.ts';
 
 const isoTime = (ms: number) => new Date(ms).toISOString();
@@ -93,11 +93,11 @@ function thesisLine(thesis: Thesis): string {
   return `${`#${issue.number}`.padEnd(6)}${label.padEnd(21)}${inertLine(issue.title)}${detail}`;
 }
 
-export async function status(session: Session): Promise<Report> {
-  const { state, program, owed } = await readView(session);
+export async function status(context: Context): Promise<Report> {
+  const { state, program, owed } = await readView(context);
   const best = bestAcceptedMetric(state, program);
   const json = {
-    repo: session.address.repo,
+    repo: context.address.repo,
     queue_depth: queueDepth(state, program),
     active_nodes: [
       ...new Set(state.theses.flatMap(({ issue, activeClaim }) => (issue.open && activeClaim?.node) || [])),
@@ -117,8 +117,8 @@ export async function status(session: Session): Promise<Report> {
   return { json, text: [summary.join(', '), ...state.theses.map(thesisLine)].join('\n') };
 }
 
-export async function audit(session: Session): Promise<Report> {
-  const { state, owed } = await readView(session);
+export async function audit(context: Context): Promise<Report> {
+  const { state, owed } = await readView(context);
   const findings = [...state.findings];
   if (owed.length > 0) {
     const message = `${LEDGER_FILE} lacks ${owed.length} of its rows; pull, or have the lead run \`polyresearch sync\``;
@@ -139,8 +139,8 @@ export async function audit(session: Session): Promise<Report> {
   };
 }
 
-export async function duties(session: Session): Promise<Report> {
-  const { blocking, advisory } = dutiesIn(session, await readView(session));
+export async function duties(context: Context): Promise<Report> {
+  const { blocking, advisory } = dutiesIn(context, await readView(context));
   const lines = (label: string, list: Duty[]) =>
     list.map((duty) => `${label}  ${duty.message}\n          ${duty.command}`);
   return {

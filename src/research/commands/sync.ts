@@ -1,18 +1,18 @@
 import { join } from 'node:path';
 import { writeFileAtomic } from '../../core/files.ts';
 import { appendRows, LEDGER_FILE } from '../state/ledger.ts';
-import { programOf, type Report, type Session } from './session.ts';
+import { type Context, programOf, type Report } from './context.ts';
 import { pullMain, pushMain, requireMainCheckedOut } from './upstream.ts';
 import { readView, requireLead } from './view.ts';
 
 /** Also commits rows that an interrupted run wrote and did not commit. */
-async function commitLedger(session: Session): Promise<void> {
-  const { git } = session;
+async function commitLedger(context: Context): Promise<void> {
+  const { git } = context;
   if ((await git.run('status', '--porcelain', '--', LEDGER_FILE)) === '') return;
-  await requireMainCheckedOut(session, programOf(session));
+  await requireMainCheckedOut(context, programOf(context));
   await git.run('add', '--', LEDGER_FILE);
   await git.as(
-    session.login,
+    context.login,
     'commit',
     '--quiet',
     '-m',
@@ -22,20 +22,20 @@ async function commitLedger(session: Session): Promise<void> {
   );
 }
 
-export async function sync(session: Session, flags: { push?: boolean }): Promise<Report> {
-  const program = programOf(session);
-  requireLead(session, program);
-  const writing = !session.dryRun;
-  if (writing) await commitLedger(session);
-  const forgeMain = writing && flags.push ? await pullMain(session, program) : undefined;
-  const { owed, ledgerText } = await readView(session);
+export async function sync(context: Context, flags: { push?: boolean }): Promise<Report> {
+  const program = programOf(context);
+  requireLead(context, program);
+  const writing = !context.dryRun;
+  if (writing) await commitLedger(context);
+  const forgeMain = writing && flags.push ? await pullMain(context, program) : undefined;
+  const { owed, ledgerText } = await readView(context);
   if (writing && owed.length > 0) {
-    await requireMainCheckedOut(session, program);
-    writeFileAtomic(join(session.root, LEDGER_FILE), appendRows(ledgerText, owed));
-    await commitLedger(session);
+    await requireMainCheckedOut(context, program);
+    writeFileAtomic(join(context.root, LEDGER_FILE), appendRows(ledgerText, owed));
+    await commitLedger(context);
   }
-  const pushed = forgeMain !== undefined && forgeMain !== (await session.git.commitOf('HEAD'));
-  if (pushed) await pushMain(session, program);
+  const pushed = forgeMain !== undefined && forgeMain !== (await context.git.commitOf('HEAD'));
+  if (pushed) await pushMain(context, program);
   const added = owed.length > 0 ? `Added ${owed.length} to ${LEDGER_FILE}.` : `${LEDGER_FILE} is current.`;
   const lines = [
     ...owed.map((row) => row.join('\t')),

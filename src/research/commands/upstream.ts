@@ -1,20 +1,20 @@
 import { Refusal } from '../errors.ts';
 import type { Pull } from '../forge/types.ts';
 import type { Program } from '../project/program.ts';
-import type { Session } from './session.ts';
+import type { Context } from './context.ts';
 
 /** Whether `origin` is a contributor's fork of the project that `--repo` names. */
-export function inFork({ address }: Session): boolean {
+export function inFork({ address }: Context): boolean {
   return address.originRepo !== undefined && address.originRepo.toLowerCase() !== address.repo.toLowerCase();
 }
 
-async function projectRemote(session: Session): Promise<string> {
-  return inFork(session) ? (await session.forge.repository()).cloneUrl : 'origin';
+async function projectRemote(context: Context): Promise<string> {
+  return inFork(context) ? (await context.forge.repository()).cloneUrl : 'origin';
 }
 
 /** Fetches objects and moves no ref, so that processes which share a clone never meet at a lock. */
-async function fetchCommit(session: Session, sha: string, ref: string): Promise<string> {
-  const { git } = session;
+async function fetchCommit(context: Context, sha: string, ref: string): Promise<string> {
+  const { git } = context;
   if (await git.commitOf(sha)) return sha;
   await git.online(
     'fetch',
@@ -23,7 +23,7 @@ async function fetchCommit(session: Session, sha: string, ref: string): Promise<
     '--no-write-fetch-head',
     '--refmap=',
     '--',
-    await projectRemote(session),
+    await projectRemote(context),
     ref,
   );
   if (await git.commitOf(sha)) return sha;
@@ -31,40 +31,40 @@ async function fetchCommit(session: Session, sha: string, ref: string): Promise<
 }
 
 /** The forge's main branch, fetched. A local one may be behind, or hold commits that were never pushed. */
-export async function fetchMain(session: Session, program: Program): Promise<string> {
+export async function fetchMain(context: Context, program: Program): Promise<string> {
   const ref = `refs/heads/${program.mainBranch}`;
-  const listing = await session.git.online('ls-remote', '--', await projectRemote(session), ref);
+  const listing = await context.git.online('ls-remote', '--', await projectRemote(context), ref);
   const sha = listing
     .split('\n')
     .find((line) => line.endsWith(`\t${ref}`))
     ?.split('\t')[0];
-  if (sha) return fetchCommit(session, sha, ref);
+  if (sha) return fetchCommit(context, sha, ref);
   throw new Refusal(
     `The forge has no branch ${program.mainBranch}. Push it, or set default_branch in PROGRAM.md.`,
   );
 }
 
-export function fetchHead(session: Session, pull: Pull): Promise<string> {
-  return fetchCommit(session, pull.headSha, `refs/pull/${pull.number}/head`);
+export function fetchHead(context: Context, pull: Pull): Promise<string> {
+  return fetchCommit(context, pull.headSha, `refs/pull/${pull.number}/head`);
 }
 
-export async function requireMainCheckedOut(session: Session, program: Program): Promise<void> {
-  if ((await session.git.branch()) === program.mainBranch) return;
+export async function requireMainCheckedOut(context: Context, program: Program): Promise<void> {
+  if ((await context.git.branch()) === program.mainBranch) return;
   throw new Refusal(
-    `${session.root} must stay on ${program.mainBranch}. Switch it back, and work in .worktrees/.`,
+    `${context.root} must stay on ${program.mainBranch}. Switch it back, and work in .worktrees/.`,
   );
 }
 
 /** Brings the root checkout up to the forge's main. It merges, because a rebase would leave the branch. */
-export async function pullMain(session: Session, program: Program): Promise<string> {
-  const { git } = session;
-  await requireMainCheckedOut(session, program);
+export async function pullMain(context: Context, program: Program): Promise<string> {
+  const { git } = context;
+  await requireMainCheckedOut(context, program);
   if (await git.commitOf('MERGE_HEAD'))
-    throw new Refusal(`A merge is under way in ${session.root}. Finish it first.`);
-  const main = await fetchMain(session, program);
+    throw new Refusal(`A merge is under way in ${context.root}. Finish it first.`);
+  const main = await fetchMain(context, program);
   try {
     await git.as(
-      session.login,
+      context.login,
       'merge',
       '--quiet',
       '--ff',
@@ -79,6 +79,6 @@ export async function pullMain(session: Session, program: Program): Promise<stri
   return main;
 }
 
-export async function pushMain(session: Session, { mainBranch }: Program): Promise<void> {
-  await session.git.online('push', '--quiet', '--', await projectRemote(session), `refs/heads/${mainBranch}`);
+export async function pushMain(context: Context, { mainBranch }: Program): Promise<void> {
+  await context.git.online('push', '--quiet', '--', await projectRemote(context), `refs/heads/${mainBranch}`);
 }

@@ -10,7 +10,7 @@ import { LEDGER_FILE, missingRows, parseLedger, type Row } from '../state/ledger
 import { holds } from '../state/queries.ts';
 import { replay } from '../state/replay.ts';
 import type { Candidate, Finding, State, Thesis } from '../state/types.ts';
-import { actorOf, programOf, type Session } from './session.ts';
+import { actorOf, type Context, programOf } from './context.ts';
 
 /** One reading of the project, and the gates that commands check against it. */
 export interface View {
@@ -23,24 +23,24 @@ export interface View {
   owed: Row[];
 }
 
-export async function readView(session: Session): Promise<View> {
-  const program = programOf(session);
-  const trail = await readTrail(session.forge);
-  const state = replay(trail, program, session.host.now());
-  const file = join(session.root, LEDGER_FILE);
+export async function readView(context: Context): Promise<View> {
+  const program = programOf(context);
+  const trail = await readTrail(context.forge);
+  const state = replay(trail, program, context.host.now());
+  const file = join(context.root, LEDGER_FILE);
   const ledgerText = existsSync(file) ? readTextFile(file) : '';
   const ledger = parseLedger(ledgerText);
   return { program, trail, state, ledgerText, ledger, owed: missingRows(state, ledger) };
 }
 
-export function dutiesIn(session: Session, { state, program, owed }: View) {
-  const actor = { node: session.node.id, author: session.login };
+export function dutiesIn(context: Context, { state, program, owed }: View) {
+  const actor = { node: context.node.id, author: context.login };
   return dutiesOf({
     state,
     program,
     actor,
     ledgerCurrent: owed.length === 0,
-    subAgents: session.node.subAgents,
+    subAgents: context.node.subAgents,
   });
 }
 
@@ -58,8 +58,8 @@ export function candidateIn(state: State, number: number): Candidate {
   );
 }
 
-export function requireHolder(session: Session, thesis: Thesis): void {
-  const actor = actorOf(session);
+export function requireHolder(context: Context, thesis: Thesis): void {
+  const actor = actorOf(context);
   if (holds(thesis, actor)) return;
   const { number, open } = thesis.issue;
   if (!open) throw new Refusal(`Thesis #${number} is closed. Claim another.`);
@@ -77,11 +77,11 @@ export function requireApproved({ approved, issue: { number } }: Thesis): void {
   );
 }
 
-export function requireLead(session: Session, program: Program): void {
+export function requireLead(context: Context, program: Program): void {
   if (program.lead === undefined)
     throw new Refusal('This project has no lead. Set lead_github_login in PROGRAM.md.');
-  if (session.login !== program.lead) {
-    throw new Refusal(`Only the lead, ${program.lead}, may do this; the token belongs to ${session.login}.`);
+  if (context.login !== program.lead) {
+    throw new Refusal(`Only the lead, ${program.lead}, may do this; the token belongs to ${context.login}.`);
   }
 }
 
@@ -90,8 +90,8 @@ export function describeFinding({ scope, severity, message, comment }: Finding):
   return `${severity}: ${place.filter(Boolean).join(', ') || 'repository'}: ${message}`;
 }
 
-export function requireReady(session: Session, view: View): void {
-  requireLead(session, view.program);
+export function requireReady(context: Context, view: View): void {
+  requireLead(context, view.program);
   const findings = view.state.findings.filter((finding) => finding.blocking).map(describeFinding);
   if (findings.length > 0) {
     const remedy = 'Run `polyresearch admin acknowledge-invalid COMMENT_ID --note TEXT` for each.';

@@ -8,11 +8,11 @@ import type { Program } from '../project/program.ts';
 import { attemptsOfClaim } from '../state/queries.ts';
 import type { Thesis } from '../state/types.ts';
 import { freeBranch, slugOf, thesisBranch } from '../wire/names.ts';
-import type { Report, Session } from './session.ts';
+import type { Context, Report } from './context.ts';
 import { readView } from './view.ts';
 
-function worktreeFolders(session: Session): string[] {
-  const parent = join(session.root, WORKTREES);
+function worktreeFolders(context: Context): string[] {
+  const parent = join(context.root, WORKTREES);
   const entries = existsSync(parent) ? readdirSync(parent, { withFileTypes: true }) : [];
   return entries.filter((entry) => entry.isDirectory()).map((entry) => join(parent, entry.name));
 }
@@ -20,13 +20,13 @@ function worktreeFolders(session: Session): string[] {
 const isWorktree = (folder: string) => existsSync(join(folder, '.git'));
 
 /** Found by number, because the issue's title may have changed since the claim. */
-export function worktreeOf(session: Session, { issue }: Thesis): string {
-  const existing = worktreeFolders(session).find((folder) => basename(folder).startsWith(`${issue.number}-`));
-  return existing ?? join(session.root, WORKTREES, `${issue.number}-${slugOf(issue.title)}`);
+export function worktreeOf(context: Context, { issue }: Thesis): string {
+  const existing = worktreeFolders(context).find((folder) => basename(folder).startsWith(`${issue.number}-`));
+  return existing ?? join(context.root, WORKTREES, `${issue.number}-${slugOf(issue.title)}`);
 }
 
-export const hasWorktree = (session: Session, thesis: Thesis): boolean =>
-  isWorktree(worktreeOf(session, thesis));
+export const hasWorktree = (context: Context, thesis: Thesis): boolean =>
+  isWorktree(worktreeOf(context, thesis));
 
 async function localBranches(git: Git, thesis: Thesis): Promise<string[]> {
   const pattern = `refs/heads/thesis/${thesis.issue.number}-*`;
@@ -43,12 +43,12 @@ const isClean = async (git: Git) => (await git.ask('status', '--porcelain')) ===
 
 /** Makes or restores the worktree of a held thesis. Nothing that an earlier claim left there is destroyed. */
 export async function ensureWorktree(
-  session: Session,
+  context: Context,
   thesis: Thesis,
   { main, resumed }: { main: string; resumed: boolean },
 ): Promise<{ branch: string; path: string }> {
-  const path = worktreeOf(session, thesis);
-  const { git } = session;
+  const path = worktreeOf(context, thesis);
+  const { git } = context;
   const inside = git.in(path);
   const current = isWorktree(path) ? await inside.branch() : undefined;
   if (current && (resumed || !(await isClean(inside)))) return { branch: current, path };
@@ -56,8 +56,8 @@ export async function ensureWorktree(
     attemptsOfClaim(thesis).at(-1)?.branch ?? (thesis.attempts.length === 0 && thesisBranch(thesis.issue));
   const restored = resumed && last && (await localBranches(git, thesis)).includes(last) ? last : undefined;
   const branch = restored ?? (await unusedBranch(git, thesis));
-  if (session.dryRun) return { branch, path };
-  excludeLocalFiles(session);
+  if (context.dryRun) return { branch, path };
+  excludeLocalFiles(context);
   if (isWorktree(path)) {
     await inside.run('switch', '--quiet', ...(restored ? [branch] : ['--create', branch, main]));
   } else {
@@ -73,13 +73,13 @@ export async function ensureWorktree(
   return { branch, path };
 }
 
-export async function removeWorktree(session: Session, path: string): Promise<void> {
-  await session.git.ask('worktree', 'remove', '--force', '--force', path);
+export async function removeWorktree(context: Context, path: string): Promise<void> {
+  await context.git.ask('worktree', 'remove', '--force', '--force', path);
 }
 
 /** Commits the changes inside the editable surface. Resolves with the changed paths outside it. */
 export async function commitEditable(
-  session: Session,
+  context: Context,
   git: Git,
   program: Program,
   thesis: Thesis,
@@ -88,11 +88,11 @@ export async function commitEditable(
     await git.paths('status', '--porcelain', '-z', '--no-renames', '--untracked-files=all')
   ).map((entry) => entry.slice(3));
   const editable = changed.filter(program.editable);
-  if (editable.length > 0 && !session.dryRun) {
+  if (editable.length > 0 && !context.dryRun) {
     await git.run('update-index', '--add', '--remove', '--', ...editable);
     // No user text goes in the message: a forge would obey "fixes #3" in it.
     await git.as(
-      session.login,
+      context.login,
       'commit',
       '--quiet',
       '-m',
@@ -105,8 +105,8 @@ export async function commitEditable(
 }
 
 /** Named after this process, so that `prune` can tell when it was left behind. */
-export function throwawayFolder(session: Session): string {
-  return join(session.root, WORKTREES, `throwaway-${process.pid}-${randomBytes(3).toString('hex')}`);
+export function throwawayFolder(context: Context): string {
+  return join(context.root, WORKTREES, `throwaway-${process.pid}-${randomBytes(3).toString('hex')}`);
 }
 
 function isAbandoned(folder: string): boolean {
@@ -120,22 +120,22 @@ function isAbandoned(folder: string): boolean {
   }
 }
 
-export async function prune(session: Session): Promise<Report> {
-  const { state } = await readView(session);
+export async function prune(context: Context): Promise<Report> {
+  const { state } = await readView(context);
   const ended = state.theses.filter(({ phase, issue }) => phase === 'resolved' || !issue.open);
-  const finished = new Set(ended.map((thesis) => worktreeOf(session, thesis)));
+  const finished = new Set(ended.map((thesis) => worktreeOf(context, thesis)));
   const isSpent = async (folder: string) =>
     isWorktree(folder) &&
-    (isAbandoned(folder) || (finished.has(folder) && (await isClean(session.git.in(folder)))));
+    (isAbandoned(folder) || (finished.has(folder) && (await isClean(context.git.in(folder)))));
   const removed: string[] = [];
-  if (!session.dryRun) await session.git.run('worktree', 'prune');
-  for (const folder of worktreeFolders(session)) {
+  if (!context.dryRun) await context.git.run('worktree', 'prune');
+  for (const folder of worktreeFolders(context)) {
     const empty = readdirSync(folder).length === 0;
     if (!empty && !(await isSpent(folder))) continue;
     removed.push(folder);
-    if (session.dryRun) continue;
+    if (context.dryRun) continue;
     if (empty) rmdirSync(folder);
-    else await session.git.run('worktree', 'remove', '--force', folder);
+    else await context.git.run('worktree', 'remove', '--force', folder);
   }
   return {
     json: { removed },

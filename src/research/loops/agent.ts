@@ -6,7 +6,7 @@ import { InputError } from '../../core/errors.ts';
 import { createCursorRole } from '../../roles/cursor.ts';
 import { createHermesRole } from '../../roles/hermes.ts';
 import { agentOf } from '../../roles/role.ts';
-import type { Session } from '../commands/session.ts';
+import type { Context } from '../commands/context.ts';
 import { NODE_FILE } from '../project/node.ts';
 import { childEnvironment, runShell } from './workbench.ts';
 
@@ -27,11 +27,11 @@ const NO_EXTRACTION = {
 };
 
 export function agentTimeoutMs(
-  session: Session,
+  context: Context,
   flags: AgentFlags,
   fallback = DEFAULT_TIMEOUT_SECONDS,
 ): number {
-  return (flags.agentTimeout || session.node.agent.timeout_secs || fallback) * 1000;
+  return (flags.agentTimeout || context.node.agent.timeout_secs || fallback) * 1000;
 }
 
 export function missingAgent(): InputError {
@@ -52,19 +52,19 @@ async function viaFile(brief: string, ask: (prompt: string) => Promise<string>):
 }
 
 /** The node's agent, if it has one. Only the node's own flags and file can name it. */
-export function configuredAgent(session: Session, flags: AgentFlags): Agent | undefined {
-  const { role, model } = session.node.agent;
-  const command = flags.agentCommand ?? session.node.agent.command;
-  const timeoutMs = agentTimeoutMs(session, flags);
-  if (command) return (brief, cwd) => runShell(session, { command, cwd, timeoutMs, stdin: brief });
+export function configuredAgent(context: Context, flags: AgentFlags): Agent | undefined {
+  const { role, model } = context.node.agent;
+  const command = flags.agentCommand ?? context.node.agent.command;
+  const timeoutMs = agentTimeoutMs(context, flags);
+  if (command) return (brief, cwd) => runShell(context, { command, cwd, timeoutMs, stdin: brief });
   if (!role) return undefined;
   const create = role === 'hermes' ? createHermesRole : createCursorRole;
   const ask: Agent = async (prompt, cwd) => {
-    const env = childEnvironment(session);
+    const env = childEnvironment(context);
     const agent = agentOf(
       create({ cwd, model, timeoutMs, env, prompt: () => prompt, extract: NO_EXTRACTION }),
     );
-    return (await agent?.({ threadId: cwd, signal: session.host.signal })) ?? '';
+    return (await agent?.({ threadId: cwd, signal: context.host.signal })) ?? '';
   };
   return role === 'hermes' ? (brief, cwd) => viaFile(brief, (prompt) => ask(prompt, cwd)) : ask;
 }

@@ -4,8 +4,8 @@ import { ownPath } from '../../core/json.ts';
 import { RoleError } from '../../roles/errors.ts';
 import { mean } from '../../stats/summary.ts';
 import type { Measured } from '../commands/attempt.ts';
+import type { Context } from '../commands/context.ts';
 import { evaluatorHash } from '../commands/review.ts';
-import type { Session } from '../commands/session.ts';
 import { protocolViolation } from '../project/models.ts';
 import { type Preparation, readPreparation } from '../project/prepare.ts';
 import type { Program } from '../project/program.ts';
@@ -38,8 +38,8 @@ export interface Measurement {
 const SHORTEST_SETUP_MS = 600_000;
 
 /** From the root checkout, so that no candidate chooses how it is measured. */
-export function readEvaluator(session: Session, program: Program): Evaluator {
-  const preparation = readPreparation(session.root);
+export function readEvaluator(context: Context, program: Program): Evaluator {
+  const preparation = readPreparation(context.root);
   const { command, repeats } = preparation;
   if (!command)
     throw new InputError('PREPARE.md', 'it names no evaluator', 'Add a line `eval_command: COMMAND`.');
@@ -58,7 +58,7 @@ function readMetric(stdout: string, { metricKey, metricPattern }: Evaluator): nu
 }
 
 async function runRepeatedly(
-  session: Session,
+  context: Context,
   evaluator: Evaluator,
   cwd: string,
 ): Promise<Omit<Measurement, 'envSha'>> {
@@ -67,14 +67,14 @@ async function runRepeatedly(
   const runs: number[] = [];
   try {
     if (prerequisite) {
-      await runShell(session, {
+      await runShell(context, {
         command: prerequisite,
         cwd,
         timeoutMs: Math.max(timeoutMs, SHORTEST_SETUP_MS),
       });
     }
     while (runs.length < repeats) {
-      const stdout = await runShell(session, { command, cwd, timeoutMs });
+      const stdout = await runShell(context, { command, cwd, timeoutMs });
       const metric = readMetric(stdout, evaluator);
       if (metric === undefined) {
         return {
@@ -99,13 +99,13 @@ async function runRepeatedly(
 }
 
 /** Measures a commit and nothing else: whatever an experiment left uncommitted is not in the checkout. */
-export function measure(session: Session, evaluator: Evaluator, commit: string): Promise<Measurement> {
-  session.host.note(`Measuring ${commit.slice(0, 7)}.`);
-  return inCleanCheckout(session, commit, async (folder) => {
-    const envSha = await evaluatorHash(session.git.in(folder));
-    const violation = await protocolViolation(session.git, commit, evaluator.program);
+export function measure(context: Context, evaluator: Evaluator, commit: string): Promise<Measurement> {
+  context.host.note(`Measuring ${commit.slice(0, 7)}.`);
+  return inCleanCheckout(context, commit, async (folder) => {
+    const envSha = await evaluatorHash(context.git.in(folder));
+    const violation = await protocolViolation(context.git, commit, evaluator.program);
     if (violation) return { runs: [], failure: { summary: violation }, envSha };
-    return { ...(await runRepeatedly(session, evaluator, folder)), envSha };
+    return { ...(await runRepeatedly(context, evaluator, folder)), envSha };
   });
 }
 

@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import { RoleError } from '../../roles/errors.ts';
 import { attempt } from '../commands/attempt.ts';
+import type { Context } from '../commands/context.ts';
 import { release, submit } from '../commands/handover.ts';
-import type { Session } from '../commands/session.ts';
 import { readView, thesisIn, type View } from '../commands/view.ts';
 import { commitEditable, ensureWorktree, removeWorktree, unusedBranch } from '../commands/worktrees.ts';
 import type { Git } from '../git/git.ts';
@@ -17,8 +17,8 @@ import type { Round } from './rounds.ts';
 /** Edits `folder` to try a thesis, and resolves with words whose last line sums up the change. */
 export type Experimenter = (view: View, thesis: Thesis, folder: string) => Promise<string>;
 
-export interface Bench {
-  session: Session;
+export interface ExperimentSetup {
+  context: Context;
   round: Round;
   main: string;
   /** The most attempts for one claim. */
@@ -36,7 +36,7 @@ function summaryOf(words: string, remark: string | undefined): string {
 
 /** The worktree's branch, or a new one from `base` if that is recorded already. Edits stay behind in a commit. */
 async function branchForAttempt(
-  { session }: Bench,
+  { context }: ExperimentSetup,
   { program }: View,
   thesis: Thesis,
   git: Git,
@@ -45,23 +45,23 @@ async function branchForAttempt(
   const current = await git.branch();
   const isRecorded = thesis.attempts.some(({ branch }) => branch === current);
   if (current && thesisOfBranch(current) === thesis.issue.number && !isRecorded) return current;
-  await commitEditable(session, git, program, thesis);
+  await commitEditable(context, git, program, thesis);
   const branch = await unusedBranch(git, thesis);
   await git.run('switch', '--quiet', '--discard-changes', '--create', branch, base);
   return branch;
 }
 
 /** Resolves with `false` if the experimenter itself failed. */
-async function tryOnce(bench: Bench, view: View, thesis: Thesis, folder: string): Promise<boolean> {
-  const { session, round } = bench;
+async function tryOnce(setup: ExperimentSetup, view: View, thesis: Thesis, folder: string): Promise<boolean> {
+  const { context, round } = setup;
   const { number } = thesis.issue;
-  const git = session.git.in(folder);
-  const base = await git.run('merge-base', bench.main, 'HEAD');
-  const branch = await branchForAttempt(bench, view, thesis, git, base);
-  session.host.note(`Trying thesis #${number} in ${folder}`);
+  const git = context.git.in(folder);
+  const base = await git.run('merge-base', setup.main, 'HEAD');
+  const branch = await branchForAttempt(setup, view, thesis, git, base);
+  context.host.note(`Trying thesis #${number} in ${folder}`);
   let words: string;
   try {
-    words = await bench.experimenter(view, thesis, folder);
+    words = await setup.experimenter(view, thesis, folder);
   } catch (error) {
     if (!(error instanceof RoleError)) throw error;
     round.failed(`The experiment for thesis #${number} did not finish: ${error.message}`);
@@ -70,46 +70,49 @@ async function tryOnce(bench: Bench, view: View, thesis: Thesis, folder: string)
   // The experimenter's own branches and commits are undone, so that only editable files reach the candidate.
   await git.run('symbolic-ref', 'HEAD', `refs/heads/${branch}`);
   await git.run('reset', '--quiet', base);
-  await commitEditable(session, git, view.program, thesis);
+  await commitEditable(context, git, view.program, thesis);
   const head = await git.run('rev-parse', 'HEAD');
-  const baseline = await bench.measure(base);
-  const measured = await bench.measure(head);
-  if (measured.failure) session.host.note(`Thesis #${number}: ${describeFailure(measured.failure)}`);
+  const baseline = await setup.measure(base);
+  const measured = await setup.measure(head);
+  if (measured.failure) context.host.note(`Thesis #${number}: ${describeFailure(measured.failure)}`);
   const { remark, ...result } = compare(measured, baseline, view.program);
   const summary = summaryOf(words, head === base ? 'no editable file changed' : remark);
-  const { json } = await attempt({ ...session, here: folder }, number, { ...result, summary });
+  const { json } = await attempt({ ...context, here: folder }, number, { ...result, summary });
   const figures = `${formatMetric(result.metric)} against ${formatMetric(result.baseline)}`;
   round.did({ text: `Recorded ${json.branch}: ${result.observation}, ${figures}. ${summary}` });
   return true;
 }
 
 /** Takes a held thesis to a submission or a release, from wherever the trail says that it stands. */
-export async function pursue(bench: Bench, issue: number): Promise<{ experimenterFailed: boolean }> {
-  const { session, round, main } = bench;
-  let view = await readView(session);
+export async function pursue(
+  setup: ExperimentSetup,
+  issue: number,
+): Promise<{ experimenterFailed: boolean }> {
+  const { context, round, main } = setup;
+  let view = await readView(context);
   let thesis = thesisIn(view.state, issue);
-  const { path } = await ensureWorktree(session, thesis, { main, resumed: true });
+  const { path } = await ensureWorktree(context, thesis, { main, resumed: true });
   let working = true;
   while (
     working &&
     thesis.approved &&
     unsubmittedImprovements(thesis).length === 0 &&
-    attemptsOfClaim(thesis).length < bench.attempts
+    attemptsOfClaim(thesis).length < setup.attempts
   ) {
-    working = await tryOnce(bench, view, thesis, path);
-    view = await readView(session);
+    working = await tryOnce(setup, view, thesis, path);
+    view = await readView(context);
     thesis = thesisIn(view.state, issue);
   }
   if (!thesis.approved) {
-    round.did(await release(session, issue, { reason: 'timeout' }));
+    round.did(await release(context, issue, { reason: 'timeout' }));
   } else if (unsubmittedImprovements(thesis).length > 0) {
-    round.did(await submit({ ...session, here: path }, issue));
+    round.did(await submit({ ...context, here: path }, issue));
   } else {
     const tested = working && attemptsOfClaim(thesis).some(({ observation }) => !didNotRun(observation));
-    round.did(await release(session, issue, { reason: tested ? 'no_improvement' : 'infra_failure' }));
+    round.did(await release(context, issue, { reason: tested ? 'no_improvement' : 'infra_failure' }));
   }
   // The thesis may have been claimed and worked on by hand.
-  await commitEditable(session, session.git.in(path), view.program, thesis);
-  await removeWorktree(session, path);
+  await commitEditable(context, context.git.in(path), view.program, thesis);
+  await removeWorktree(context, path);
   return { experimenterFailed: !working };
 }

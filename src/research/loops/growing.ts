@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { readTextFile, writeFileAtomic } from '../../core/files.ts';
 import { shellCommand } from '../../core/shell.ts';
 import { RoleError } from '../../roles/errors.ts';
-import type { Session } from '../commands/session.ts';
+import type { Context } from '../commands/context.ts';
 import type { Program, ProtocolProject } from '../project/program.ts';
 import type { Thesis } from '../state/types.ts';
 import { parseJsonText } from '../wire/events.ts';
@@ -27,7 +27,7 @@ interface Search {
 
 /** Searches without opening the sealed rows, and puts the best protocol in the worktree. Resolves with a summary. */
 export async function growProtocol(
-  session: Session,
+  context: Context,
   project: ProtocolProject,
   search: Search,
 ): Promise<string> {
@@ -36,13 +36,13 @@ export async function growProtocol(
   const out = mkdtempSync(join(tmpdir(), 'espalier-grow-'));
   const command = shellCommand([
     ...['espalier', 'grow', project.domain, '--no-certify', '--json', '--baseline', project.file],
-    ...['--target', String(project.target), '--out', out, '--store', cacheFolder(session)],
+    ...['--target', String(project.target), '--out', out, '--store', cacheFolder(context)],
     ...project.models.flatMap((model) => ['--model', model]),
     ...(limit === undefined ? [] : ['--max-calls-per-task', String(limit)]),
     ...(budgetUsd === undefined ? [] : ['--budget-usd', String(budgetUsd)]),
   ]);
   try {
-    const stdout = await runShell(session, { command, cwd: folder, timeoutMs });
+    const stdout = await runShell(context, { command, cwd: folder, timeoutMs });
     const result = grown.safeParse(parseJsonText(stdout)).data;
     const mostAccurate = result?.front.toSorted((a, b) => b.accuracy - a.accuracy)[0]?.protocol;
     const best = search.program.lowerIsBetter ? result?.protocol : mostAccurate;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { releaseClaim } from '../commands/admin.ts';
+import { type Context, programOf, type Report } from '../commands/context.ts';
 import { askMaintainer, decide, finishCandidate, policyCheck } from '../commands/decide.ts';
 import {
   finishGenerating,
@@ -8,7 +9,6 @@ import {
   type Proposal,
   thesisTitled,
 } from '../commands/generate.ts';
-import { programOf, type Report, type Session } from '../commands/session.ts';
 import { sync } from '../commands/sync.ts';
 import { candidateIn, dutiesIn, readView, requireLead, requireReady, type View } from '../commands/view.ts';
 import { Refusal } from '../errors.ts';
@@ -49,40 +49,40 @@ function proposalsIn(answer: string): Proposal[] {
   throw new Refusal('The agent proposed nothing readable. It must print a JSON array of {"title", "body"}.');
 }
 
-async function propose(session: Session, view: View, count: number, flags: AgentFlags): Promise<Proposal[]> {
-  const agent = configuredAgent(session, flags);
+async function propose(context: Context, view: View, count: number, flags: AgentFlags): Promise<Proposal[]> {
+  const agent = configuredAgent(context, flags);
   if (!agent) return view.program.protocol ? searchProposals(view) : [];
   return proposalsIn(
-    await inCleanCheckout(session, 'HEAD', (folder) => agent(proposalBrief(view, count), folder)),
+    await inCleanCheckout(context, 'HEAD', (folder) => agent(proposalBrief(view, count), folder)),
   );
 }
 
-async function fillQueue(session: Session, round: Round, flags: AgentFlags): Promise<void> {
-  const view = await readView(session);
+async function fillQueue(context: Context, round: Round, flags: AgentFlags): Promise<void> {
+  const view = await readView(context);
   const { state, program } = view;
   const wanted = Math.min(program.minQueueDepth, program.maxQueueDepth) - queueDepth(state, program);
-  const { blocking, advisory } = dutiesIn(session, view);
+  const { blocking, advisory } = dutiesIn(context, view);
   const pointless = advisory.some(({ category }) => category === 'metric-floor');
   if (wanted <= 0 || pointless || blocking.some(({ category }) => category !== 'submit')) return;
-  requireReady(session, view);
-  const fresh = (await propose(session, view, wanted, flags)).filter(
+  requireReady(context, view);
+  const fresh = (await propose(context, view, wanted, flags)).filter(
     ({ title }) => !thesisTitled(state, title),
   );
   if (fresh.length === 0)
-    session.host.note('The queue is short, and there is no new idea. Add one with `generate`.');
+    context.host.note('The queue is short, and there is no new idea. Add one with `generate`.');
   for (const proposal of fresh.slice(0, wanted))
-    await round.step(async () => round.did(await generate(session, proposal)));
+    await round.step(async () => round.did(await generate(context, proposal)));
 }
 
 /** Finishes what interrupted commands and absent contributors left open. */
-async function tidy(session: Session, round: Round, thesis: Thesis, { program }: View): Promise<void> {
+async function tidy(context: Context, round: Round, thesis: Thesis, { program }: View): Promise<void> {
   const { issue, claim, activeClaim, phase } = thesis;
-  await finishGenerating(session, thesis, program);
-  for (const candidate of thesis.candidates) await finishCandidate(session, thesis, candidate);
+  await finishGenerating(context, thesis, program);
+  for (const candidate of thesis.candidates) await finishCandidate(context, thesis, candidate);
   if (!issue.open) return;
   if (claim && !activeClaim && !pendingCandidate(thesis)) {
     round.did(
-      await releaseClaim(session, issue.number, {
+      await releaseClaim(context, issue.number, {
         node: claim.node,
         reason: 'timeout',
         note: 'The claim expired.',
@@ -92,49 +92,49 @@ async function tidy(session: Session, round: Round, thesis: Thesis, { program }:
     phase === 'exhausted' ||
     (phase === 'submitted' && thesis.verdicts.at(-1)?.verdict === 'reject')
   ) {
-    await session.forge.setOpen(issue.number, false);
+    await context.forge.setOpen(issue.number, false);
     round.did({
       text: `Closed thesis #${issue.number}, which is ${phase === 'exhausted' ? phase : 'rejected'}.`,
     });
   }
 }
 
-async function publishLedger(session: Session, round: Round): Promise<void> {
-  const report = await sync(session, { push: true });
+async function publishLedger(context: Context, round: Round): Promise<void> {
+  const report = await sync(context, { push: true });
   if (report.json.pushed) round.did(report);
 }
 
 /** A decision makes the ledger owe a row, and the next decision waits for it. */
-async function judge(session: Session, round: Round, listed: Candidate, { program }: View): Promise<void> {
+async function judge(context: Context, round: Round, listed: Candidate, { program }: View): Promise<void> {
   const { number } = listed.pull;
   let candidate = listed;
   if (!passOf(candidate)) {
-    round.did(await policyCheck(session, number));
-    candidate = candidateIn((await readView(session)).state, number);
+    round.did(await policyCheck(context, number));
+    candidate = candidateIn((await readView(context)).state, number);
   }
   if (!candidate.decision) {
     if (!isDecidable(candidate, program)) return;
-    if (!maintainerAllows(candidate, program)) return askMaintainer(session, candidate.pull, program);
-    round.did(await decide(session, number));
+    if (!maintainerAllows(candidate, program)) return askMaintainer(context, candidate.pull, program);
+    round.did(await decide(context, number));
   }
-  await publishLedger(session, round);
+  await publishLedger(context, round);
 }
 
-export async function lead(session: Session, flags: LoopFlags & AgentFlags): Promise<Report> {
-  requireLead(session, programOf(session));
+export async function lead(context: Context, flags: LoopFlags & AgentFlags): Promise<Report> {
+  requireLead(context, programOf(context));
   // Contributors would find theses, and no project to try them in.
-  if ((await session.git.ask('cat-file', '-e', 'HEAD:./PROGRAM.md')) === undefined)
+  if ((await context.git.ask('cat-file', '-e', 'HEAD:./PROGRAM.md')) === undefined)
     throw new Refusal('PROGRAM.md is not committed. Commit and push the project first.');
-  if (session.dryRun) return previewRound(session);
-  return runRounds(session, flags, async (round) => {
-    await round.step(() => publishLedger(session, round));
-    const view = await readView(session);
+  if (context.dryRun) return previewRound(context);
+  return runRounds(context, flags, async (round) => {
+    await round.step(() => publishLedger(context, round));
+    const view = await readView(context);
     const before = round.actions.length;
-    for (const thesis of view.state.theses) await round.step(() => tidy(session, round, thesis, view));
-    if (round.actions.length > before) await round.step(() => publishLedger(session, round));
+    for (const thesis of view.state.theses) await round.step(() => tidy(context, round, thesis, view));
+    if (round.actions.length > before) await round.step(() => publishLedger(context, round));
     for (const candidate of view.state.candidates.filter(isPending)) {
-      await round.step(() => judge(session, round, candidate, view));
+      await round.step(() => judge(context, round, candidate, view));
     }
-    await fillQueue(session, round, flags);
+    await fillQueue(context, round, flags);
   });
 }

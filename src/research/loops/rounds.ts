@@ -1,5 +1,5 @@
 import { EspalierError, InputError } from '../../core/errors.ts';
-import type { Report, Session } from '../commands/session.ts';
+import type { Context, Report } from '../commands/context.ts';
 import { dutiesIn, readView, type View } from '../commands/view.ts';
 import { ForgeError } from '../errors.ts';
 
@@ -14,20 +14,20 @@ export class Round {
   readonly problems: string[] = [];
   /** Set when more work may be waiting, so that the next round starts at once. */
   busy = false;
-  readonly #session: Session;
+  readonly #context: Context;
 
-  constructor(session: Session) {
-    this.#session = session;
+  constructor(context: Context) {
+    this.#context = context;
   }
 
   did({ text }: Pick<Report, 'text'>): void {
     this.actions.push(text);
-    this.#session.host.note(text);
+    this.#context.host.note(text);
   }
 
   failed(problem: string): void {
     this.problems.push(problem);
-    this.#session.host.note(`error: ${problem}`);
+    this.#context.host.note(`error: ${problem}`);
   }
 
   /** A step that fails is noted, and the others go on. Bad configuration ends the loop, since waiting cannot cure it. */
@@ -36,7 +36,7 @@ export class Round {
       await work();
     } catch (error) {
       const lasting = error instanceof InputError || (error instanceof ForgeError && error.status === 401);
-      if (lasting || !(error instanceof EspalierError) || this.#session.host.signal.aborted) throw error;
+      if (lasting || !(error instanceof EspalierError) || this.#context.host.signal.aborted) throw error;
       this.failed(error.message);
     }
   }
@@ -44,29 +44,29 @@ export class Round {
 
 /** Each step of a loop acts on what the last one wrote, so its dry run can only say what is due. */
 export async function previewRound(
-  session: Session,
+  context: Context,
   openWork: (view: View) => string[] = () => [],
 ): Promise<Report> {
-  const view = await readView(session);
-  const { blocking, advisory } = dutiesIn(session, view);
+  const view = await readView(context);
+  const { blocking, advisory } = dutiesIn(context, view);
   const actions = [...[...blocking, ...advisory].map(({ message }) => message), ...openWork(view)];
   return { json: { actions, problems: [] }, text: actions.join('\n') || 'Nothing is due.' };
 }
 
 export async function runRounds(
-  session: Session,
+  context: Context,
   flags: LoopFlags,
   play: (round: Round) => Promise<void>,
 ): Promise<Report> {
   for (;;) {
-    session.host.signal.throwIfAborted();
-    const round = new Round(session);
+    context.host.signal.throwIfAborted();
+    const round = new Round(context);
     await round.step(() => play(round));
     const { actions, problems } = round;
     if (flags.once) {
       const text = `The round is over: ${actions.length} done, ${problems.length} failed.`;
       return { json: { actions, problems }, text, exitCode: problems.length > 0 ? 1 : 0 };
     }
-    if (!round.busy || problems.length > 0) await session.host.sleep(flags.sleepSecs * 1000);
+    if (!round.busy || problems.length > 0) await context.host.sleep(flags.sleepSecs * 1000);
   }
 }

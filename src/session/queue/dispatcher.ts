@@ -3,7 +3,7 @@ import { ProviderError } from '../../core/errors.ts';
 import { onAbort, pause } from '../../model/waiting.ts';
 import type { SharedOptions } from '../options.ts';
 import { type Link, TICK_MS, TICKS_UNTIL_GONE } from './link.ts';
-import type { Claim, Done, Heartbeat, Offer, Terms, ToCoordinator, ToWorker, Work } from './messages.ts';
+import type { Bid, Done, Heartbeat, Offer, Terms, ToCoordinator, ToWorker, Work } from './messages.ts';
 import { unpackError } from './packed-errors.ts';
 import { Roster } from './roster.ts';
 import { TicketQueues } from './ticket-queues.ts';
@@ -27,7 +27,7 @@ export interface Job {
 }
 
 interface Pending extends Job {
-  holder?: { worker: string; claim: string };
+  holder?: { worker: string; bid: string };
   /** Since it was first offered, or since its holder last vouched for it. */
   silentTicks: number;
   resolve(value: unknown): void;
@@ -91,26 +91,26 @@ export class Dispatcher {
   }
 
   receive(message: ToCoordinator): void {
-    if (message.type === 'claim') this.answerClaim(message);
+    if (message.type === 'claim') this.answerBid(message);
     else if (message.type === 'done') this.finish(message);
     else this.hear(message);
   }
 
   async tick(): Promise<void> {
     this.roster.tick();
-    const unclaimed = new Map<string, { what: string; tickets: string[] }>();
+    const unheld = new Map<string, { what: string; tickets: string[] }>();
     const overdue: [ticket: string, job: Pending, worker: string][] = [];
     for (const [ticket, job] of this.pending) {
       job.silentTicks++;
       if (job.holder) {
         if (job.silentTicks >= TICKS_UNTIL_GONE) overdue.push([ticket, job, job.holder.worker]);
       } else if (job.silentTicks > 1) {
-        const waiting = unclaimed.get(job.queue) ?? { what: job.what, tickets: [] };
-        unclaimed.set(job.queue, waiting);
+        const waiting = unheld.get(job.queue) ?? { what: job.what, tickets: [] };
+        unheld.set(job.queue, waiting);
         waiting.tickets.push(ticket);
       }
     }
-    for (const [queue, { what, tickets }] of unclaimed) {
+    for (const [queue, { what, tickets }] of unheld) {
       // Redis may have restarted, or a worker have dropped the ticket while this process was cut off.
       this.queues.offer(queue, tickets);
       if (!this.roster.isServed(queue)) this.sayWaiting(what);
@@ -124,16 +124,16 @@ export class Dispatcher {
     }
   }
 
-  private answerClaim({ worker, ticket, claim }: Claim): void {
+  private answerBid({ worker, ticket, claim: bid }: Bid): void {
     const job = this.pending.get(ticket);
     if (job && !job.holder) {
-      job.holder = { worker, claim };
+      job.holder = { worker, bid };
       job.silentTicks = 0;
     }
-    const isHolder = job?.holder?.claim === claim;
+    const isHolder = job?.holder?.bid === bid;
     void this.link.send(
       worker,
-      isHolder ? { type: 'grant', claim, work: job.work } : { type: 'cancel', claim },
+      isHolder ? { type: 'grant', claim: bid, work: job.work } : { type: 'cancel', claim: bid },
     );
   }
 
@@ -156,7 +156,7 @@ export class Dispatcher {
     const held = new Set(heartbeat.claims);
     for (const [ticket, job] of this.pending) {
       if (job.holder?.worker !== worker) continue;
-      if (held.has(job.holder.claim)) job.silentTicks = 0;
+      if (held.has(job.holder.bid)) job.silentTicks = 0;
       else this.abandon(ticket, new WorkerLost(job.what));
     }
   }
@@ -165,7 +165,7 @@ export class Dispatcher {
     const job = this.pending.get(ticket);
     if (!job) return;
     this.pending.delete(ticket);
-    if (job.holder) void this.link.send(job.holder.worker, { type: 'cancel', claim: job.holder.claim });
+    if (job.holder) void this.link.send(job.holder.worker, { type: 'cancel', claim: job.holder.bid });
     else this.queues.withdraw(job.queue, ticket);
     job.reject(reason);
   }

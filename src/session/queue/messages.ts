@@ -6,7 +6,7 @@ import type { ModelRequest, NamedModel } from '../../model/types.ts';
 import type { PackedError } from './packed-errors.ts';
 
 /*
- * A BullMQ job is only a ticket. The worker that draws it claims it from the coordinator, which grants each
+ * A BullMQ job is only a ticket. The worker that draws it bids for it to the coordinator, which grants each
  * ticket once and sends the work with the grant. So the queue may lose or repeat a job, or keep one whose
  * coordinator has gone, and still no call is made that the budget has not counted. Redis stores no text.
  */
@@ -56,12 +56,12 @@ export interface Heartbeat {
   label: string;
   terms: Terms;
   models: Offer[];
-  /** The claims that it has made and not yet finished. */
+  /** The ids of the bids that it has made and not yet finished. */
   claims: string[];
 }
 
-/** A worker repeats its claim until it is answered. */
-export interface Claim {
+/** A worker asks for a ticket's work, and repeats this until it is answered. `claim` is the bid's id. */
+export interface Bid {
   type: 'claim';
   worker: string;
   ticket: string;
@@ -75,7 +75,7 @@ export interface Done {
   error?: PackedError;
 }
 
-export type ToCoordinator = Heartbeat | Claim | Done;
+export type ToCoordinator = Heartbeat | Bid | Done;
 
 export type ToWorker =
   | { type: 'roll-call' }

@@ -6,7 +6,7 @@ import { resolveModel } from '../../model/resolve.ts';
 import { withTimeLimit } from '../../model/retry.ts';
 import type { NamedModel } from '../../model/types.ts';
 import { requireCount, type SharedOptions } from '../options.ts';
-import { Claims, type Perform } from './claims.ts';
+import { HeldTickets, type Perform } from './held-tickets.ts';
 import { Link, TICK_MS } from './link.ts';
 import { offerOf, queueName, type Ticket, type ToCoordinator, type ToWorker, termsFor } from './messages.ts';
 
@@ -20,7 +20,7 @@ const BULL_OPTIONS = {
   runRetryDelay: TICK_MS,
 };
 
-/** What BullMQ says when a ticket has been handed on or Redis has restarted. The claim is unharmed. */
+/** What BullMQ says when a ticket has been handed on or Redis has restarted. The bid is unharmed. */
 const LOST_TICKET = /lock|Missing key|not in the active state/i;
 
 interface WorkerOptions
@@ -69,7 +69,7 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
   const models = await openModels(options);
   const terms = termsFor(domain.hash);
   const link = await Link.open<ToWorker, ToCoordinator>(options.queue, options.onWarning);
-  const claims = new Claims(link);
+  const tickets = new HeldTickets(link);
 
   const profile = {
     worker: link.id,
@@ -77,23 +77,23 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
     terms,
     models: models.map(offerOf),
   };
-  const beat = () => link.send('coordinators', { type: 'heartbeat', ...profile, claims: claims.ids });
+  const beat = () => link.send('coordinators', { type: 'heartbeat', ...profile, claims: tickets.ids });
   await link.listen('workers', {
     receive(message) {
-      if (message.type === 'grant') claims.grant(message.claim, message.work);
-      else if (message.type === 'cancel') claims.cancel(message.claim);
+      if (message.type === 'grant') tickets.grant(message.claim, message.work);
+      else if (message.type === 'cancel') tickets.cancel(message.claim);
       else if (message.type === 'roll-call') void beat();
       else options.onWarning?.(`A coordinator refused this worker: ${message.reason}`);
     },
     async tick() {
       await beat();
-      await claims.tick();
+      await tickets.tick();
     },
   });
   await beat();
 
   const consume = (queue: string, perform: Perform, most = Infinity): Worker<Ticket> =>
-    new link.bull.Worker<Ticket>(queue, ({ data }) => claims.take(data, perform), {
+    new link.bull.Worker<Ticket>(queue, ({ data }) => tickets.take(data, perform), {
       ...link.queueOptions,
       ...BULL_OPTIONS,
       concurrency: Math.min(concurrency, most),
@@ -110,7 +110,7 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
     async close() {
       // BullMQ's own gentle close waits for Redis, which may never return.
       await Promise.all(consumers.map((consumer) => consumer.pause(true)));
-      await claims.finish();
+      await tickets.finish();
       await Promise.all(consumers.map((consumer) => consumer.close(true)));
       link.close();
       for (const model of models) await model.close?.();

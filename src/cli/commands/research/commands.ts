@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { Report, Session } from '../../../research/commands/session.ts';
+import type { Context, Report } from '../../../research/commands/context.ts';
 import { inThisProcess, type Launch, runResearch, watch } from './run.ts';
 import { amount, commit, decimal, oneOf, positive, proportion, reference, seconds, whole } from './values.ts';
 
@@ -20,8 +20,8 @@ const load = {
   worktrees: () => import('../../../research/commands/worktrees.ts'),
 };
 
-/** It is called with the session, then the command's arguments, then its flags. */
-type Work = (session: Session, ...parameters: never[]) => Promise<Report>;
+/** It is called with the context, then the command's arguments, then its flags. */
+type Work = (context: Context, ...parameters: never[]) => Promise<Report>;
 type Declare = (name: string, description: string, work: () => Promise<Work>) => Command;
 
 function declarer(parent: Command, launch: Launch): Declare {
@@ -29,7 +29,7 @@ function declarer(parent: Command, launch: Launch): Declare {
     const command = parent.command(name).description(description);
     return command.action(() => {
       const parameters = [...command.processedArgs, command.opts()] as never[];
-      const work = async (session: Session) => (await loadWork())(session, ...parameters);
+      const work = async (context: Context) => (await loadWork())(context, ...parameters);
       return launch((terminal) => runResearch(terminal, command, work));
     });
   };
@@ -110,8 +110,8 @@ function declareLoops(declare: Declare): void {
 
 async function loadStatus(): Promise<Work> {
   const { status } = await load.status();
-  return (session, flags: { tui?: boolean }) =>
-    flags.tui ? watch(session, () => status(session)) : status(session);
+  return (context, flags: { tui?: boolean }) =>
+    flags.tui ? watch(context, () => status(context)) : status(context);
 }
 
 function declareReports(declare: Declare): void {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import type { Command } from 'commander';
 import { messageOf } from '../../../core/errors.ts';
-import type { GlobalFlags, Host, Report, Session } from '../../../research/commands/session.ts';
+import type { Context, GlobalFlags, Host, Report } from '../../../research/commands/context.ts';
 import { EXIT, note, print, runCommand } from '../../io.ts';
 
 /** The process as the commands see it. */
@@ -43,12 +43,12 @@ function jsonText(value: unknown): string {
 export async function runResearch(
   terminal: Terminal,
   command: Command,
-  work: (session: Session) => Promise<Report>,
+  work: (context: Context) => Promise<Report>,
 ): Promise<number> {
   const flags = command.optsWithGlobals<GlobalFlags & { json?: boolean }>();
   try {
-    const { openSession } = await import('../../../research/commands/session.ts');
-    const { json, text, exitCode = EXIT.done } = await work(await openSession(terminal, flags));
+    const { openContext } = await import('../../../research/commands/context.ts');
+    const { json, text, exitCode = EXIT.done } = await work(await openContext(terminal, flags));
     if (flags.json) terminal.print(jsonText(flags.dryRun ? { ...json, dry_run: true } : json));
     else
       terminal.print(flags.dryRun ? `Dry run: nothing was written. A real run would report:\n${text}` : text);
@@ -65,12 +65,12 @@ export async function runResearch(
 const REFRESH_MS = 15_000;
 
 /** Redraws a report until Ctrl-C. Away from a terminal, it reports once. */
-export async function watch(session: Session, report: () => Promise<Report>): Promise<Report> {
+export async function watch(context: Context, report: () => Promise<Report>): Promise<Report> {
   while (process.stdout.isTTY) {
     const { text } = await report();
     console.clear();
     print(`${text}\n\nRefreshed every ${REFRESH_MS / 1000} s. Ctrl-C quits.`);
-    await session.host.sleep(REFRESH_MS);
+    await context.host.sleep(REFRESH_MS);
   }
   return report();
 }

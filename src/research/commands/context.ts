@@ -45,7 +45,8 @@ export interface Report {
   exitCode?: number;
 }
 
-export interface Session extends Checkout {
+/** What every command works with: the checkout, its forge and this node. */
+export interface Context extends Checkout {
   host: Host;
   dryRun: boolean;
   address: ForgeAddress;
@@ -63,7 +64,7 @@ export interface Session extends Checkout {
 /** GitHub refuses a comment of over 65,536 characters. */
 const LONGEST_COMMENT = 65_000;
 
-export async function openSession(host: Host, flags: GlobalFlags): Promise<Session> {
+export async function openContext(host: Host, flags: GlobalFlags): Promise<Context> {
   const { env } = host;
   const checkout = await findCheckout(host.cwd, env);
   const node = readNodeSettings(checkout.root, env.POLYRESEARCH_NODE_ID);
@@ -99,22 +100,22 @@ export async function openSession(host: Host, flags: GlobalFlags): Promise<Sessi
 }
 
 /** Read afresh each time, because a loop outlives changes to it. */
-export function programOf(session: Session): Program {
-  const file = join(session.root, 'PROGRAM.md');
+export function programOf(context: Context): Program {
+  const file = join(context.root, 'PROGRAM.md');
   if (existsSync(file)) return parseProgram(readTextFile(file));
   throw new InputError(file, 'there is no such file', 'Run `polyresearch bootstrap` to start a project.');
 }
 
-export function nodeOf(session: Session): string {
-  if (session.node.id) return session.node.id;
+export function nodeOf(context: Context): string {
+  if (context.node.id) return context.node.id;
   throw new Refusal('This node has no name. Run `polyresearch init`, or set POLYRESEARCH_NODE_ID.');
 }
 
-export const actorOf = (session: Session) => ({ node: nodeOf(session), author: session.login });
+export const actorOf = (context: Context) => ({ node: nodeOf(context), author: context.login });
 
 /** Resolves with the new comment's id. */
 export async function post(
-  session: Session,
+  context: Context,
   thread: number,
   event: WireEvent,
   text?: string,
@@ -125,5 +126,5 @@ export async function post(
       `The comment has ${body.length} characters; the limit is ${LONGEST_COMMENT}. Shorten the text.`,
     );
   }
-  return session.forge.comment(thread, body);
+  return context.forge.comment(thread, body);
 }

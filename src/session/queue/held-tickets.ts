@@ -5,7 +5,7 @@ import type { Done, Ticket, ToCoordinator, ToWorker, Work } from './messages.ts'
 import { packError } from './packed-errors.ts';
 
 /** A suspended coordinator must not hold a worker for ever. It offers its ticket again when it wakes. */
-const MOST_CLAIMS = 30;
+const MOST_BIDS = 30;
 
 export type Perform = (work: Work, signal: AbortSignal) => Promise<unknown>;
 
@@ -18,7 +18,7 @@ interface Held {
 }
 
 /** A worker's side of the tickets that it has drawn. */
-export class Claims {
+export class HeldTickets {
   private readonly link: Link<ToWorker, ToCoordinator>;
   private readonly held = new Map<string, Held>();
   private readonly running = new Set<Promise<void>>();
@@ -33,45 +33,45 @@ export class Claims {
 
   /** Does a ticket's work if its coordinator still wants that, and delivers the result. */
   take(ticket: Ticket, perform: Perform): Promise<void> {
-    const claim = randomUUID();
+    const bid = randomUUID();
     const held: Held = { coordinator: ticket.coordinator, absences: 0, cancel: new AbortController() };
-    this.held.set(claim, held);
-    const running = this.carryOut(ticket, claim, held, perform).finally(() => {
-      this.held.delete(claim);
+    this.held.set(bid, held);
+    const running = this.carryOut(ticket, bid, held, perform).finally(() => {
+      this.held.delete(bid);
       this.running.delete(running);
     });
     this.running.add(running);
     return running;
   }
 
-  grant(claim: string, work: Work): void {
-    this.held.get(claim)?.grant?.(work);
+  grant(bid: string, work: Work): void {
+    this.held.get(bid)?.grant?.(work);
   }
 
-  cancel(claim: string): void {
-    this.held.get(claim)?.cancel.abort();
+  cancel(bid: string): void {
+    this.held.get(bid)?.cancel.abort();
   }
 
   /** Stops the work of coordinators that have gone. */
   async tick(): Promise<void> {
-    const claims = [...this.held.values()];
-    for (const coordinator of new Set(claims.map((held) => held.coordinator))) {
+    const bids = [...this.held.values()];
+    for (const coordinator of new Set(bids.map((held) => held.coordinator))) {
       const isConnected = await this.link.isConnected(coordinator);
-      for (const held of claims.filter((each) => each.coordinator === coordinator)) {
+      for (const held of bids.filter((each) => each.coordinator === coordinator)) {
         held.absences = isConnected ? 0 : held.absences + 1;
         if (held.absences >= TICKS_UNTIL_GONE) held.cancel.abort();
       }
     }
   }
 
-  /** Resolves when no claim is held. */
+  /** Resolves when no bid is held. */
   async finish(): Promise<void> {
     while (this.running.size > 0) await Promise.allSettled(this.running);
   }
 
-  private async carryOut({ ticket }: Ticket, claim: string, held: Held, perform: Perform): Promise<void> {
+  private async carryOut({ ticket }: Ticket, bid: string, held: Held, perform: Perform): Promise<void> {
     const { signal } = held.cancel;
-    const work = await this.obtain(ticket, claim, held);
+    const work = await this.obtain(ticket, bid, held);
     if (!work) return;
     const done: Done = { type: 'done', ticket };
     try {
@@ -83,15 +83,15 @@ export class Claims {
     while (!signal.aborted && !(await this.link.send(held.coordinator, done))) await pause(TICK_MS / 4);
   }
 
-  private async obtain(ticket: string, claim: string, held: Held): Promise<Work | undefined> {
+  private async obtain(ticket: string, bid: string, held: Held): Promise<Work | undefined> {
     const answer = new Promise<Work | undefined>((resolve) => {
       held.grant = resolve;
       held.cancel.signal.addEventListener('abort', () => resolve(undefined));
     });
-    let claims = 0;
+    let bids = 0;
     const ask = async () => {
-      const message = { type: 'claim', worker: this.link.id, ticket, claim } as const;
-      const isHeard = ++claims <= MOST_CLAIMS && (await this.link.send(held.coordinator, message));
+      const message = { type: 'claim', worker: this.link.id, ticket, claim: bid } as const;
+      const isHeard = ++bids <= MOST_BIDS && (await this.link.send(held.coordinator, message));
       if (!isHeard && held.grant) held.cancel.abort();
     };
     const repeating = setInterval(ask, TICK_MS);
