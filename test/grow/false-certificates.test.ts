@@ -26,6 +26,40 @@ test('with protocols on both sides of the target', async () => {
   expectAtMostFivePercent(count('isFalse'), 30);
 });
 
+/**
+ * Thirty seeded searches cannot tell a risk of 5% from one of 15%, so this adds the risk up exactly. The model is
+ * always right during the search, and every number of mistakes on the sealed rows is tried in turn.
+ */
+test.each([
+  { target: 0.8, confidence: 0.95 },
+  { target: 0.7, confidence: 0.99 },
+])('a protocol exactly at its target is certified no more often than the risk allows: %j', async (goal) => {
+  const domain = quiz(100);
+  const certificateOf = async (knows) => {
+    const models = [solver('m', knows, 1)];
+    return (await grow({ domain, models, ...goal, maxCallsPerTask: 1, store: false })).certificate;
+  };
+  const asked = new Set();
+  const { n } = await certificateOf(({ q }) => {
+    asked.add(q);
+    return 1;
+  });
+  const sealed = [...asked].slice(-n);
+  const chanceOf = (correct) =>
+    binomialCdf(correct, n, goal.target) - binomialCdf(correct - 1, n, goal.target);
+
+  let [risk, bestRefused] = [0, 0];
+  for (let correct = 0; correct <= n; correct++) {
+    const certificate = await certificateOf(({ q }) => Number(sealed.indexOf(q) < correct));
+    expect(certificate).toMatchObject({ n, correct });
+    if (certificate.certified) risk += chanceOf(correct);
+    else bestRefused = correct;
+  }
+  expect(risk).toBeLessThanOrEqual(1 - goal.confidence);
+  // Nor is the ladder needlessly strict: to pass one more score would take too much risk.
+  expect(risk + chanceOf(bestRefused)).toBeGreaterThan(1 - goal.confidence);
+});
+
 test("the winner's curse: the luckiest of 50 models that are all 70% right is not certified at 72%", async () => {
   const seeds = 8;
   let [flattered, certified] = [0, 0];
