@@ -3,7 +3,7 @@ import { stripReasoning } from '../core/reasoning.ts';
 import type { Message, ModelRequest, Reply } from '../model/types.ts';
 import { RoleError } from './errors.ts';
 import { DEFAULT_MAX_TOKENS, modelOpener } from './provider.ts';
-import { type Checked, type Shape, shapeOf } from './schema.ts';
+import { type Checked, type Shape, shapeOpener } from './schema.ts';
 import type { MetaExtractConfig } from './types.ts';
 
 interface Extractor<T> {
@@ -78,13 +78,13 @@ function correction(reply: Reply, problem: string): Message[] {
  */
 export function createExtractor<T>(config: MetaExtractConfig<T>, place: string): Extractor<T> {
   const openModel = modelOpener(config?.provider, `${place}.provider`);
-  const shape = shapeOf(config.schema, `${place}.schema`);
+  const openShape = shapeOpener(config.schema, `${place}.schema`);
   let toolsRefused = false;
 
   async function ask(turns: Message[], useTool: boolean, signal: AbortSignal | undefined): Promise<Reply> {
     const model = await openModel();
     try {
-      return await model(requestFor(shape, turns, useTool), { signal });
+      return await model(requestFor(await openShape(), turns, useTool), { signal });
     } catch (error) {
       if (!useTool || !isRefusal(error)) throw error;
       const reply = await ask(turns, false, signal);
@@ -94,6 +94,7 @@ export function createExtractor<T>(config: MetaExtractConfig<T>, place: string):
   }
 
   async function attempt(content: string, signal: AbortSignal | undefined): Promise<Checked<T>> {
+    const shape = await openShape();
     const turns: Message[] = [{ role: 'user', content }];
     const reply = await ask(turns, !toolsRefused, signal);
     const first = await readReply(reply, shape);
@@ -111,5 +112,5 @@ export function createExtractor<T>(config: MetaExtractConfig<T>, place: string):
     throw new RoleError(`Meta extraction failed after one retry: ${result.problem}`, content);
   }
 
-  return { prepare: openModel, extract };
+  return { prepare: () => Promise.all([openModel(), openShape()]), extract };
 }

@@ -11,7 +11,7 @@ export interface HermesRoleRequired<T> {
 
 export interface HermesRoleDefaults {
   /** The folder to work in. Defaults to this process's. */
-  cwd: string;
+  cwd?: string;
   /** Defaults to the model in Hermes's own configuration. */
   model: string;
   /** Defaults to `auto`, which leaves the choice to Hermes. */

@@ -1,13 +1,13 @@
 import { messageOf } from '../core/errors.ts';
 import { asText } from '../core/json.ts';
 import { suggest } from '../core/suggest.ts';
-import type { ToolCall } from '../model/types.ts';
+import type { ToolCall, ToolDefinition } from '../model/types.ts';
 import { untilAborted } from './abort.ts';
 import { RoleError, refuseMisspelt, requireCount, requireOption } from './errors.ts';
 import { contentOf, type LlmRoleDefaults, type LlmRoleRequired, messagesFrom } from './llm.ts';
 import { DEFAULT_MAX_TOKENS, modelOpener } from './provider.ts';
 import { createRole } from './role.ts';
-import { type Shape, shapeOf } from './schema.ts';
+import { type Shape, shapeOpener } from './schema.ts';
 import type { ReActTool, Role, RoleContext } from './types.ts';
 
 /** `Args` lists the arguments of each tool, as its schema gives them. */
@@ -15,12 +15,12 @@ export interface ReActRoleRequired<T, Args extends unknown[] = unknown[]> extend
   tools: { [Index in keyof Args]: ReActTool<Args[Index]> };
 }
 
-export interface ReActRoleDefaults extends LlmRoleDefaults {
+export interface ReActRoleDefaults extends Partial<LlmRoleDefaults> {
   /** The most model calls, the one that gives the answer included. Defaults to 10. */
   maxIterations: number;
 }
 
-type Toolbox = Map<string, { tool: ReActTool; shape: Shape<unknown> }>;
+type Toolbox = Map<string, { tool: ReActTool; openShape: () => Promise<Shape<unknown>> }>;
 
 function toolboxOf(tools: ReActTool[]): Toolbox {
   requireOption(Array.isArray(tools), 'createReActRole tools', 'an array');
@@ -33,9 +33,19 @@ function toolboxOf(tools: ReActTool[]): Toolbox {
       'a name that no other tool has',
     );
     requireOption(typeof tool.execute === 'function', `${place}.execute`, 'a function');
-    toolbox.set(tool.name, { tool, shape: shapeOf(tool.schema, `${place}.schema`) });
+    toolbox.set(tool.name, { tool, openShape: shapeOpener(tool.schema, `${place}.schema`) });
   }
   return toolbox;
+}
+
+function definitionsIn(toolbox: Toolbox): Promise<ToolDefinition[]> {
+  return Promise.all(
+    [...toolbox].map(async ([name, { tool, openShape }]) => ({
+      name,
+      description: tool.description,
+      parameters: (await openShape()).parameters,
+    })),
+  );
 }
 
 /** What the model is told about its call. A mistake or a failing tool is told too, so that it can recover. */
@@ -43,7 +53,7 @@ async function observe(toolbox: Toolbox, call: ToolCall, context: RoleContext): 
   const entry = toolbox.get(call.name);
   if (!entry) return `Error: unknown tool "${call.name}". ${suggest(call.name, [...toolbox.keys()])}`;
   try {
-    const args = await entry.shape.read(call.arguments.trim() || '{}');
+    const args = await (await entry.openShape()).read(call.arguments.trim() || '{}');
     if ('problem' in args) return `Error: invalid arguments: ${args.problem}`;
     return asText(await entry.tool.execute(args.value, context)) || '(no output)';
   } catch (error) {
@@ -61,15 +71,11 @@ export function createReActRole<T, const Args extends unknown[] = unknown[]>(
   requireCount(maxTokens, 'createReActRole maxTokens');
   const openModel = modelOpener(options.provider, 'createReActRole provider');
   const toolbox = toolboxOf(options.tools);
-  const tools = [...toolbox].map(([name, { tool, shape }]) => ({
-    name,
-    description: tool.description,
-    parameters: shape.parameters,
-  }));
 
   return createRole('createReActRole', options, async (context) => {
     const { threadId, signal } = context;
     const model = await openModel();
+    const tools = await definitionsIn(toolbox);
     const messages = await messagesFrom(options.prompt, threadId);
     for (let iteration = 1; ; iteration++) {
       const request = { messages: [...messages], maxTokens, ...(tools.length > 0 && { tools }) };

@@ -25,10 +25,8 @@ export interface LlmProvider {
 /** A service, a model, or a model's `provider:name`. */
 export type ModelSource = LlmProvider | NamedModel | string;
 
-/** Any `z.ZodType<T>`. Zod's own type would not compile against the caller's copy of Zod, if that is another. */
-export interface ZodSchema<T> {
-  _zod: { output: T };
-}
+/** Any `z.ZodType<T>` of Zod 4 or 3. Zod's own type would not compile against the caller's copy of Zod, if that is another. */
+export type ZodSchema<T> = { _zod: { output: T } } | { _output: T; _def: object };
 
 export interface MetaExtractConfig<T> {
   provider: ModelSource;

@@ -1,5 +1,6 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { z } from 'zod';
+import { z as z3 } from 'zod/v3';
 import { ProviderError, StoppedError } from '../../src/core/errors.ts';
 import {
   createCursorRole,
@@ -57,6 +58,20 @@ describe('the LLM role', () => {
 });
 
 describe('extraction', () => {
+  it.each([
+    [z3.object({ approved: z3.boolean() }), 'approved', { approved: true }],
+    [z3.boolean(), 'value', true],
+  ])('describes and validates by a Zod 3 schema %#', async (shape, key, meta) => {
+    const provider = scriptedModel([`{"${key}": "yes"}`, `{"${key}": true}`]);
+    expect((await extracting(provider, shape)(thread)).meta).toEqual(meta);
+    const [first, second] = provider.requests;
+    expect(first.tools[0].parameters).toMatchObject({
+      properties: { [key]: { type: 'boolean' } },
+      required: [key],
+    });
+    expect(second.messages.at(-1).content).toContain('Expected boolean, received string');
+  });
+
   it.each(['tool_choice is not supported', 'invalid request'])(
     'falls back to text after "%s"',
     async (text) => {

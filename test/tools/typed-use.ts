@@ -2,6 +2,7 @@
 
 import { expectTypeOf } from 'vitest';
 import { z } from 'zod';
+import { z as z3 } from 'zod/v3';
 import {
   createFlexTool,
   type ExperienceLibrary,
@@ -26,7 +27,14 @@ import {
   createRankingPattern,
   type Ranking,
 } from '../../src/entry/patterns.ts';
-import { createReActRole, type ReActTool, type Role } from '../../src/entry/roles.ts';
+import {
+  createHermesRole,
+  createReActRole,
+  type HermesRoleDefaults,
+  type ReActRoleDefaults,
+  type ReActTool,
+  type Role,
+} from '../../src/entry/roles.ts';
 
 declare const adapter: Adapter;
 expectTypeOf(await callTool(createRankingPattern(adapter))).toEqualTypeOf<Ranking>();
@@ -76,3 +84,30 @@ const apart = {
   tools: [typed, { name: 'b', description: '', schema: z.string(), execute: (b: string) => b }],
 };
 createReActRole(apart);
+
+const hermesDefaults: HermesRoleDefaults = {
+  model: 'm',
+  provider: 'auto',
+  skills: [],
+  quiet: true,
+  maxTurns: 90,
+  env: {},
+  timeoutMs: 600_000,
+};
+const reActDefaults: ReActRoleDefaults = { maxIterations: 10 };
+const inZod3 = { provider: 'x', schema: z3.object({ approved: z3.boolean() }) };
+expectTypeOf(createHermesRole({ ...hermesDefaults, prompt: () => '', extract: inZod3 })).toEqualTypeOf<
+  Role<{ approved: boolean }>
+>();
+createReActRole({
+  ...shared,
+  ...reActDefaults,
+  tools: [
+    {
+      name: 'a',
+      description: '',
+      schema: z3.object({ a: z3.number() }),
+      execute: ({ a }) => expectTypeOf(a).toBeNumber(),
+    },
+  ],
+});
