@@ -1,7 +1,7 @@
 import jsep from 'jsep';
 import { asText, canonicalJson, isRecord, own } from '../core/json.ts';
 
-type Builtin = (...operands: unknown[]) => unknown;
+export type Builtin = (...operands: unknown[]) => unknown;
 
 jsep.addUnaryOp('typeof');
 

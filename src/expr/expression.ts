@@ -2,7 +2,8 @@ import jsep from 'jsep';
 import { messageOf } from '../core/errors.ts';
 import { own } from '../core/json.ts';
 import { suggest } from '../core/suggest.ts';
-import { BINARY_OPERATORS, FUNCTIONS, METHODS, UNARY_OPERATORS } from './builtins.ts';
+import { BINARY_OPERATORS, type Builtin, FUNCTIONS, METHODS, UNARY_OPERATORS } from './builtins.ts';
+import { LIST_METHODS, Meter } from './lists.ts';
 import { adviceOn } from './unsupported.ts';
 
 /** Gives the value of a name, or `undefined`. */
@@ -44,7 +45,18 @@ const MAX_DEPTH = 64;
 type Node = jsep.CoreExpression;
 type Evaluate = (scope: Scope) => unknown;
 
+/** What a node is compiled within. */
+interface Context {
+  reads: string[][];
+  depth: number;
+  /** The parameters of the functions around it, each with the value of the call in progress. */
+  parameters: ReadonlyMap<string, { value: unknown }>;
+  meter: Meter;
+}
+
 jsep.addIdentifierChar('@');
+// An operator that binds this loosely takes a whole `a ? b : c` as its right side.
+jsep.addBinaryOp('=>', 0.1, true);
 
 function parse(source: string): Node {
   try {
@@ -70,9 +82,9 @@ function fixedPath(node: Node): string[] | undefined {
   return path && [...path, String(key)];
 }
 
-function lookUp<T>(table: ReadonlyMap<string, T>, name: string, kind: string): T {
+function lookUp<T>(table: ReadonlyMap<string, T>, name: string, kind: string, known?: string[]): T {
   const found = table.get(name);
-  if (!found) throw new UnknownName(kind, name, [...table.keys()]);
+  if (!found) throw new UnknownName(kind, name, known ?? [...table.keys()]);
   return found;
 }
 
@@ -96,19 +108,81 @@ function refuseTraps(node: Node): void {
   }
 }
 
-function compileNode(node: Node, reads: string[][], depth: number): Evaluate {
-  if (depth > MAX_DEPTH) {
+/** The parameters and body of `x => body` or `(x, index) => body`, which must be the only argument. */
+function functionIn(method: string, [arrow, ...others]: jsep.Expression[]): { names: string[]; body: Node } {
+  if (arrow?.operator === '=>' && others.length === 0) {
+    const { left, right } = arrow as jsep.BinaryExpression;
+    const parameters = (left.type === 'SequenceExpression' ? left.expressions : [left]) as Node[];
+    const names = parameters.flatMap((each) => (each.type === 'Identifier' ? each.name : []));
+    if (names.length === parameters.length && names.length <= 2) return { names, body: right as Node };
+  }
+  throw new SyntaxProblem(
+    `\`${method}\` takes one function of an entry`,
+    `Write \`list.${method}(x => x > 0)\`, or \`(x, index) => …\`.`,
+  );
+}
+
+function compileCall(node: jsep.CallExpression, context: Context): Evaluate {
+  const callee = node.callee as Node;
+  const name = fixedPath(callee)?.join('.') ?? '';
+  if (callee.type !== 'MemberExpression' || callee.computed || FUNCTIONS.has(name)) {
+    return compileBuiltin(lookUp(FUNCTIONS, name, 'function'), node.arguments, context);
+  }
+  const method = String(callee.property.name);
+  const iterate = LIST_METHODS.get(method);
+  if (!iterate) {
+    const apply = lookUp(METHODS, method, 'method', [...METHODS.keys(), ...LIST_METHODS.keys()]);
+    return compileBuiltin(apply, [callee.object, ...node.arguments], context);
+  }
+  const { names, body } = functionIn(method, node.arguments);
+  const slots = names.map((each): [string, { value: unknown }] => [each, { value: undefined }]);
+  const list = compileChild(callee.object, context);
+  const result = compileChild(body, { ...context, parameters: new Map([...context.parameters, ...slots]) });
+  return (scope) => {
+    const entries = list(scope);
+    if (!Array.isArray(entries)) return undefined;
+    return iterate(entries, (...values) => {
+      for (const [index, [, slot]] of slots.entries()) slot.value = values[index];
+      return context.meter.weigh(result(scope));
+    });
+  };
+}
+
+/** Within a function, a builtin's work is counted by the size of its operands. */
+function compileOperand(node: jsep.Expression, context: Context): Evaluate {
+  const operand = compileChild(node, context);
+  return context.parameters.size === 0 ? operand : (scope) => context.meter.weigh(operand(scope));
+}
+
+function compileBuiltin(apply: Builtin, nodes: jsep.Expression[], context: Context): Evaluate {
+  const operands = nodes.map((node) => compileOperand(node, context));
+  return (scope) => apply(...operands.map((operand) => operand(scope)));
+}
+
+function compileChild(node: jsep.Expression | null, context: Context): Evaluate {
+  if (!node) return () => undefined;
+  const evaluate = compileNode(node as Node, { ...context, depth: context.depth + 1 });
+  if (context.parameters.size === 0) return evaluate;
+  return (scope) => {
+    context.meter.step();
+    return evaluate(scope);
+  };
+}
+
+function compileNode(node: Node, context: Context): Evaluate {
+  if (context.depth > MAX_DEPTH) {
     throw new SyntaxProblem(`the expression nests deeper than ${MAX_DEPTH} levels`, 'Flatten it.');
   }
   refuseTraps(node);
-  const inner = (child: jsep.Expression | null): Evaluate =>
-    child ? compileNode(child as Node, reads, depth + 1) : () => undefined;
+  const inner = (child: jsep.Expression | null) => compileChild(child, context);
 
   const path = fixedPath(node);
   if (path) {
     const [name = '', ...properties] = path;
     if (name === 'undefined') return () => undefined;
-    reads.push(path);
+    const parameter = context.parameters.get(name);
+    if (parameter) return () => properties.reduce(own, parameter.value);
+    context.reads.push(path);
     return properties.length === 0 ? (scope) => scope(name) : (scope) => properties.reduce(own, scope(name));
   }
   switch (node.type) {
@@ -128,12 +202,14 @@ function compileNode(node: Node, reads: string[][], depth: number): Evaluate {
     }
     case 'UnaryExpression': {
       const apply = lookUp(UNARY_OPERATORS, node.operator, 'operator');
-      const argument = inner(node.argument);
+      const argument = compileOperand(node.argument, context);
       return (scope) => apply(argument(scope));
     }
     case 'BinaryExpression': {
-      const left = inner(node.left);
-      const right = inner(node.right);
+      if (node.operator === '=>') throw new SyntaxProblem('a function is out of place', 'Remove it.');
+      const compileSide = BINARY_OPERATORS.has(node.operator) ? compileOperand : compileChild;
+      const left = compileSide(node.left, context);
+      const right = compileSide(node.right, context);
       if (node.operator === '&&') return (scope) => left(scope) && right(scope);
       if (node.operator === '||') return (scope) => left(scope) || right(scope);
       if (node.operator === '??') return (scope) => left(scope) ?? right(scope);
@@ -144,16 +220,8 @@ function compileNode(node: Node, reads: string[][], depth: number): Evaluate {
       const [test, yes, no] = [inner(node.test), inner(node.consequent), inner(node.alternate)];
       return (scope) => (test(scope) ? yes(scope) : no(scope));
     }
-    case 'CallExpression': {
-      const callee = node.callee as Node;
-      const name = fixedPath(callee)?.join('.') ?? '';
-      const isMethod = callee.type === 'MemberExpression' && !callee.computed && !FUNCTIONS.has(name);
-      const apply = isMethod
-        ? lookUp(METHODS, String(callee.property.name), 'method')
-        : lookUp(FUNCTIONS, name, 'function');
-      const operands = (isMethod ? [callee.object, ...node.arguments] : node.arguments).map(inner);
-      return (scope) => apply(...operands.map((operand) => operand(scope)));
-    }
+    case 'CallExpression':
+      return compileCall(node, context);
     default:
       throw new SyntaxProblem(
         'expected one expression',
@@ -169,7 +237,10 @@ export function compileExpression(source: string): Expression {
   }
   const reads: string[][] = [];
   try {
-    return { source, evaluate: compileNode(parse(source), reads, 0), reads };
+    const meter = new Meter();
+    const root = compileNode(parse(source), { reads, depth: 0, parameters: new Map(), meter });
+    const evaluate: Evaluate = source.includes('=>') ? (scope) => meter.run(() => root(scope)) : root;
+    return { source, evaluate, reads };
   } catch (error) {
     const advice = adviceOn(source, error instanceof UnknownName ? error.unknown : undefined);
     throw advice ? new SyntaxProblem(advice.problem, advice.remedy, advice.offset) : error;

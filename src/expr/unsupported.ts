@@ -1,15 +1,15 @@
 type Advice = [form: RegExp, problem: string, remedy: string];
 
-const FOR_EACH_ENTRY =
-  "Write the condition alone, as `output.total > 0`. To test each entry of a list, use a domain's `array_entry` rule; for anything else, a `function` rule.";
+const ABOUT_FUNCTIONS =
+  "Write the condition alone, as `output.total > 0`, or for a list `output.every(x => x > 0)`. For anything else, use a domain's `function` rule.";
 
 /** What people type that expressions do not take. The first that matches is reported. */
 const ADVICE: Advice[] = [
   [/=>\s*[\d.]+\s*$/, '`=>` is no comparison', 'Write `>=`.'],
   [
-    /=>|\b(?:function|lambda)\b|\.(?:every|some|map|filter|find|reduce|forEach)\(/,
-    'an expression cannot hold a function',
-    FOR_EACH_ENTRY,
+    /=>|\b(?:function|lambda)\b|\.(?:find|reduce|forEach)\(/,
+    'only `every`, `some`, `filter` and `map` take a function, and it is written `x => …`',
+    ABOUT_FUNCTIONS,
   ],
   [/[“”„‘’]/, 'these quotes are typographic', 'Use straight quotes.'],
   [/`/, 'an expression has no template strings', 'Join text with `+`, as `"No. " + id`.'],
@@ -62,6 +62,7 @@ const ADVICE: Advice[] = [
 
 const STRING = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
 const PROPERTY = /(?<=[\w\])]\.)[a-z_]\w*\b(?!\()/gi;
+const ALLOWED_ARROW = /(?<=\.(?:every|some|filter|map)\([\w\s,()]{1,80})=>(?!\s*\{)/g;
 const NAME_OR_OPERATOR = /\w+|[&|^]/g;
 
 /**
@@ -74,6 +75,7 @@ export function adviceOn(
 ): { problem: string; remedy: string; offset: number } | undefined {
   const code = source
     .replace(STRING, (text) => '"'.repeat(text.length))
+    .replace(ALLOWED_ARROW, '  ')
     .replace(PROPERTY, (name) => '_'.repeat(name.length));
   for (const [form, problem, remedy] of ADVICE) {
     const match = form.exec(code);

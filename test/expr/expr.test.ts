@@ -52,6 +52,13 @@ describe('expressions', () => {
           text('.constructor', '.__proto__', '.length', '.toString', '.trim()'),
         ),
         joined(text('('), inner, text(').includes(', ').slice(', ').split('), inner, text(')')),
+        joined(
+          text('('),
+          inner,
+          text(').map(b => ', ').some((a, b) => ', ').filter(a => '),
+          inner,
+          text(')'),
+        ),
         joined(text('a[', 'b[', '[', '"x"['), inner, text(']')),
       ),
     };
@@ -70,10 +77,42 @@ describe('expressions', () => {
     ['null - 1', Number.NaN],
     ['(null ?? 0) - 1', -1],
     ['"text".includes(missing) || "text".startsWith(null)', false],
+    ['list.every(x => x > 0) && !list.every(x => x > 1)', true],
+    ['list.some(x => x == n - 3) && !list.some(x => x > 2)', true],
+    ['String(list.filter(n => n > 1).map((x, i) => x > n ? 0 : x * n + i))', '[10]'],
+    ['String(list.map(x => list.map(y => x * y)))', '[[1,2],[2,4]]'],
+    ['list.every(x => [[5]].every(x => x[0] == 5) && x < 3)', true],
+    ['n.every(x => true)', undefined],
   ])('%s', (source, result) => expect(evaluate(source, { n: '5', list: [1, 2] })).toBe(result));
 
+  test("do not count a function's parameters among the names that they read", () => {
+    expect(compileExpression('a.b.some(x => x.y > c) && x').reads).toEqual([['a', 'b'], ['c'], ['x']]);
+  });
+
   test.each([
-    ['output.every(x => x > 0)', /array_entry/],
+    ['nested loops', '!a.some(x => a.some(y => a.some(z => false)))'],
+    ['text that doubles', `!["ab"]${'.map(x => x + x)'.repeat(40)}.length`],
+    ['lists that double', `!String([1]${'.map(x => [x, x])'.repeat(40)})`],
+    ['a long text read for each entry', '!a.some(x => b.includes("!"))'],
+  ])('have no value past the limit of steps: %s', (_, source) => {
+    const given = { a: Array(1000).fill(0), b: 'b'.repeat(100_000) };
+    expect(evaluate(source, given)).toBeUndefined();
+  });
+
+  test('count their steps afresh each time', () => {
+    const compiled = compileExpression('[1].every(x => a.length < len(a) + x)');
+    const scope = scopeOf({ a: 'a'.repeat(6_000_000) });
+    expect([compiled.evaluate(scope), compiled.evaluate(scope)]).toEqual([true, true]);
+  });
+
+  test.each([
+    ['output.reduce((a, b) => a + b)', /`function` rule/],
+    ['output.every(x => { return x })', /output.every\(x => x > 0\)/],
+    ['output.every(Boolean)', /list.every\(x =>/],
+    ['output.map((a, b, c) => a)', /\(x, index\)/],
+    ['output.every(x => parseInt(x))', /Number/],
+    ['output.every(x => x = 1)', /==/],
+    ['output.evry(x => x)', /every/],
     ['(output) => output.n > 1', /condition alone/],
     ['a => 5', />=/],
     ['return a > 1', /condition alone/],
@@ -125,7 +164,26 @@ describe('expressions', () => {
   });
 
   test('any text compiles or is a syntax problem', () => {
-    const source = soup(['a', '.', '(', ')', '[', ']', '?', ':', '"', ',', '?.', 'this', '=', '1', ' ', '!']);
+    const source = soup([
+      'a',
+      '.',
+      '(',
+      ')',
+      '[',
+      ']',
+      '?',
+      ':',
+      '"',
+      ',',
+      '?.',
+      'this',
+      '=',
+      '1',
+      ' ',
+      '!',
+      '=>',
+      '.map(',
+    ]);
     fc.assert(
       fc.property(source, values, (text, given) => {
         expect(typeof compiledOrRefused(compileExpression, text)?.evaluate(scopeOf(given))).not.toBe(
