@@ -143,3 +143,15 @@ it('makes its model with createAdapter, whose TOOL_CALL frames reach the tools',
   expect(texts((await runThrough(tool)).library.golden)).toEqual(['Framed']);
   expect(configs).toEqual([{ model: 'mine', effort: 1 }]);
 });
+
+it('has the agent run the other stages when only the explorer is given, and keeps what that reported', async () => {
+  const model = scriptedModel([
+    calling('flex_retrieve', {}),
+    calling('flex_score', { score: 1 }),
+    calling('flex_update', { experiences: ['From the agent'] }),
+  ]);
+  const explorer = () => ({ output: 'sorted', experiences: ['From the explorer'] });
+  const { library } = await runThrough(createFlexTool({ model, explorer, dataset: ['Sort'] }));
+  expect(texts(library.golden)).toEqual(['From the explorer', 'From the agent']);
+  expect(model.requests[2].messages[0].content).toContain('flex/output: sorted');
+});

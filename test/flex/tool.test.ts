@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { createDocumentStore, createFlexTool, createTextStore, FLEX_SPEC } from '../../src/entry/flex.ts';
 import { InputError, parseProtocol } from '../../src/entry/index.ts';
@@ -105,6 +105,53 @@ describe('ticks', () => {
       ]);
     },
   );
+
+  describe('written back to back with a cancel', () => {
+    async function learnedFrom(types, options) {
+      const tool = createFlexTool({ dataset: ['a', 'b', 'c'], updater: teaching, ...options });
+      const { frames } = listen(tool);
+      for (const type of types.split(' ')) tool.sink.write({ type, content: {} });
+      await sleep(30);
+      return { learned: texts(tool.getLibrary().golden), frames: frames.map(({ type }) => type) };
+    }
+
+    it('each take an item, if the adapters answer at once', async () => {
+      expect(await learnedFrom('TOOL_CALL TICK TICK CANCEL TICK')).toEqual({
+        learned: ['about a', 'about b'],
+        frames: ['END'],
+      });
+    });
+
+    it('come before those of the next call', async () => {
+      const items = [];
+      const explorer = ({ item }) => items.push(item);
+      const { frames } = await learnedFrom('TOOL_CALL TICK TICK CANCEL TOOL_CALL TICK TICK TICK', {
+        explorer,
+      });
+      expect([items.join(''), frames]).toEqual(['ababc', ['END', 'TOOL_RESULT', 'END']]);
+    });
+
+    it.each(['TOOL_CALL TICK ABORT', 'TOOL_CALL TICK CANCEL ABORT'])('take none in %s', async (types) => {
+      expect((await learnedFrom(types)).learned).toEqual([]);
+    });
+
+    it('wait for no adapter, and ask no model', async () => {
+      const explorer = vi.fn((_, callback) => setImmediate(callback, null, 'late'));
+      const model = vi.fn();
+      expect((await learnedFrom('TOOL_CALL TICK TICK CANCEL', { explorer })).learned).toEqual([]);
+      expect((await learnedFrom('TOOL_CALL TICK TICK CANCEL', { model })).learned).toEqual([]);
+      expect([explorer.mock.calls.length, model.mock.calls.length]).toEqual([1, 0]);
+    });
+  });
+
+  it('end with a cancel that comes while a model is thinking', async () => {
+    const model = vi.fn(() => new Promise(() => {}));
+    const tool = createFlexTool({ dataset: ['a', 'b'], model });
+    for (const type of ['TOOL_CALL', 'TICK', 'TICK']) tool.sink.write({ type });
+    const [, { signal }] = await vi.waitUntil(() => model.mock.calls[0], { interval: 2 });
+    tool.sink.write({ type: 'CANCEL' });
+    expect(signal.aborted).toBe(true);
+  });
 
   it('drops what an adapter gives after a cancel', async () => {
     let callBack: (error, result) => void;

@@ -27,10 +27,10 @@ const DUTIES: Record<Stage, string> = {
   update: 'Say in a sentence or two what this attempt teaches about similar items.',
 };
 
-/** An agent takes part where a model is configured, and no explorer makes the outputs. */
+/** Where a model is configured, an agent runs each stage that has no adapter. */
 export function wantsAgent(options: FlexOptions): boolean {
-  const { explorer, createAdapter, model } = options;
-  return !explorer && (Boolean(createAdapter) || isReachable(model ?? DEFAULT_MODEL, options));
+  const { createAdapter, model } = options;
+  return Boolean(createAdapter) || isReachable(model ?? DEFAULT_MODEL, options);
 }
 
 /** The agent's model, under the session's time limit and retries. */

@@ -1,4 +1,3 @@
-import { EventEmitter, once } from 'node:events';
 import { yieldIfBusy } from '../../core/async.ts';
 import { InputError, messageOf } from '../../core/errors.ts';
 import { own } from '../../core/json.ts';
@@ -13,6 +12,7 @@ import { openAgent, runAgent, wantsAgent } from './agent.ts';
 import { openExperiences } from './experiences.ts';
 import type { ExperienceLibrary, FlexOptions } from './options.ts';
 import { createDocumentStore } from './stores.ts';
+import { Ticks } from './ticks.ts';
 import { ADAPTER_OF, toolboxFor, WORKING_SECTIONS, type Workspace } from './toolbox.ts';
 
 export interface FlexTool extends Tool<FlexResult> {
@@ -32,25 +32,9 @@ export interface FlexResult {
   error?: string;
 }
 
-/** Ticks that come while an item is in hand are kept, so each advances exactly one. */
-class Ticks {
-  private unused = 0;
-  private readonly events = new EventEmitter();
-
-  add(): void {
-    this.unused++;
-    this.events.emit('tick');
-  }
-
-  async take(signal: AbortSignal): Promise<void> {
-    if (this.unused === 0) await once(this.events, 'tick', { signal });
-    this.unused--;
-  }
-}
-
 /** One `TOOL_CALL`. Its constructor throws if the tree is invalid. */
 class FlexRun {
-  readonly ticks = new Ticks();
+  readonly ticks: Ticks;
   private readonly workspace: Workspace;
   private readonly dataset: readonly unknown[];
   private readonly handle: CallHandle;
@@ -63,6 +47,7 @@ class FlexRun {
     this.workspace = workspace;
     this.dataset = dataset;
     this.handle = handle;
+    this.ticks = new Ticks(handle.signal);
     const stages = STAGES.map((stage) => [stage, (item: unknown) => this.runStage(stage, item)]);
     this.pipeline = createPipeline(
       dataset,
@@ -71,13 +56,16 @@ class FlexRun {
     );
   }
 
-  async finish(): Promise<FlexResult> {
+  /** `earlier` are cancelled runs that are still using their ticks, and with them the same sections. */
+  async finish(earlier: Ticks[]): Promise<FlexResult> {
     try {
+      for (const ticks of earlier) await ticks.ended();
       await this.processItems();
       return this.result();
     } catch (thrown) {
       return causedBy(thrown, this.result(String(own(thrown, 'message') || thrown)));
     } finally {
+      this.ticks.stop();
       await this.session.close();
     }
   }
@@ -94,11 +82,11 @@ class FlexRun {
 
   private async processItems(): Promise<void> {
     const { documents, options } = this.workspace;
-    const { signal } = this.handle;
+    const { signal } = this.ticks;
     for (const stale of documents.list('flex/item/')) documents.delete(stale);
     for (const [index, item] of this.dataset.entries()) documents.set(`flex/item/${index}`, { item });
     for (; this.itemIndex < this.dataset.length; this.itemIndex++) {
-      if (!options.autoTick) await this.ticks.take(signal);
+      if (!options.autoTick) await this.ticks.take();
       await yieldIfBusy();
       signal.throwIfAborted();
       for (const name of WORKING_SECTIONS) documents.delete(`flex/${name}`);
@@ -109,13 +97,15 @@ class FlexRun {
   private async runStage(stage: Stage, item: unknown): Promise<void> {
     const { workspace, itemIndex } = this;
     const { options } = workspace;
-    const { signal, emit } = this.handle;
+    const { signal } = this.ticks;
     const toolbox = toolboxFor(workspace, item, signal);
     if (!options[ADAPTER_OF[stage]] && wantsAgent(options)) {
+      if (this.ticks.areLast) this.ticks.stop();
+      signal.throwIfAborted();
       this.agent ??= await openAgent(options, this.session);
       await runAgent(this.agent, { stage, item, workspace, toolbox, signal });
-    } else await toolbox[`flex_${stage}`]({});
-    if (options.debug) emit({ type: 'DEBUG', content: { itemIndex, stage } });
+    } else await this.ticks.during(() => toolbox[`flex_${stage}`]({}));
+    if (options.debug) this.handle.emit({ type: 'DEBUG', content: { itemIndex, stage } });
   }
 }
 
@@ -162,7 +152,8 @@ export function createFlexTool(options: FlexOptions = {}): FlexTool {
   checkStores(options);
   const documents = options.state?.docStore ?? createDocumentStore();
   const experiences = openExperiences(options, documents, options.state?.textStore);
-  let run: FlexRun | undefined;
+  /** Of the current run, which is the last, and of any that were cancelled with ticks in hand. */
+  let running: Ticks[] = [];
 
   const tool = createTool<FlexResult>({
     name: 'flex',
@@ -172,17 +163,24 @@ export function createFlexTool(options: FlexOptions = {}): FlexTool {
       schema: { dataset: { type: 'array' } },
     },
     busyMessage: 'Already running',
-    tick: () => run?.ticks.add(),
+    tick: () => (options.autoTick ? undefined : running.at(-1)?.add()),
+    abort() {
+      for (const ticks of running) ticks.stop();
+    },
     call(args, handle) {
       refuseBudget(args);
       const dataset = args.dataset ?? options.dataset ?? [];
       if (!Array.isArray(dataset)) throw new FrameError('The dataset must be an array');
+      let run: FlexRun;
       try {
         run = new FlexRun({ options, documents, experiences }, [...dataset], handle);
       } catch (error) {
         throw new FrameError(messageOf(error), { cause: error });
       }
-      return dataset.length === 0 ? run.result() : run.finish();
+      if (dataset.length === 0) return run.result();
+      const earlier = running.filter(({ signal }) => !signal.aborted);
+      running = [...earlier, run.ticks];
+      return run.finish(earlier);
     },
   });
 

@@ -144,6 +144,8 @@ export function toolboxFor(workspace: Workspace, current: unknown, signal: Abort
     async flex_update(args) {
       const given = { experiences: section('experiences'), ...outcome(args) };
       const payload = { ...given, score: Number(args.score ?? section('score') ?? given.success), library };
+      // An agent adds to what the caller's own explorer reported, and cannot leave it out.
+      if (options.explorer && !options.updater) experiences.apply(section('experiences'));
       return {
         added: experiences.apply(await adapted('update', payload, payload.experiences)),
       };

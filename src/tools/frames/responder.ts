@@ -19,6 +19,8 @@ export interface Behaviour {
   answer(frame: Frame, handle: CallHandle): MaybePromise<Frame>;
   /** Runs on each `TICK`. */
   tick?(): void;
+  /** Runs on each `ABORT`, for work that outlives a cancelled call. */
+  abort?(): void;
   /** Allows one call at a time: another gets an `ERROR` frame with this message. */
   busyMessage?: string;
 }
@@ -117,8 +119,10 @@ export function createResponder(behaviour: Behaviour): FrameDuplex {
     if (type === 'DESCRIBE') send(id, { type: 'DESCRIPTION', content: behaviour.description });
     else if (type === 'TICK') behaviour.tick?.();
     else if (type === 'CANCEL') cancel(id);
-    else if (type === 'ABORT') cancel(undefined);
-    else if (type === behaviour.trigger) {
+    else if (type === 'ABORT') {
+      behaviour.abort?.();
+      cancel(undefined);
+    } else if (type === behaviour.trigger) {
       const refusal = closing ? 'The tool has ended' : calls.size > 0 ? behaviour.busyMessage : undefined;
       if (refusal) send(id, errorFrame(refusal));
       else start(frame, id);

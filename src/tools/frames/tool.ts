@@ -8,7 +8,7 @@ export interface ToolInvocation extends CallHandle {
   name: string | undefined;
 }
 
-export interface ToolSpec extends Pick<Behaviour, 'tick' | 'busyMessage'> {
+export interface ToolSpec extends Pick<Behaviour, 'tick' | 'abort' | 'busyMessage'> {
   name: string;
   /** Joins `name` in the `DESCRIPTION` frame. */
   describe?: { description?: string; capabilities?: string[]; schema?: unknown; [key: string]: unknown };
@@ -69,6 +69,7 @@ export function createTool<Result = unknown>(spec: ToolSpec): Tool<Result> {
     description: { name: spec.name, ...spec.describe },
     answer,
     tick: spec.tick,
+    abort: spec.abort,
     busyMessage: spec.busyMessage,
   });
   return { ...duplex, _toolName: spec.name };
