@@ -3,6 +3,7 @@ import { compileTemplate } from '../expr/template.ts';
 import { createReader, ignoresNormalForm } from './answer/reader.ts';
 import { shapeOf } from './answer/shape.ts';
 import { compileChain } from './chain.ts';
+import { compileClasses } from './classes.ts';
 import { compileCritic } from './critic.ts';
 import { identityOf } from './identity.ts';
 import { assertColumns, assertLabels, compileGenerator, datasetRows, generatedRows } from './instances.ts';
@@ -154,6 +155,7 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
     visible: visibility.names,
     maxTokens: spec.maxTokens,
     labels: shape.labels,
+    ...compileClasses(spec, reader),
     answerSchema: shape.schema,
     hasFields: shape.hasFields,
     slices: slices.tests.map((test) => ({ name: test.name, runtime: routes.includes(test) })),

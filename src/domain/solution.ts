@@ -14,7 +14,11 @@ function partsOf(rule: RuleSpec, instance: Instance): Part[] {
   return expectedFields(rule, instance).map(([name, value]) => [[...path, ...name.split('.')], value]);
 }
 
-function assemble(parts: readonly Part[]): Json {
+/** All that the rules know of a right answer. */
+export const keyPartsOf = (spec: ValidSpec, instance: Instance): Part[] =>
+  rulesOf(spec).flatMap((rule) => partsOf(rule, instance));
+
+export function assemble(parts: readonly Part[]): Json {
   const whole = parts.find(([path]) => path.length === 0);
   if (whole) return whole[1];
   const below = (name: string) =>
@@ -26,7 +30,7 @@ function assemble(parts: readonly Part[]): Json {
 export function solutionOf(spec: ValidSpec, instance: Instance): string | undefined {
   if (spec.solutionRef !== undefined) return asText(ownPath(instance, spec.solutionRef) ?? '') || undefined;
   const rules = rulesOf(spec);
-  const parts = rules.flatMap((rule) => partsOf(rule, instance));
+  const parts = keyPartsOf(spec, instance);
   if (parts.length === 0) return undefined;
   const solution = assemble(parts);
   const needed = rules.flatMap((rule) => rule.field ?? (rule.type === 'required_fields' ? rule.fields : []));

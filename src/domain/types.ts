@@ -40,6 +40,27 @@ export interface Slice {
   runtime: boolean;
 }
 
+/**
+ * How to read and write answers that are labels. Equal labels are equal text: each is spelled as its `one_of` rule
+ * spells it or, where no rule lists it, as `normalize` does (in lower case, by default).
+ */
+export interface Classes {
+  /** Absent if no rule lists them. The keys then tell which there are, and whether they are few enough. */
+  labels: readonly string[] | undefined;
+  /** Whether an answer is a set of labels, perhaps empty, and not exactly one. */
+  several: boolean;
+  /** The field of a JSON answer that holds the labels, if they are not the answer itself. */
+  field: string | undefined;
+  /** Whether labels alone make an answer. If not, `replyFor` leaves out fields that the rules ask for. */
+  isWholeAnswer: boolean;
+  /** The label that one value names, such as a label typed on the command line. */
+  labelOf(value: Json): string | undefined;
+  /** An answer's labels, sorted; `undefined` if it gives something that is no label. */
+  labelsOf(answer: Answer): string[] | undefined;
+  /** A reply that gives these labels. */
+  replyFor(labels: readonly string[]): string;
+}
+
 /** What a running protocol may know of a domain. Nothing here reads an answer key. */
 export interface DomainView {
   name: string;
@@ -49,6 +70,8 @@ export interface DomainView {
   maxTokens: number | undefined;
   /** The allowed answers, when a `one_of` rule lists them for the whole answer. */
   labels: readonly string[] | undefined;
+  /** Set if an answer, or one field of it, is a label or a set of labels. */
+  classes: Classes | undefined;
   /** A JSON Schema for constrained output: `{ enum: labels }`, a schema rule's, or one made of field names. */
   answerSchema: JsonObject | undefined;
   /** Whether answers are JSON objects, so that a vote can be held per field. */
@@ -98,6 +121,8 @@ export interface Domain extends DomainView {
   grade(answer: Answer, instance: Instance): MaybePromise<Verdict>;
   /** A right answer as a model should write it, if the instance holds one. */
   solutionOf(instance: Instance): string | undefined;
+  /** The labels of an instance's key, as `classes.labelsOf` gives those of an answer. */
+  keyLabelsOf(instance: Instance): string[] | undefined;
   /** The first slice that holds, or `other`. */
   sliceOf(instance: Instance): string;
 }

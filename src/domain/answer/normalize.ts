@@ -77,7 +77,7 @@ const BOLD_LIST = /^\*\*([^*]+)\*\*\.?$/;
 const BRACKETED_LIST = /^\[([^[\]]+)\]\.?$/;
 
 /** The members of a JSON array, a Python list, or a list in words. */
-function membersOf(text: string): string[] {
+export function membersOf(text: string): string[] {
   const list = (afterAnswerMarker(text) ?? text).trim().replace(BOLD_LIST, '$1');
   const json = wholeJson(text) ?? wholeJson(canonicalPython(list) ?? '') ?? embeddedJson(list, true);
   if (Array.isArray(json)) return json.map(asText);
