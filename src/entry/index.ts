@@ -6,22 +6,27 @@ export { loadDomain } from '../domain/load.ts';
 export type { DomainSpec } from '../domain/spec.ts';
 export type { Domain, Instance, Verdict } from '../domain/types.ts';
 export { grow } from '../grow/grow.ts';
-export type { GrowOptions } from '../grow/options.ts';
 export type { GrowResult } from '../grow/result.ts';
-export { type LearnOptions, type LearnResult, learn } from '../learn/learn.ts';
+export { type LearnResult, learn } from '../learn/learn.ts';
 export { fromAiSdk } from '../model/ai-sdk.ts';
 export { resolveModel } from '../model/resolve.ts';
 export type { CallContext, Model, ModelRequest, NamedModel, Reply } from '../model/types.ts';
-export { type ChainOptions, type ChainResult, runChain } from '../operations/chain.ts';
+export { type ChainResult, runChain } from '../operations/chain.ts';
 export {
-  type CertifyOptions,
   type CertifyResult,
   certify,
-  type EvaluateOptions,
   type EvaluateResult,
   evaluate,
 } from '../operations/evaluate.ts';
-export { type RunOptions, type RunRow, run } from '../operations/run.ts';
+export { type RunRow, run } from '../operations/run.ts';
 export { parseProtocol } from '../protocol/parse.ts';
 export { printProtocol } from '../protocol/print.ts';
 export type { Protocol } from '../protocol/types.ts';
+export type {
+  CertifyOptions,
+  ChainOptions,
+  EvaluateOptions,
+  GrowOptions,
+  LearnOptions,
+  RunOptions,
+} from '../session/options.ts';

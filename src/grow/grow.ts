@@ -39,11 +39,12 @@ interface Decision {
 
 /** Checks the options, and runs `work` on the plan that they make. */
 async function withPlan<T>(options: GrowOptions, work: (plan: Plan) => Promise<T> | T): Promise<T> {
-  checkOptions(options, ['domain', 'models', 'target']);
+  const warnings = checkOptions('grow', options);
   const { models, extraModels = [] } = options;
-  return inSession({ ...options, model: models[0], models: [...models, ...extraModels] }, async (session) =>
-    work(await makePlan(session, options)),
-  );
+  return inSession({ ...options, model: models[0], models: [...models, ...extraModels] }, async (session) => {
+    session.warn(...warnings);
+    return work(await makePlan(session, options));
+  });
 }
 
 function annotated({ protocol }: Candidate, { bench, goal }: Plan): Protocol {

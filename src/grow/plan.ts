@@ -11,7 +11,7 @@ import { duplicatesWarning, type Row, splitDomain, unseenBy } from '../measure/s
 import type { NamedModel } from '../model/types.ts';
 import { examplesFrom, lacksLessons, protocolFrom, withExamples } from '../operations/inputs.ts';
 import type { Protocol } from '../protocol/types.ts';
-import { completeGoal, type Goal, requireCount, requireShare } from '../session/options.ts';
+import { completeGoal, type Goal } from '../session/options.ts';
 import { nameOf, type Session } from '../session/session.ts';
 import type { Experience } from './build.ts';
 import type { GrowOptions } from './options.ts';
@@ -48,16 +48,9 @@ export interface SearchPlan {
   experience: Experience;
 }
 
-function checkChain({ chain }: GrowOptions): void {
-  if (!chain) return;
-  requireCount(settingName('--steps', 'chain.steps'), chain.steps);
-  requireShare('--chain-target', chain.target);
-}
-
 export async function makePlan(session: Session, options: GrowOptions): Promise<Plan> {
   const goal = completeGoal(options);
-  const maxCalls = requireCount('--max-calls-per-task', options.maxCallsPerTask ?? DEFAULT_MAX_CALLS);
-  checkChain(options);
+  const maxCalls = options.maxCallsPerTask ?? DEFAULT_MAX_CALLS;
   if (options.models.length === 0)
     throw new InputError(
       settingName('--model', 'models'),

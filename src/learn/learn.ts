@@ -9,9 +9,9 @@ import type { Domain } from '../domain/types.ts';
 import { type Changes, frozen, type Library, teach } from '../experience/library.ts';
 import { LibraryFile } from '../experience/library-file.ts';
 import { Bench } from '../measure/bench.ts';
-import { duplicatesWarning, type Row, type SplitOptions, splitDomain } from '../measure/split.ts';
+import { duplicatesWarning, type Row, splitDomain } from '../measure/split.ts';
 import { checkOptions } from '../session/check-options.ts';
-import { type ModelChoice, requireCount, type SharedOptions } from '../session/options.ts';
+import type { LearnOptions } from '../session/options.ts';
 import { type Evidence, inSession, nameOf, type Session } from '../session/session.ts';
 import { markSearched } from '../store/looks.ts';
 import { createPipeline } from './pipeline.ts';
@@ -19,24 +19,6 @@ import { type Attempt, isRight, type Learner, learningStages } from './stages.ts
 
 const DEFAULT_CAPACITY = 1000;
 const DEFAULT_LESSON_TOKENS = 200;
-
-export interface LearnOptions extends SharedOptions, SplitOptions {
-  /** A domain, the path of its file, or `preset:NAME`. */
-  domain: Domain | string;
-  model: ModelChoice;
-  /** The path of the library to create, or to go on with. Defaults to `lessons.yaml`. */
-  library?: string;
-  /** The model that words general advice. Defaults to `model`; `false` makes every lesson in code. */
-  distiller?: ModelChoice | false;
-  /** The most training rows to learn from, counting those of earlier runs. */
-  rows?: number;
-  /** Defaults to 1,000. */
-  maxLessons?: number;
-  /** The most tokens of lessons in one prompt. Defaults to 200. */
-  lessonTokens?: number;
-  /** Holds answers to the domain's labels or schema, as an action's `constrain` does. */
-  constrain?: boolean;
-}
 
 export interface LearnResult {
   /** `stopped` by a budget or an outage. The same call resumes. */
@@ -64,7 +46,6 @@ type Tally = Changes & LearnResult['correct'] & { learned: number; faults: Error
 const batchSizeFor = ({ rows }: Library) => Math.min(32, Math.max(4, Math.floor(rows.size / 4)));
 
 async function trainingRows(session: Session, domain: Domain, options: LearnOptions): Promise<Row[]> {
-  const limit = options.rows === undefined ? undefined : requireCount('--rows', options.rows);
   const split = await splitDomain(domain, options);
   const warning = duplicatesWarning(split);
   if (warning) session.warn(warning);
@@ -75,12 +56,12 @@ async function trainingRows(session: Session, domain: Domain, options: LearnOpti
       `Add rows, or lower ${setting('--sealed')}.`,
     );
   }
-  return shuffled(seededRandom('learn', session.seed), split.training).slice(0, limit);
+  return shuffled(seededRandom('learn', session.seed), split.training).slice(0, options.rows);
 }
 
 async function learnerFor(session: Session, domain: Domain, options: LearnOptions): Promise<Learner> {
   const { model, distiller = model, constrain = false } = options;
-  const lessonTokens = requireCount('--lesson-tokens', options.lessonTokens ?? DEFAULT_LESSON_TOKENS);
+  const lessonTokens = options.lessonTokens ?? DEFAULT_LESSON_TOKENS;
   if (constrain && !domain.answerSchema) {
     const remedy = 'Add a `one_of`, `json_schema` or `fields` rule to the domain, or leave this out.';
     throw new InputError(settingName('--constrain'), 'the domain gives no shape for answers', remedy);
@@ -145,9 +126,10 @@ async function learnRows(learner: Learner, file: LibraryFile, rows: Row[], capac
  * saved together after each batch, so an interrupted call resumes with none lost or doubled.
  */
 export async function learn(options: LearnOptions): Promise<LearnResult> {
-  checkOptions(options, ['domain', 'model']);
+  const warnings = checkOptions('learn', options);
   return inSession(options, async (session) => {
-    const capacity = requireCount('--max-lessons', options.maxLessons ?? DEFAULT_CAPACITY);
+    session.warn(...warnings);
+    const capacity = options.maxLessons ?? DEFAULT_CAPACITY;
     const { library = 'lessons.yaml' } = options;
     if (!library)
       throw new InputError(settingName('--library'), 'no path was given', 'Give one, such as lessons.yaml.');

@@ -4,7 +4,7 @@ import { asText, canonicalJson, fingerprint, own } from '../core/json.ts';
 import type { Domain, Instance } from '../domain/types.ts';
 import type { Task } from '../engine/types.ts';
 import type { Protocol } from '../protocol/types.ts';
-import { requireCount, requireShare } from '../session/options.ts';
+import { requireCount, requireShare, type SplitOptions } from '../session/options.ts';
 
 export const DEFAULT_SEALED = 0.5;
 export const GENERATED_INSTANCES = 600;
@@ -17,12 +17,7 @@ export interface Row {
   instance: Instance;
 }
 
-export interface SplitOptions {
-  /** The share of rows that is sealed. Defaults to 0.5. */
-  sealed?: number;
-  /** The most rows to measure on, sealed ones included; or how many a generator makes. */
-  instances?: number;
-}
+export type { SplitOptions };
 
 export interface Split {
   sealedShare: number;

@@ -2,26 +2,19 @@ import { subjectOf } from '../certify/certificate.ts';
 import { yieldIfBusy } from '../core/async.ts';
 import { addCost, type Cost, NO_COST } from '../core/cost.ts';
 import { InputError, StoppedError, VerifierError } from '../core/errors.ts';
-import { fingerprint, type JsonObject } from '../core/json.ts';
+import { fingerprint } from '../core/json.ts';
 import { setting } from '../core/settings.ts';
 import type { Chain, Domain, Instance } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
 import type { Outcome, Result } from '../engine/types.ts';
 import type { Reply } from '../model/types.ts';
 import { checkOptions } from '../session/check-options.ts';
-import { requireCount, type SharedOptions } from '../session/options.ts';
+import type { ChainOptions } from '../session/options.ts';
 import { type Evidence, inSession } from '../session/session.ts';
 import { openJournal } from '../store/draws.ts';
-import { loadInputs, type ProtocolOptions, warnOfDrift } from './inputs.ts';
+import { loadInputs, warnOfDrift } from './inputs.ts';
 
 const STEPS_PER_CHECKPOINT = 1000;
-
-export interface ChainOptions extends SharedOptions, ProtocolOptions {
-  /** What the domain makes its first state from, such as `{ disks: 20 }`. */
-  start?: JsonObject;
-  /** Ends this call after so many steps in all. */
-  steps?: number;
-}
 
 interface Progress {
   /** The last state reached. */
@@ -76,9 +69,10 @@ async function advance(
 
 /** Runs a chain to its end. The store keeps a checkpoint and the draws since, so the same call resumes. */
 export async function runChain(options: ChainOptions): Promise<ChainResult> {
-  checkOptions(options, ['protocol', 'domain']);
+  const warnings = checkOptions('runChain', options);
   return inSession(options, async (session) => {
-    const lastStep = options.steps === undefined ? Infinity : requireCount('--steps', options.steps);
+    session.warn(...warnings);
+    const lastStep = options.steps ?? Infinity;
     const { protocol, domain } = await loadInputs(options);
     const { chain } = domain;
     if (!chain)

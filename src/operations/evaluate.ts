@@ -12,17 +12,13 @@ import { duplicatesWarning, type Row, splitDomain, unseenBy } from '../measure/s
 import { printProtocol } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { checkOptions } from '../session/check-options.ts';
-import { completeGoal, type Goal, requireShare, type SharedOptions } from '../session/options.ts';
+import type { CertifyOptions, EvaluateOptions } from '../session/options.ts';
+import { completeGoal } from '../session/options.ts';
 import { type Evidence, inSession, type Session } from '../session/session.ts';
 import { markSearched } from '../store/looks.ts';
-import { loadInputs, type ProtocolOptions, warnOfDrift } from './inputs.ts';
+import { loadInputs, warnOfDrift } from './inputs.ts';
 
 const FAILURES_OF_EACH_KIND = 3;
-
-export interface EvaluateOptions extends SharedOptions, ProtocolOptions, Omit<Goal, 'target'> {
-  /** Defaults to `search`. Any other opens sealed rows, and counts as a look at them. */
-  split?: 'search' | 'sealed' | 'all';
-}
 
 export interface FailureExample {
   outcome: Grade;
@@ -38,11 +34,6 @@ export interface EvaluateResult extends Evaluation {
   /** A few of each kind, from unsealed rows only. */
   failures: FailureExample[];
   warnings: string[];
-}
-
-export interface CertifyOptions extends SharedOptions, ProtocolOptions, Goal {
-  /** Defaults to `sealed`. Use `all` for fresh rows that nothing was tuned on. */
-  split?: 'sealed' | 'all';
 }
 
 export interface CertifyResult {
@@ -105,11 +96,10 @@ async function measureUnsealed(bench: Bench, protocol: Protocol, rows: readonly 
 
 /** Measures one protocol. */
 export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult> {
-  checkOptions(options, ['protocol', 'domain']);
+  const warnings = checkOptions('evaluate', options);
   return inSession(options, async (session) => {
-    const confidence = requireShare('--confidence', options.confidence ?? 0.95);
-    const minCoverage = requireShare('--min-coverage', options.minCoverage ?? 1, { orOne: true });
-    const side = options.split ?? 'search';
+    session.warn(...warnings);
+    const { confidence = 0.95, minCoverage = 1, split: side = 'search' } = options;
     const { protocol, bench, rows, search, sealed, id } = await setUp(session, options, side);
     if (rows.length === 0)
       throw new InputError(
@@ -153,11 +143,12 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
 
 /** Tests one protocol against a target, with no search. */
 export async function certify(options: CertifyOptions): Promise<CertifyResult> {
-  checkOptions(options, ['protocol', 'domain', 'target']);
+  const warnings = checkOptions('certify', options);
   const side: string = options.split ?? 'sealed';
   if (side !== 'sealed' && side !== 'all')
     throw new InputError('split', 'search rows cannot certify', 'Give sealed, or all for fresh rows.');
   return inSession(options, async (session) => {
+    session.warn(...warnings);
     const goal = completeGoal(options);
     const { protocol, bench, rows, id, share } = await setUp(
       session,

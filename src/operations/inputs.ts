@@ -13,19 +13,11 @@ import { isSealedAt, type Row, type SplitOptions, splitDomain } from '../measure
 import { checkProtocol } from '../protocol/check.ts';
 import { parseProtocol } from '../protocol/parse.ts';
 import { actionsOf, type Example, type Protocol } from '../protocol/types.ts';
+import type { ProtocolOptions } from '../session/options.ts';
 import type { Session } from '../session/session.ts';
 
 /** Keeps a protocol file, which carries its examples, to a size that can be read and committed. */
 const MOST_EXAMPLES = 2000;
-
-export interface ProtocolOptions extends SplitOptions {
-  /** A protocol, or the path of a `.bt` file. */
-  protocol: Protocol | string;
-  /** A domain, the path of its file, or `preset:NAME`. */
-  domain: Domain | string;
-  /** The path of a library, for a protocol that asks for lessons and carries none. */
-  library?: string;
-}
 
 export function protocolFrom(protocol: Protocol | string): Protocol {
   if (typeof protocol === 'string') return parseProtocol(readTextFile(protocol), protocol);

@@ -12,21 +12,16 @@ import { taskOf } from '../measure/split.ts';
 import { traceOf } from '../measure/traces.ts';
 import { onAbort } from '../model/waiting.ts';
 import { checkOptions } from '../session/check-options.ts';
-import type { SharedOptions } from '../session/options.ts';
+import type { RunOptions } from '../session/options.ts';
 import { Session } from '../session/session.ts';
 import { drawLog } from '../store/draws.ts';
 import { productionTraces } from '../store/runs.ts';
-import { loadInputs, type ProtocolOptions, warnOfDrift } from './inputs.ts';
+import { loadInputs, warnOfDrift } from './inputs.ts';
 
 /** Rows may finish out of order. This many for each call in flight keeps a slow one from stalling the rest. */
 const ROWS_PER_SLOT = 4;
 /** Draws are stored one by one. Traces can wait, since a rerun rebuilds them for free. */
 const TRACES_PER_WRITE = 64;
-
-export interface RunOptions extends SharedOptions, ProtocolOptions {
-  /** Rows, or the path of a data file. They need no labels. */
-  input: string | Iterable<object> | AsyncIterable<object>;
-}
 
 export interface RunRow {
   /** The row's place in the input, from 0. */
@@ -89,8 +84,9 @@ async function* abortable<T>(source: AsyncGenerator<T>, signal: AbortSignal | un
  * only for what is new. At a row that cannot be read it throws, after the answers to all rows before it.
  */
 export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
-  checkOptions(options, ['protocol', 'domain', 'input']);
+  const warnings = checkOptions('run', options);
   const session = new Session(options);
+  session.warn(...warnings);
   let traces: ReturnType<typeof productionTraces> | undefined;
   try {
     const { protocol, domain } = await loadInputs(options);

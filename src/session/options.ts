@@ -1,62 +1,28 @@
-import { InputError } from '../core/errors.ts';
-import { settingName } from '../core/settings.ts';
-import type { NamedModel, Price } from '../model/types.ts';
+import type { NamedModel } from '../model/types.ts';
+import { type OptionsOf, outOfRange, requireShare } from './option-kinds.ts';
+import type * as tables from './option-tables.ts';
 
-/** A `provider:name`, or a model object. */
-export type ModelChoice = string | NamedModel;
+export { type ModelChoice, requireCount, requireShare } from './option-kinds.ts';
 
-/** What every function that calls models accepts. */
-export interface SharedOptions {
-  /** The model of actions that name none. */
-  model?: ModelChoice;
-  /** Model objects, which protocols know by their `name`. */
-  models?: readonly ModelChoice[];
-  /** Dollars per million tokens, by model name. */
-  prices?: Readonly<Record<string, Price>>;
-  /** A ceiling on what this one call of the function newly pays. */
-  budget?: { usd?: number; tokens?: number; calls?: number };
-  /** The most calls in flight to each model. Defaults to 8. */
-  concurrency?: number;
-  /** Orders search rows and recorded samples. Defaults to 0. */
-  seed?: number;
-  /** The store's folder, `.espalier` by default, or `false` to keep nothing. */
-  store?: string | false;
-  signal?: AbortSignal;
-  /** Gets a line that replaces the one before, unless that one was `lasting`. */
-  onProgress?: (line: string, lasting?: boolean) => void;
-  /** Gets each warning once. */
-  onWarning?: (warning: string) => void;
+interface InternalOptions {
   /** @internal Finds a model before the built-in prefixes do. */
   findModel?: (name: string) => Promise<NamedModel | undefined>;
 }
 
+export interface SharedOptions
+  extends OptionsOf<typeof tables.SHARED & typeof tables.MODEL>,
+    InternalOptions {}
+export interface SplitOptions extends OptionsOf<typeof tables.SPLIT> {}
 /** What a certificate is asked to show. */
-export interface Goal {
-  /** The accuracy to exceed. */
-  target: number;
-  /** Defaults to 0.95. */
-  confidence?: number;
-  /** Under 1, the protocol may abstain, and must answer at least this share. Defaults to 1. */
-  minCoverage?: number;
-}
+export interface Goal extends OptionsOf<typeof tables.GOAL> {}
 
-/** `name` is a setting's flag, or any other place. */
-const outOfRange = (name: string, value: number, remedy: string) =>
-  new InputError(name.startsWith('--') ? settingName(name) : name, `${value} is out of range`, remedy);
-
-export function requireShare(flag: string, value: number, { orOne = false } = {}): number {
-  if (typeof value === 'number' && value > 0 && (value < 1 || (orOne && value === 1))) return value;
-  const remedy =
-    value > 1 && value < 100
-      ? `For ${value}%, write ${Number((value / 100).toPrecision(12))}.`
-      : `Give a number above 0 and ${orOne ? 'at most' : 'below'} 1, such as 0.9.`;
-  throw outOfRange(flag, value, remedy);
-}
-
-export function requireCount(flag: string, value: number): number {
-  if (Number.isInteger(value) && value >= 1) return value;
-  throw outOfRange(flag, value, 'Give a whole number of at least 1.');
-}
+export interface ProtocolOptions extends OptionsOf<typeof tables.PROTOCOL>, SplitOptions {}
+export interface GrowOptions extends OptionsOf<typeof tables.GROW>, InternalOptions {}
+export interface EvaluateOptions extends OptionsOf<typeof tables.EVALUATE>, InternalOptions {}
+export interface CertifyOptions extends OptionsOf<typeof tables.CERTIFY>, InternalOptions {}
+export interface RunOptions extends OptionsOf<typeof tables.RUN>, SplitOptions, InternalOptions {}
+export interface ChainOptions extends OptionsOf<typeof tables.RUN_CHAIN>, SplitOptions, InternalOptions {}
+export interface LearnOptions extends OptionsOf<typeof tables.LEARN>, InternalOptions {}
 
 export function requireBudget(budget: NonNullable<SharedOptions['budget']>): typeof budget {
   for (const [unit, limit = 0] of Object.entries(budget)) {

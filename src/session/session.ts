@@ -17,7 +17,8 @@ import type { Protocol } from '../protocol/types.ts';
 import type { Database } from '../store/database.ts';
 import { type DrawLog, drawLog } from '../store/draws.ts';
 import { DEFAULT_STORE, openStore } from '../store/store.ts';
-import { checkOption } from './check-options.ts';
+import { checkType } from './check-options.ts';
+import { SHARED } from './option-tables.ts';
 import { type ModelChoice, requireBudget, requireCount, type SharedOptions } from './options.ts';
 import { filingOf, withStoredDraws } from './stored-draws.ts';
 
@@ -58,7 +59,7 @@ export class Session {
   private lastProgress = { stage: '', at: 0 };
 
   constructor(options: SharedOptions) {
-    checkOption('budget', options.budget);
+    checkType('budget', SHARED.budget, options.budget);
     this.options = options;
     for (const choice of [options.model, ...(options.models ?? [])]) {
       if (typeof choice === 'object') addByName(this.supplied, choice);
@@ -149,10 +150,12 @@ export class Session {
         : 'measured';
   }
 
-  warn(warning: string): void {
-    if (this.warnings.has(warning)) return;
-    this.warnings.add(warning);
-    this.options.onWarning?.(warning);
+  warn(...warnings: string[]): void {
+    for (const warning of warnings) {
+      if (this.warnings.has(warning)) continue;
+      this.warnings.add(warning);
+      this.options.onWarning?.(warning);
+    }
   }
 
   progress(stage: string, done?: number, total?: number): void {
@@ -196,7 +199,7 @@ export class Session {
   }
 
   private relay({ warnings = [] }: Reply): void {
-    for (const warning of warnings) this.warn(warning);
+    this.warn(...warnings);
   }
 
   /** When a model without a declared price is called, a price that names no model may have been meant for it. */

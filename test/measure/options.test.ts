@@ -58,3 +58,26 @@ it('names an option to a program, and its flag on the command line', async () =>
   await expect(evaluate({ ...usual(), budget: { calls: 1 } })).rejects.toThrow('budget.calls 1 is reached');
   expect((await cli(`${line} --budget-calls 1`)).stderr).toContain('--budget-calls 1 is reached');
 });
+
+it.each([
+  ['evaluate', 'rows'],
+  ['certify', 'maxCallsPerTask'],
+  ['grow', 'steps'],
+  ['learn', 'maxCallsPerTask'],
+  ['run', 'instances'],
+  ['runChain', 'rows'],
+])('%s warns that it ignores the limit `%s`, and of no other stray option', async (name, limit) => {
+  const warnings = [];
+  const stray = { [limit]: 3, start: {}, maxLessons: 5, onWarning: (warning) => warnings.push(warning) };
+  // Without a domain file, each function ends right after its options are checked.
+  await expect(FUNCTIONS[name]({ ...usual(), ...stray, domain: 'absent.yaml' })).rejects.toThrow(
+    'absent.yaml',
+  );
+  expect(warnings).toEqual([expect.stringContaining(`\`${limit}\` does not limit \`${name}\``)]);
+});
+
+it('keeps that warning in the result, and gives none for a limit that holds', async () => {
+  const { n, warnings } = await evaluate({ ...usual(), rows: 2, instances: 20 });
+  expect(n).toBeGreaterThan(2);
+  expect(warnings).toEqual([expect.stringMatching(/^`rows` does not limit `evaluate`.*`budget`/)]);
+});

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
-import { OPTION_SHAPES } from '../../src/session/check-options.ts';
+import { ALL_OPTIONS } from '../../src/session/check-options.ts';
 import { depotOf, numberIn, project, promptOf, protocolText, wrongDepotOf } from '../support/parcels.ts';
 import { keysOf, pin } from './pin.ts';
 import { programs } from './programs.ts';
@@ -77,8 +77,7 @@ it('keeps the commands and flags of both binaries', async () => {
   );
 });
 
-it('keeps the options of the functions that call models', () =>
-  pin(Object.keys(OPTION_SHAPES), 'options.txt'));
+it('keeps the options of the functions that call models', () => pin(ALL_OPTIONS.keys(), 'options.txt'));
 
 it('keeps the keys of --json', async () => {
   const { cwd, server } = await project((body) => replyTo(promptOf(body)), {

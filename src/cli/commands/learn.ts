@@ -2,7 +2,8 @@ import type { Command } from 'commander';
 import { InputError } from '../../core/errors.ts';
 import { formatPercent, formatSpend, plural } from '../../core/format.ts';
 import { shellCommand } from '../../core/shell.ts';
-import type { LearnOptions, LearnResult } from '../../learn/learn.ts';
+import type { LearnResult } from '../../learn/learn.ts';
+import type { LearnOptions } from '../../session/options.ts';
 import { addSharedFlags, collect, parseNumber, type SharedFlags } from '../flags.ts';
 import { EXIT, note, print, printJson, runCommand } from '../io.ts';
 

@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander';
 import { NO_COST } from '../../core/cost.ts';
 import { formatSpend, plural } from '../../core/format.ts';
 import type { JsonObject } from '../../core/json.ts';
-import type { ChainOptions } from '../../operations/chain.ts';
+import type { ChainOptions } from '../../session/options.ts';
 import { addModelFlag, addSharedFlags, parseNumber, type SharedFlags, splitPair } from '../flags.ts';
 import { EXIT, note, print, printJson, runCommand } from '../io.ts';
 import { addQueueFlag, hereOrQueued, type QueueFlags } from '../queue.ts';

@@ -3,7 +3,8 @@ import { addCost, type Cost, NO_COST } from '../../core/cost.ts';
 import { codeOf, InputError, type Stop, StoppedError, stopOf } from '../../core/errors.ts';
 import { fileError } from '../../core/files.ts';
 import type { Outcome } from '../../engine/types.ts';
-import { type RunOptions, type RunRow, run } from '../../operations/run.ts';
+import { type RunRow, run } from '../../operations/run.ts';
+import type { RunOptions } from '../../session/options.ts';
 import { MOST_CHARACTERS } from './results.ts';
 
 /** Leaves room for the rest of the result. */

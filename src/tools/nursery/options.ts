@@ -1,6 +1,6 @@
 import { InputError } from '../../core/errors.ts';
 import type { MaybePromise } from '../../core/json.ts';
-import { OPTION_SHAPES } from '../../session/check-options.ts';
+import { noSuchOption } from '../../session/check-options.ts';
 import { type ModelChoice, requireCount, type SharedOptions } from '../../session/options.ts';
 import { budgetNamesIn } from '../budget.ts';
 import { type Adapter, isAdapter } from '../frames/frame.ts';
@@ -48,8 +48,7 @@ export interface NurseryGrowOptions
 
 export function checkBudgetNames(options: NurseryGrowOptions): void {
   const name = budgetNamesIn(options).find((each) => each !== 'budget');
-  if (name)
-    throw new InputError(name, 'there is no such option', `Give \`budget\` ${OPTION_SHAPES.budget[1]}.`);
+  if (name) throw noSuchOption(name);
 }
 
 export function refuseCallBudget(args: object): void {

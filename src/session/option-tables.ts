@@ -1,0 +1,228 @@
+import { isRecord, type Json } from '../core/json.ts';
+import * as option from './option-kinds.ts';
+
+// The tables share one file because the compiler keeps the doc comment of a spread entry only within its file.
+
+const LIMITS = {
+  usd: option.amount('the most to spend in this invocation', { takes: '<dollars>' }),
+  tokens: option.amount('the most tokens to use in this invocation'),
+  calls: option.amount('the most calls to make in this invocation'),
+};
+
+const isLimit = ([unit, limit]: [string, unknown]) =>
+  Object.hasOwn(LIMITS, unit) && (limit === undefined || typeof limit === 'number');
+
+/** What every function that calls models accepts. */
+export const SHARED = {
+  /** Model objects, which protocols know by their `name`. */
+  models: option.models(),
+  /** Dollars per million tokens, by model name. */
+  prices: option.byName(option.price(), option.PRICE_EXAMPLE)('dollars per million input and output tokens', {
+    flag: '--price',
+    takes: '<model=in,out>',
+    words: "dollars per million tokens by model name, such as { 'openai:x': { input: 0.1, output: 0.4 } }",
+  }),
+  /** A ceiling on what this one call of the function newly pays. */
+  budget: option.group(LIMITS, {
+    fits: (value) => isRecord(value) && Object.entries(value).every(isLimit),
+    words: 'numbers under `usd`, `tokens` or `calls`, such as { usd: 2 }',
+  }),
+  /** The most calls in flight to each model. Defaults to 8. */
+  concurrency: option.count('calls in flight to each model (default: 8)'),
+  /** Orders search rows and recorded samples. Defaults to 0. */
+  seed: option.integer('orders search rows and recorded samples (default: 0)'),
+  /** The store's folder, `.espalier` by default, or `false` to keep nothing. */
+  store: option.orFalse(
+    option.path('where draws and traces are kept (default: .espalier)', { takes: '<folder>' }),
+  ),
+  signal: option.kind<AbortSignal>({
+    fits: (value) => option.has(value, 'throwIfAborted', 'function'),
+    words: 'an AbortSignal',
+  })(),
+  /** Gets a line that replaces the one before, unless that one was `lasting`. */
+  onProgress: option.callback<(line: string, lasting?: boolean) => void>(),
+  /** Gets each warning once. */
+  onWarning: option.callback<(warning: string) => void>(),
+};
+
+export const MODEL = {
+  /** The model of actions that name none. */
+  model: option.model('provider:name, for actions that name no model', {
+    parse(model: string, earlier: unknown): string {
+      if (earlier === undefined) return model;
+      throw new Error('Give one model here; to use several, name them in the protocol.');
+    },
+  }),
+};
+
+/** Which rows are measured. */
+export const SPLIT = {
+  /** The share of rows that is sealed. Defaults to 0.5. */
+  sealed: option.share('the share of rows kept for the certificate (default: 0.5)', { takes: '<share>' }),
+  /** The most rows to measure on, sealed ones included; or how many a generator makes. */
+  instances: option.count('measure on at most n rows, or generate n', { limitsSpending: true }),
+};
+
+/** The standard to which a protocol is measured. */
+export const STANDARD = {
+  /** Of the lower bound. Defaults to 0.95. */
+  confidence: option.share('of the lower bound (default: 0.95)'),
+  /** Under 1, the protocol may abstain, and must answer at least this share. Defaults to 1. */
+  minCoverage: option.shareOrOne('under 1, the protocol may abstain (default: 1)'),
+};
+
+export const GOAL = {
+  /** The accuracy to exceed. */
+  target: option.share('the accuracy to certify, such as 0.9', { required: true }),
+  ...STANDARD,
+};
+
+export const DOMAIN = {
+  /** A domain, the path of its file, or `preset:NAME`. */
+  domain: option.domain('a domain file, or preset:NAME', { required: true }),
+};
+
+export const PROTOCOL = {
+  /** A protocol, or the path of a `.bt` file. */
+  protocol: option.protocol('a .bt file', { required: true }),
+  ...DOMAIN,
+  /** The path of a library, for a protocol that asks for lessons and carries none. */
+  library: option.path('a file of lessons, for a protocol that asks for them and carries none'),
+};
+
+export const GROW = {
+  ...DOMAIN,
+  ...SHARED,
+  /** The models that protocols may use. The first also binds baseline actions that name none. */
+  models: option.models('provider:name of each model that protocols may use', {
+    required: true,
+    flag: '--model',
+  }),
+  ...GOAL,
+  /** Model objects that only a judge rule or the baseline names. No other protocol uses them. */
+  extraModels: option.models(),
+  /** The path of a library from `learn`. Its lessons are tried in prompts, and its rows score nothing. */
+  library: option.path('a file of lessons from `espalier learn`, to try in prompts'),
+  /** A protocol, or its path, to beat. It takes part in the search, and is shown beside the winner. */
+  baseline: option.protocol('a .bt file to beat'),
+  /** A model that writes instructions and trees from failures on training rows. No protocol calls it. */
+  proposer: option.model('a model that writes new instructions and trees from failures'),
+  /** The most model calls that one answer may take. Defaults to 32. */
+  maxCallsPerTask: option.count('the most calls that one answer may take (default: 32)', {
+    limitsSpending: true,
+  }),
+  /** For a chain: choose the vote margin so that all of `steps` are projected right with probability `target`. */
+  chain: option.group(
+    {
+      steps: option.count('for a chain: its length', { required: true, flag: '--steps' }),
+      target: option.share('for a chain: the projected chance that every step is right', { required: true }),
+    },
+    {
+      fits: (value) => option.has(value, 'steps', 'number') && option.has(value, 'target', 'number'),
+      words: 'its `steps` and `target`, such as { steps: 1000, target: 0.95 }',
+    },
+  ),
+  /** The folder to write the protocol, its certificate and the front to. Without one, no file is written. */
+  out: option.path('the folder for the results', { takes: '<folder>', preset: 'espalier-out' }),
+  /** `false` searches only, and leaves the sealed rows shut. */
+  certify: option.toggle(undefined, { helpIfFalse: 'search only, and leave the sealed rows shut' }),
+  ...SPLIT,
+};
+
+export const EVALUATE = {
+  ...PROTOCOL,
+  ...MODEL,
+  /** Defaults to `search`. Any other opens sealed rows, and counts as a look at them. */
+  split: option.choice(['search', 'sealed', 'all'])(
+    'which rows; any but search opens the sealed rows, which weakens every later certificate',
+    { takes: '<rows>' },
+  ),
+  ...STANDARD,
+  ...SPLIT,
+  ...SHARED,
+};
+
+export const CERTIFY = {
+  ...PROTOCOL,
+  ...MODEL,
+  ...GOAL,
+  /** Defaults to `sealed`. Use `all` for fresh rows that nothing was tuned on. */
+  split: option.choice(['sealed', 'all'])('`all` is for fresh rows', {
+    takes: '<rows>',
+    // `search` passes here, so that `certify` can say why it will not do.
+    fits: EVALUATE.split.fits,
+    words: EVALUATE.split.words,
+  }),
+  ...SPLIT,
+  ...SHARED,
+};
+
+const rows = option.kind<string | Iterable<object> | AsyncIterable<object>>({
+  fits: (value) => Symbol.iterator in Object(value) || Symbol.asyncIterator in Object(value),
+  words: 'the path of a data file, or a list of rows',
+  schema: (z) => z.union([z.array(z.record(z.string(), z.unknown())), z.string()]),
+});
+
+export const RUN = {
+  ...PROTOCOL,
+  ...MODEL,
+  /** Rows, or the path of a data file. They need no labels. */
+  input: rows("rows with the domain's visible fields, or the path of a data file of them", {
+    required: true,
+  }),
+  ...SHARED,
+};
+
+const PARAMETER: option.Option<Json> = {
+  fits: () => true,
+  words: 'a value',
+  parse: (text) => (/^-?\d+(\.\d+)?$/.test(text) ? Number(text) : text),
+};
+
+export const RUN_CHAIN = {
+  ...PROTOCOL,
+  ...MODEL,
+  /** What the domain makes its first state from, such as `{ disks: 20 }`. */
+  start: option.byName(PARAMETER, 'NAME=VALUE, such as disks=10')(
+    'for a chain: a parameter of its first state',
+    { takes: '<name=value>', words: 'an object, such as { disks: 10 }' },
+  ),
+  /** Ends this call after so many steps in all. */
+  steps: option.count('for a chain: pause after n steps', { limitsSpending: true }),
+  ...SHARED,
+};
+
+export const LEARN = {
+  ...DOMAIN,
+  /** The model that answers. */
+  model: option.model('provider:name of the model that answers', { required: true }),
+  /** The path of the library to create, or to go on with. Defaults to `lessons.yaml`. */
+  library: option.path('the library to create, or to go on with', { preset: 'lessons.yaml' }),
+  /** The model that words general advice. Defaults to `model`; `false` makes every lesson in code. */
+  distiller: option.orFalse(
+    option.model('the model that words general advice (default: --model)', {
+      helpIfFalse: 'make every lesson in code',
+    }),
+  ),
+  /** The most training rows to learn from, counting those of earlier runs. */
+  rows: option.count('learn from at most n training rows in all', { limitsSpending: true }),
+  /** The least useful lessons beyond this many are evicted. Defaults to 1,000. */
+  maxLessons: option.count('evict the least useful beyond this (default: 1000)'),
+  /** The most tokens of lessons in one prompt. Defaults to 200. */
+  lessonTokens: option.count('the most tokens of lessons in a prompt (default: 200)', {
+    limitsSpending: true,
+  }),
+  /** Holds answers to the domain's labels or schema, as an action's `constrain` does. */
+  constrain: option.toggle("hold answers to the domain's labels or schema"),
+  ...SPLIT,
+  ...SHARED,
+};
+
+export const OPERATIONS = {
+  grow: GROW,
+  evaluate: EVALUATE,
+  certify: CERTIFY,
+  run: RUN,
+  runChain: RUN_CHAIN,
+  learn: LEARN,
+};
