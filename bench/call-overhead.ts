@@ -1,5 +1,5 @@
 // The time that a library adds to one call of a loopback server, over bare `fetch`. Ours stores each draw and trace.
-// Usage: npx tsx bench/call-overhead.ts [--cpu]
+// Usage: npm run bench -- call-overhead [--cpu]
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -8,7 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { formatTable } from '../src/cli/table.ts';
-import { installNodePeers, versionOf } from './peers/install.ts';
+import { requirePeer, versionOf } from './peers/installed.ts';
 import { type Batch, timeInterleaved, verdict } from './peers/timing.ts';
 import { buildForBench } from './support/build.ts';
 
@@ -24,7 +24,7 @@ const REPLY = JSON.stringify({
   usage: { prompt_tokens: 30, completion_tokens: 1, total_tokens: 31 },
 });
 
-installNodePeers();
+requirePeer('node');
 const { axForward } = await import('./peers/ax.ts');
 const { defineDomain, parseProtocol, resolveModel, run }: typeof import('../src/entry/index.ts') =
   await import(pathToFileURL(join(buildForBench(), 'entry/index.js')).href);

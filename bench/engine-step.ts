@@ -1,9 +1,9 @@
 // The engine's own time for one step of a loop, beside other engines. None checkpoints or calls a model.
-// Usage: npx tsx bench/engine-step.ts [--cpu]
+// Usage: npm run bench -- engine-step [--cpu]
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { formatTable } from '../src/cli/table.ts';
-import { installNodePeers, versionOf } from './peers/install.ts';
+import { requirePeer, versionOf } from './peers/installed.ts';
 import { timeInterleaved, verdict } from './peers/timing.ts';
 import { buildForBench } from './support/build.ts';
 
@@ -11,7 +11,7 @@ const ROUNDS = 9;
 const STEPS = 1000;
 
 for (const name of Object.keys(process.env)) if (/^LANG(SMITH|CHAIN)_/.test(name)) delete process.env[name];
-installNodePeers();
+requirePeer('node');
 const peers = await import('./peers/engines.ts');
 const build = buildForBench();
 const built = (path: string) => import(pathToFileURL(join(build, path)).href);

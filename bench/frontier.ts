@@ -1,5 +1,5 @@
 // Cost per answer at equal held-out accuracy, beside four stopping rules.
-// npx tsx bench/frontier.ts [--splits 20] [--chart docs/images/frontier.svg]
+// npm run bench -- frontier [--splits 20] [--chart docs/images/frontier.svg]
 import { writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { execaNode } from 'execa';

@@ -1,5 +1,5 @@
 // `grow` on recorded CRUXEval draws through the CLI: what it certifies, and its time and memory at 1× and 10× the rows.
-// npx tsx bench/grow-scale.ts
+// npm run bench -- grow-scale
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { formatPercent, formatUsd } from '../src/core/format.ts';

@@ -1,6 +1,6 @@
 /**
  * Runs the whole Tower of Hanoi as a chain on a simulated model, straight through and again with a kill -9
- * halfway. Usage: npx tsx bench/hanoi.ts [--disks 20]
+ * halfway. Usage: npm run bench -- hanoi [--disks 20]
  */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';

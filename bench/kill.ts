@@ -1,5 +1,5 @@
 // Is anything lost to `kill -9`? Kills grow, learn and run at random moments against a loopback model, and resumes.
-// Usage: npx tsx bench/kill.ts [KILLS]
+// Usage: npm run bench -- kill [KILLS]
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';

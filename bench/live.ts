@@ -1,6 +1,6 @@
 // Held-out accuracy and tokens of Espalier and of prompt optimisers, on one small model and one search budget.
-// Usage: npx tsx bench/live.ts [--task NAME] [--budget TOKENS] [--model local:NAME]
-// It needs Python 3.10 or later, and micromamba or a llama-server named by LLAMA_SERVER. It resumes from
+// Usage: npm run bench -- live [--task NAME] [--budget TOKENS] [--model local:NAME]
+// It needs the peers `node`, `dspy` and `llama`, or for the last a llama-server named by LLAMA_SERVER. It resumes from
 // bench/.cache/live. Delete an arm's file there to run that arm again; replies that it already had are reused.
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -14,7 +14,7 @@ import { startLlamaServer } from './live/server.ts';
 import { TASKS, withSplit } from './live/tasks.ts';
 import type { ArmResult } from './live/types.ts';
 import { openDspy } from './peers/dspy.ts';
-import { CACHE, installNodePeers } from './peers/install.ts';
+import { CACHE, llamaServer, requirePeer } from './peers/installed.ts';
 
 const { values } = parseArgs({
   options: {
@@ -29,7 +29,10 @@ if (!(budget > 0) || !values.task.every((name) => TASKS.has(name))) {
   process.exit(2);
 }
 
-installNodePeers();
+// A missing peer is reported now, and not after the other arms have run.
+requirePeer('node');
+requirePeer('dspy');
+llamaServer();
 const { openAx } = await import('./peers/ax.ts');
 
 /** Ours comes first. */

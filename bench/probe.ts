@@ -1,5 +1,5 @@
 // Whether a model's confidence tells its right answers from its wrong ones, on the bundled example.
-// Usage: npx tsx bench/probe.ts [MODEL] [ROWS]
+// Usage: npm run bench -- probe [MODEL] [ROWS]
 import { fileURLToPath } from 'node:url';
 import { pick, seededRandom } from '../src/core/random.ts';
 import { loadDomain } from '../src/domain/load.ts';

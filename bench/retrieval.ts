@@ -1,5 +1,5 @@
 // The time to retrieve 200 tokens of lessons from libraries of three sizes.
-// Usage: npx tsx bench/retrieval.ts
+// Usage: npm run bench -- retrieval
 import { pick, seededRandom, shuffled } from '../src/core/random.ts';
 import { lessonsOf } from '../src/experience/distil.ts';
 import { lessonFinder } from '../src/experience/retrieve.ts';

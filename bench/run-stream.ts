@@ -1,5 +1,5 @@
 // Does `espalier run` stream? Times the real CLI, store on, with an instant simulated model in its process.
-// Usage: npx tsx bench/run-stream.ts [ROWS...]
+// Usage: npm run bench -- run-stream [ROWS...]
 import { spawnSync } from 'node:child_process';
 import { closeSync, openSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

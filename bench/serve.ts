@@ -1,4 +1,4 @@
-// Usage: npx tsx bench/serve.ts [SECONDS]
+// Usage: npm run bench -- serve [SECONDS]
 // What `serve` adds to a call, and whether it holds 256 clients with flat memory. All traffic is on loopback.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';

@@ -1,5 +1,5 @@
 // The time to print `espalier --help` from the compiled build, beside starting Node and doing nothing.
-// Usage: npx tsx bench/startup.ts
+// Usage: npm run bench -- startup
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { timeInterleaved, verdict } from './peers/timing.ts';

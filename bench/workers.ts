@@ -1,4 +1,4 @@
-// Usage: npx tsx bench/workers.ts
+// Usage: npm run bench -- workers
 // The throughput of `run --queue` with one worker and with four, on a slow loopback model. Needs redis-server.
 import { spawn } from 'node:child_process';
 import { writeFileSync } from 'node:fs';

@@ -4,7 +4,7 @@ import { openSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { locateWeights } from '../../src/model/local/weights.ts';
-import { installLlamaServer } from '../peers/install.ts';
+import { llamaServer } from '../peers/installed.ts';
 
 async function freePort(): Promise<number> {
   const probe = createServer().listen(0, '127.0.0.1');
@@ -22,7 +22,7 @@ export async function startLlamaServer(name: string, logPath: string): Promise<s
   const threads = process.env.ESPALIER_THREADS ?? '1';
   const flags = `--port ${port} --threads ${threads} --parallel 1 --ctx-size 8192 --flash-attn on --cache-ram 512 --poll 0 --offline --no-ui`;
   const log = openSync(logPath, 'w');
-  const server = spawn(installLlamaServer(), ['--model', weights, ...flags.split(' ')], {
+  const server = spawn(llamaServer(), ['--model', weights, ...flags.split(' ')], {
     stdio: ['ignore', log, log],
     env: { ...process.env, MKL_NUM_THREADS: threads, OMP_NUM_THREADS: threads },
   });

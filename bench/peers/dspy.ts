@@ -3,13 +3,13 @@ import { createWriteStream } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Brief, Peer, Referee } from '../live/types.ts';
-import { CACHE, installPython } from './install.ts';
+import { CACHE, pythonOf } from './installed.ts';
 
 const LOG = join(CACHE, 'dspy.log');
 
 /** Drives dspy_driver.py with lines of JSON. Before it gives a result, it may put questions to the referee. */
 export async function openDspy(optimizer: 'GEPA' | 'MIPROv2', brief: Brief, referee: Referee): Promise<Peer> {
-  const child = spawn(installPython(), [join(import.meta.dirname, 'dspy_driver.py')], {
+  const child = spawn(pythonOf('dspy'), [join(import.meta.dirname, 'dspy_driver.py')], {
     env: {
       PATH: process.env.PATH,
       LITELLM_LOCAL_MODEL_COST_MAP: 'True',

@@ -38,7 +38,7 @@ function liveProcesses(): ProcessRow[] {
 }
 
 /** The leader's group, those of `known` that still run, and all their descendants in whatever group. */
-function treeOf(leader: number, known: number[] = []): number[] {
+export function treeOf(leader: number, known: number[] = []): number[] {
   const rows = liveProcesses();
   const tree = new Set(
     rows.filter((row) => row.group === leader || known.includes(row.pid)).map((row) => row.pid),
