@@ -1,5 +1,5 @@
 // How often the whole search certifies a protocol that is truly below its target, on simulated models.
-// npx tsx bench/false-certificates.ts [SEEDS]
+// npm run bench -- false-certificates [SEEDS]
 import { formatPercent } from '../src/core/format.ts';
 import { interval } from '../src/stats/binomial.ts';
 import { growAmong } from '../test/support/worlds.ts';
@@ -12,7 +12,7 @@ const WORLDS = {
 };
 
 for (const [name, accuracies] of Object.entries(WORLDS)) {
-  const runs = [];
+  const runs: Awaited<ReturnType<typeof growAmong>>[] = [];
   for (let seed = 0; seed < SEEDS; seed++) runs.push(await growAmong(accuracies, TARGET, seed, 300));
   const count = (key: 'opened' | 'certified' | 'isFalse') => runs.filter((run) => run[key]).length;
   const range = interval(count('isFalse'), SEEDS).map(formatPercent).join('–');

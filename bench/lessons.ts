@@ -1,6 +1,6 @@
 // Held-out accuracy and tokens with no library, with fixed examples, and with a library learned from more and more
 // rows. Draws are kept in the store, so an interrupted run resumes.
-// Usage: npx tsx bench/lessons.ts [--model M] [--held-out N] [--lesson-tokens N] [--store FOLDER]
+// Usage: npm run bench -- lessons [--model M] [--held-out N] [--lesson-tokens N] [--store FOLDER]
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -88,8 +88,8 @@ try {
   const library = join(folder, 'lessons.yaml');
   for (const count of LIBRARY_ROWS) {
     const options = { library, rows: count, lessonTokens, constrain: true, distiller: false as const };
-    const { lessons, reason } = await learn({ ...shared, ...options });
-    if (reason) throw new Error(reason);
+    const { lessons, stop } = await learn({ ...shared, ...options });
+    if (stop) throw new Error(stop.message);
     const name = `Learned from ${count} rows (${lessons.golden} golden, ${lessons.warning} warnings)`;
     report(name, await measure(`lessons ${lessonTokens}`, library));
   }

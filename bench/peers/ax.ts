@@ -1,3 +1,4 @@
+// @ts-nocheck: the peers are installed only for benchmarks, so their types may be missing.
 import { type AxMetricFn, ai, ax, f, optimize } from '@ax-llm/ax';
 import type { Brief, Labelled, Outputs, Peer, Referee } from '../live/types.ts';
 

@@ -1,3 +1,4 @@
+// @ts-nocheck: the peers are installed only for benchmarks, so their types may be missing.
 // Each engine counts to `steps` in a loop whose one step awaits `next`, keeps its result and tests it.
 import { Annotation, END, START, StateGraph } from '@langchain/langgraph';
 import mistreevous from 'mistreevous';

@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { DomainSpec } from '../../src/entry/index.ts';
 import { withPrice } from '../../src/model/prices.ts';
 import { resolveModel } from '../../src/model/resolve.ts';
 import type { NamedModel, Price } from '../../src/model/types.ts';
@@ -102,7 +103,7 @@ export function domainSpecOf({ name, normalize, rows }: RecordedTask, salt = 0) 
     taskTemplate: '{{question}}',
     normalize,
     verifier: { type: 'composite', rules: [{ type: 'equals', fieldRef: 'answer' }] },
-  };
+  } satisfies DomainSpec;
 }
 
 /** Writes a task's files, and returns the arguments of `espalier grow` that use them. */

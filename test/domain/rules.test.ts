@@ -230,11 +230,11 @@ describe('a protocol never sees an answer key', () => {
     expect([domain.hasChecks, domain.check(domain.read('y'), row).passed]).toEqual([runtime, !runtime]);
   });
 
-  test('run-time functions and the critic get visible fields, even from a whole row', () => {
+  test('run-time functions and the critic get visible fields, even from a whole row', async () => {
     const seen = [];
     const spy = (_, given) => seen.push(given) === 0;
     const domain = domainOf([{ type: 'function', name: 'spy', runtime: true }], { critic: spy }, { spy });
-    domain.check(domain.read('y'), row);
+    await domain.check(domain.read('y'), row);
     expect(seen).toEqual([{ task: 'q' }, { task: 'q' }]);
   });
 

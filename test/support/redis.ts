@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
-import { execa } from 'execa';
+import { execa, type ResultPromise } from 'execa';
 
 export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
@@ -12,9 +12,9 @@ export async function freePort() {
 }
 
 /** A Redis with no persistence on a free loopback port. After `stop`, `start` brings it back empty. */
-export async function startRedis(extra = []) {
+export async function startRedis(extra: string[] = []) {
   const port = await freePort();
-  let server;
+  let server: ResultPromise<{ reject: false }>;
   const redis = {
     port,
     url: `redis://127.0.0.1:${port}`,
@@ -23,7 +23,7 @@ export async function startRedis(extra = []) {
       server = execa('redis-server', [...settings, ...extra], { reject: false });
       await new Promise((resolve, reject) => {
         server.stdout.on('data', (text) => text.includes('Ready to accept connections') && resolve(text));
-        server.then(({ message }) =>
+        void server.then(({ message }) =>
           reject(new Error(`Redis did not start; run .ci/install-redis. ${message}`)),
         );
       });

@@ -1,15 +1,19 @@
+import assert from 'node:assert';
 import { seededRandom } from '../../src/core/random.ts';
 import { compileProtocol } from '../../src/engine/program.ts';
 import { defineDomain, grow, parseProtocol } from '../../src/entry/index.ts';
 import { simulatedModel } from '../../src/entry/testing.ts';
 
-export const answerTo = ({ q }) => `a-${q}`;
+/** `at` sets a question's hardness. */
+type Question = { q: string; at?: number };
+
+export const answerTo = ({ q }: Question) => `a-${q}`;
 
 /** A fixed number in [0, 1) for each question, from which a test makes some harder than others. */
-export const hardness = ({ q }) => seededRandom('hardness', q)();
+export const hardness = ({ q }: Question) => seededRandom('hardness', q)();
 
 /** `rows` questions whose answers a simulated model can work out. */
-export function quiz(rows, { salt = 'q', ...spec } = {}) {
+export function quiz(rows: number, { salt = 'q', ...spec } = {}) {
   const questions = Array.from({ length: rows }, (_, index) => ({ id: `${index}`, q: `${salt}${index}` }));
   return defineDomain({
     name: 'quiz',
@@ -21,7 +25,12 @@ export function quiz(rows, { salt = 'q', ...spec } = {}) {
 }
 
 /** A simulated model of a quiz, whose every call costs `price` millionths of a dollar. Prompt edits are off. */
-export function solver(name, accuracy, price, options = {}) {
+export function solver(
+  name: string,
+  accuracy: number | ((fields: Question) => number),
+  price: number,
+  options = {},
+) {
   const tokens = { input: 0, output: 1 };
   return {
     ...simulatedModel({
@@ -41,7 +50,7 @@ export function solver(name, accuracy, price, options = {}) {
  * Each model either knows a question or does not, and all go wrong alike, on nested sets of questions. So no vote or
  * cascade can beat the best model, and a protocol's true accuracy follows from running it once at each hardness.
  */
-export async function growAmong(accuracies, target, seed, rows) {
+export async function growAmong(accuracies: number[], target: number, seed: number, rows: number) {
   const models = accuracies.map((accuracy, index) =>
     solver(`m${index}`, (fields) => Number((fields.at ?? hardness(fields)) < accuracy), 1.5 ** index, {
       wrong: () => 'wrong',
@@ -58,15 +67,15 @@ export async function growAmong(accuracies, target, seed, rows) {
   if (result.status !== 'certified')
     return { certified: false, opened: result.certificate !== null, isFalse: false };
 
-  const edges = [0, ...accuracies.toSorted(), 1];
+  const edges = [0, ...accuracies.toSorted()];
   const program = compileProtocol(parseProtocol(result.text), {
     domain: quiz(1),
-    model: (name) => models.find((model) => model.name === name),
+    model: (name) => models.find((model) => model.name === name) ?? assert.fail(`No model is named ${name}.`),
   });
   let truth = 0;
-  for (const [index, low] of edges.slice(0, -1).entries()) {
+  for (const [index, low] of edges.entries()) {
     const { answer } = await program({ key: `${index}`, fields: { q: 'probe', at: low } });
-    if (answer?.text === 'a-probe') truth += edges[index + 1] - low;
+    if (answer?.text === 'a-probe') truth += (edges[index + 1] ?? 1) - low;
   }
   return { certified: true, opened: true, isFalse: truth <= target };
 }
