@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { pMapIterable } from 'p-map';
 
 const LONGEST_TURN_MS = 25;
 let turnStarted = performance.now();
@@ -47,53 +48,27 @@ export async function mapConcurrently<T, R>(
   return results;
 }
 
-const ignore = () => undefined;
-
-/** Whether `promise` settles no later than `rival`, either way. */
-function settlesFirst(promise: Promise<unknown>, rival: Promise<unknown>): Promise<boolean> {
-  const [won, lost] = [() => true, () => false];
-  return Promise.race([promise.then(won, won), rival.then(lost, lost)]);
-}
-
 /**
- * Maps a stream in input order, holding at most `window` items. A result comes out as soon as it is due,
- * even while the source is silent.
+ * Maps a stream in input order, at most `window` items ahead of the reader. A result comes out as soon as it is due,
+ * even while the source is silent. However it ends, it leaves nothing in flight.
  */
 export async function* mapInOrder<T, R>(
   items: AsyncIterable<T> | Iterable<T>,
   window: number,
   map: (item: T, index: number) => Promise<R>,
 ): AsyncGenerator<R> {
-  const source = (async function* () {
-    yield* items;
-  })();
-  const pending: Promise<R>[] = [];
-  let reading: Promise<IteratorResult<T>> | undefined;
-  let [index, hasEnded] = [0, false];
+  const running = new Set<Promise<R>>();
+  const tracked = (item: T, index: number) => {
+    const result = map(item, index);
+    running.add(result);
+    return result.finally(() => running.delete(result));
+  };
   try {
-    while (!hasEnded || pending.length > 0) {
-      const [oldest] = pending;
-      if (!hasEnded && pending.length < window) {
-        reading ??= source.next();
-        if (!oldest || (await settlesFirst(reading, oldest))) {
-          const read = await reading.catch(ignore);
-          if (read && !read.done) {
-            const result = map(read.value, index++);
-            result.catch(ignore);
-            pending.push(result);
-            reading = undefined;
-          } else hasEnded = true;
-          continue;
-        }
-      }
-      pending.shift();
-      if (oldest) yield await oldest;
+    for await (const result of pMapIterable(items, tracked, { concurrency: window })) {
+      yield result as R;
       await yieldIfBusy();
     }
-    // A source that failed does so only after every earlier result has come out.
-    await reading;
   } finally {
-    await Promise.allSettled(pending);
-    source.return(undefined).catch(ignore);
+    await Promise.allSettled(running);
   }
 }

@@ -12,6 +12,7 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { codeOf, type EspalierError, InputError, messageOf, StoppedError } from './errors.ts';
+import { hasEnded } from './processes.ts';
 
 /** Turns a failed file operation into an error that names the file and the remedy. */
 export function fileError(path: string, error: unknown): EspalierError {
@@ -58,22 +59,15 @@ export function readTextFile(path: string): string {
   throw new InputError(`${path}, line ${line}`, 'the text is not UTF-8', 'Save the file as UTF-8.');
 }
 
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === 'EPERM';
-  }
-}
-
 /** Removes the drafts that killed processes left in a folder. */
 function removeOrphanedDrafts(folder: string): void {
   for (const name of readdirSync(folder)) {
     const pid = Number(/\.espalier-(\d+)\.partial$/.exec(name)?.[1]);
-    if (pid && !isRunning(pid)) rmSync(join(folder, name), { force: true });
+    if (pid && hasEnded(pid)) rmSync(join(folder, name), { force: true });
   }
 }
 
+/** Not `write-file-atomic`: when the disk fills midway, that puts the cut file in place and reports no error. */
 function replaceFile(path: string, content: string | Uint8Array, mode: number | undefined): void {
   const draft = `${path}.espalier-${process.pid}.partial`;
   mkdirSync(dirname(path), { recursive: true });

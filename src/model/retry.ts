@@ -2,7 +2,7 @@ import { ProviderError, StoppedError } from '../core/errors.ts';
 import type { Random } from '../core/random.ts';
 import { Unreachable } from './faults.ts';
 import type { Model, NamedModel } from './types.ts';
-import { onAbort, pause } from './waiting.ts';
+import { LONGEST_TIMER_MS, onAbort, pause, untilAborted } from './waiting.ts';
 
 /** When one attempt in five fails, one call in ten million fails them all. */
 const ATTEMPTS = 10;
@@ -14,8 +14,6 @@ const PATIENCE_MS = 60_000;
 const FAILURES_IN_AN_OUTAGE = 3;
 /** A reasoning model can think for minutes. */
 const LIVE_TIMEOUT_MS = 300_000;
-/** A longer timer would fire at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Fails a call that is not complete, body included, after `ms`. It holds even if the model ignores its signal. */
 export function withTimeout(model: Model, ms: number): Model {
@@ -23,26 +21,16 @@ export function withTimeout(model: Model, ms: number): Model {
     const outer = context?.signal;
     outer?.throwIfAborted();
     const inner = new AbortController();
-    let release = () => {};
+    const timer = setTimeout(
+      () => inner.abort(new ProviderError(`no complete reply within ${ms / 1000} s`, { retryable: true })),
+      Math.min(ms, LONGEST_TIMER_MS),
+    );
+    const stopListening = onAbort(outer, () => inner.abort(outer?.reason));
     try {
-      return await new Promise((resolve, reject) => {
-        const giveUp = (reason: unknown) => {
-          reject(reason);
-          inner.abort(reason);
-        };
-        const timer = setTimeout(
-          () => giveUp(new ProviderError(`no complete reply within ${ms / 1000} s`, { retryable: true })),
-          Math.min(ms, LONGEST_TIMER_MS),
-        );
-        const stopListening = onAbort(outer, () => giveUp(outer?.reason));
-        release = () => {
-          clearTimeout(timer);
-          stopListening();
-        };
-        model(request, { ...context, signal: inner.signal }).then(resolve, reject);
-      });
+      return await untilAborted(inner.signal, () => model(request, { ...context, signal: inner.signal }));
     } finally {
-      release();
+      clearTimeout(timer);
+      stopListening();
     }
   };
 }

@@ -1,3 +1,8 @@
+import type { MaybePromise } from '../core/json.ts';
+
+/** A longer timer would fire at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 const listeners = new WeakMap<AbortSignal, Set<() => void>>();
 
 function listenersOf(signal: AbortSignal): Set<() => void> {
@@ -18,6 +23,23 @@ function listenersOf(signal: AbortSignal): Set<() => void> {
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   const set = signal && listenersOf(signal).add(listener);
   return () => set?.delete(listener);
+}
+
+/** Waits for work that may ignore `signal`, but only until that fires. */
+export async function untilAborted<T>(
+  signal: AbortSignal | undefined,
+  work: () => MaybePromise<T>,
+): Promise<T> {
+  signal?.throwIfAborted();
+  let stopListening = () => {};
+  try {
+    return await new Promise((resolve, reject) => {
+      stopListening = onAbort(signal, () => reject(signal?.reason));
+      Promise.resolve(work()).then(resolve, reject);
+    });
+  } finally {
+    stopListening();
+  }
 }
 
 export function pause(ms: number, signal?: AbortSignal): Promise<void> {

@@ -3,7 +3,7 @@ import { openAiCompatibleModel } from '../model/hosted.ts';
 import { checkModelName, resolveModel } from '../model/resolve.ts';
 import { withRetry, withTimeLimit } from '../model/retry.ts';
 import type { Model, NamedModel } from '../model/types.ts';
-import { untilAborted } from './abort.ts';
+import { untilAborted } from '../model/waiting.ts';
 import { requireOption } from './errors.ts';
 import type { LlmProvider, ModelSource } from './types.ts';
 

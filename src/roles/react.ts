@@ -2,7 +2,7 @@ import { messageOf } from '../core/errors.ts';
 import { asText } from '../core/json.ts';
 import { suggest } from '../core/suggest.ts';
 import type { ToolCall, ToolDefinition } from '../model/types.ts';
-import { untilAborted } from './abort.ts';
+import { untilAborted } from '../model/waiting.ts';
 import { RoleError, refuseMisspelt, requireCount, requireOption } from './errors.ts';
 import { contentOf, type LlmRoleDefaults, type LlmRoleRequired, messagesFrom } from './llm.ts';
 import { DEFAULT_MAX_TOKENS, modelOpener } from './provider.ts';

@@ -4,7 +4,7 @@ import { statSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import { onExit } from 'signal-exit';
 import { codeOf, InputError, messageOf } from '../core/errors.ts';
-import { onAbort } from '../model/waiting.ts';
+import { LONGEST_TIMER_MS, onAbort } from '../model/waiting.ts';
 import { RoleError, requireOption } from './errors.ts';
 import { endTree, signalTree } from './process-tree.ts';
 import type { SpawnEnv } from './types.ts';
@@ -95,7 +95,7 @@ async function watch(
     // The extra turn lets output that is already in the pipe be read first.
     const after = (ms: number, reason: Ending) =>
       timers.push(setTimeout(() => setImmediate(resolve, reason), ms));
-    after(Math.min(command.timeoutMs, 2 ** 31 - 1), 'timeout');
+    after(Math.min(command.timeoutMs, LONGEST_TIMER_MS), 'timeout');
     stopListening = onAbort(signal, () => resolve('aborted'));
     if (signal?.aborted) resolve('aborted');
     child.once('exit', () => after(SETTLE_MS, 'closed'));

@@ -4,6 +4,7 @@ import { homedir, hostname } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { codeOf, EspalierError } from '../../core/errors.ts';
 import { fileError } from '../../core/files.ts';
+import { hasEnded } from '../../core/processes.ts';
 
 const DRAFT_PREFIX = `.partial-${hostname()}-`;
 
@@ -70,14 +71,5 @@ async function removeAbandonedDrafts(root: string): Promise<void> {
   for (const entry of await readdir(root)) {
     if (entry.startsWith(DRAFT_PREFIX) && hasEnded(Number.parseInt(entry.slice(DRAFT_PREFIX.length), 10)))
       await rm(join(root, entry), { recursive: true, force: true });
-  }
-}
-
-function hasEnded(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    return false;
-  } catch (error) {
-    return codeOf(error) === 'ESRCH';
   }
 }

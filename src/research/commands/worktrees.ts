@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, rmdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { codeOf } from '../../core/errors.ts';
+import { hasEnded } from '../../core/processes.ts';
 import { excludeLocalFiles, WORKTREES } from '../git/checkout.ts';
 import type { Git } from '../git/git.ts';
 import type { Program } from '../project/program.ts';
@@ -111,13 +111,7 @@ export function throwawayFolder(context: Context): string {
 
 function isAbandoned(folder: string): boolean {
   const owner = /^throwaway-([1-9]\d*)-[\da-f]{6}$/.exec(basename(folder))?.[1];
-  try {
-    // Signal 0 only asks whether the process exists.
-    if (owner) process.kill(Number(owner), 0);
-    return false;
-  } catch (error) {
-    return codeOf(error) === 'ESRCH';
-  }
+  return owner !== undefined && hasEnded(Number(owner));
 }
 
 export async function prune(context: Context): Promise<Report> {

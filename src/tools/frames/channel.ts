@@ -1,4 +1,5 @@
 import { EspalierError } from '../../core/errors.ts';
+import { LONGEST_TIMER_MS } from '../../model/waiting.ts';
 import { type Adapter, errorFrame, type Frame, firstAt, type Sink, typeOf } from './frame.ts';
 import { isLastPiece, kindOf } from './reply.ts';
 
@@ -149,7 +150,7 @@ export class Channel {
       const message = `The adapter sent nothing for ${exchange.timeoutMs} ms. A reply must end with END, RESPONSE, TOOL_RESULT or ERROR.`;
       this.abandon(exchange, new EspalierError(message));
     };
-    flight.timer = setTimeout(giveUp, Math.min(exchange.timeoutMs, 2 ** 31 - 1)).unref();
+    flight.timer = setTimeout(giveUp, Math.min(exchange.timeoutMs, LONGEST_TIMER_MS)).unref();
   }
 
   #receive(frame: unknown): void {
