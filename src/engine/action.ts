@@ -69,6 +69,7 @@ async function confidenceIn(
   answer: Answer,
 ): Promise<number> {
   if (action.confidence === 'logprob') {
+    if (reply.confidence !== undefined) return reply.confidence;
     return reply.logprobs?.length
       ? Math.exp(reply.logprobs.reduce((total, { logprob }) => total + logprob, 0))
       : 0;
@@ -87,11 +88,17 @@ async function confidenceIn(
 function compileModelCall(action: Action, protocol: Protocol, environment: Environment): Runner {
   const { domain } = environment;
   const model = environment.model(action.model);
-  if (action.confidence && model.ignoresPrompt) {
+  if (
+    action.confidence &&
+    model.ignoresPrompt &&
+    !(action.confidence === 'logprob' && model.hasConfidences)
+  ) {
     refuse(
       action,
       `${model.name} replays recorded samples, and cannot state a confidence`,
-      'Remove `confidence`.',
+      model.hasConfidences
+        ? 'Use `confidence logprob`, which reads the recorded one.'
+        : 'Remove `confidence`.',
     );
   }
   const nextCall = compileRequests(action, protocol, domain, model);

@@ -84,7 +84,7 @@ export function toCallOptions(request: ModelRequest, signedTurns: SignedTurns): 
 }
 
 /** Usage from counts that nobody has checked: `null` unless both totals are real. Gateways fill gaps with zeros. */
-export function usageFrom(counts: Record<Exclude<keyof Usage, 'estimated'>, unknown>): Usage | null {
+export function usageFrom(counts: Partial<Record<keyof Usage, unknown>>): Usage | null {
   const { inputTokens, outputTokens } = counts;
   if (!isAmount(inputTokens) || !isAmount(outputTokens) || inputTokens + outputTokens === 0) return null;
   const usage: Usage = { inputTokens, outputTokens };

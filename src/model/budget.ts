@@ -3,7 +3,7 @@ import { InputError, OutOfSamples, ProviderError, StoppedError } from '../core/e
 import { setting, settingName } from '../core/settings.ts';
 import { type MeteredContext, SettingRefused, Unreachable } from './faults.ts';
 import { type Amount, type BudgetLimits, Ledger } from './ledger.ts';
-import { costOfReply } from './prices.ts';
+import { callsOf, costOfReply } from './prices.ts';
 import { worstUsage } from './tokens.ts';
 import type { CallContext, Model, ModelRequest, NamedModel, Reply, Usage } from './types.ts';
 
@@ -23,7 +23,6 @@ export interface Budget {
   readonly calibrations: Map<string, Calibration>;
 }
 
-const REFUSED_CALL: Readonly<Cost> = { calls: 1, tokens: 0, usd: 0 };
 /** A gateway gave up waiting; the model behind it may have finished, and billed. */
 const GATEWAY_TIMEOUTS = [504, 524];
 
@@ -38,7 +37,7 @@ function worstCost(model: NamedModel, request: ModelRequest, context: CallContex
   // Writing to a prompt cache can cost more than plain input.
   const cached = model.priceOf?.({ usage: { ...usage, cacheWriteTokens: usage.inputTokens } }) ?? 0;
   return {
-    calls: 1,
+    calls: callsOf(model),
     tokens: usage.inputTokens + usage.outputTokens,
     usd: plain === null ? null : Math.max(plain, cached),
     estimated: true,
@@ -46,11 +45,12 @@ function worstCost(model: NamedModel, request: ModelRequest, context: CallContex
 }
 
 /** What a failed call cost, or nothing when the service may have done the work. */
-function knownCostOfFailure(error: unknown): Cost | undefined {
+function knownCostOfFailure(model: NamedModel, error: unknown): Cost | undefined {
   if (error instanceof OutOfSamples || error instanceof Unreachable) return NO_COST;
-  if (error instanceof InputError || error instanceof StoppedError) return REFUSED_CALL;
+  const refused = { ...NO_COST, calls: callsOf(model) };
+  if (error instanceof InputError || error instanceof StoppedError) return refused;
   const status = (error instanceof ProviderError && error.status) || 0;
-  return status >= 400 && !GATEWAY_TIMEOUTS.includes(status) ? REFUSED_CALL : undefined;
+  return status >= 400 && !GATEWAY_TIMEOUTS.includes(status) ? refused : undefined;
 }
 
 /** Counts what is spent, with no ceiling to keep. */
@@ -62,7 +62,7 @@ function counted(model: NamedModel, ledger: Ledger): Model {
       ledger.record(costOfReply(model, request, reply));
       return reply;
     } catch (error) {
-      ledger.record(knownCostOfFailure(error) ?? worstCost(model, request, context));
+      ledger.record(knownCostOfFailure(model, error) ?? worstCost(model, request, context));
       throw error;
     }
   };
@@ -75,7 +75,7 @@ function capped(model: NamedModel, ledger: Ledger, calibration: Calibration): Mo
   function reserve(worst: Cost): Amount | undefined {
     if (calibration.status === 'probing') return undefined;
     const amount = {
-      calls: 1,
+      calls: worst.calls,
       tokens: worst.tokens + overshoot.tokens,
       usd: (worst.usd ?? 0) + overshoot.usd,
     };
@@ -88,7 +88,7 @@ function capped(model: NamedModel, ledger: Ledger, calibration: Calibration): Mo
     // A refused request has no usage to wait for: nothing was generated.
     const isUnknown = cost.estimated && !(reply.finish === 'filtered' && reply.usage);
     const charge = {
-      calls: 1,
+      calls: cost.calls,
       tokens: isUnknown ? reservation.tokens : cost.tokens,
       usd: (isUnknown ? reply.usd : cost.usd) ?? reservation.usd,
     };
@@ -123,7 +123,7 @@ function capped(model: NamedModel, ledger: Ledger, calibration: Calibration): Mo
       reply = await model.call(request, context);
       cost = costOfReply(model, request, reply);
     } catch (error) {
-      settleFailure(reservation, worst, knownCostOfFailure(error));
+      settleFailure(reservation, worst, knownCostOfFailure(model, error));
       throw error;
     }
     settleReply(reservation, worst, cost, reply);

@@ -1,5 +1,6 @@
 import { InputError } from '../core/errors.ts';
 import { checkedKey, checkedUrl, serverAt, withoutEndSlashes } from './address.ts';
+import type { Endpoint } from './service-errors.ts';
 import type { Service } from './services.ts';
 import type { NamedModel } from './types.ts';
 
@@ -9,12 +10,20 @@ function keyVariableIn(env: NodeJS.ProcessEnv, { keyVariable, tokenVariable }: S
     : keyVariable;
 }
 
-/** Opens the model `name`, which is `prefix:modelId`, with the service's variables in `env`. It makes no call. */
-export async function hostedModel(
+/** Where a hosted model is, and what is known of it without asking. */
+export interface Connection {
+  baseUrl: string;
+  modelId: string;
+  endpoint: Endpoint;
+  traits: Pick<NamedModel, 'priceOf' | 'server'>;
+}
+
+/** Reads the name `prefix:modelId`, and the service's variables in `env`. */
+export async function connectionTo(
   service: Service,
   name: string,
   env: NodeJS.ProcessEnv,
-): Promise<NamedModel> {
+): Promise<Connection> {
   const { urlVariable } = service;
   const keyVariable = keyVariableIn(env, service);
   const modelId = name.slice(name.indexOf(':') + 1);
@@ -33,15 +42,30 @@ export async function hostedModel(
     );
   }
   const endpoint = { name, apiKey, keyPlace: keyVariable, urlPlace: urlVariable };
-  const habits = (elsewhere && service.habitsElsewhere) || service.habits;
-  const bearer = keyVariable === service.tokenVariable;
+  const priceOf =
+    service.priceList && (await import('./listed-prices.ts')).listedPrice(service.priceList, modelId);
+  return {
+    baseUrl,
+    modelId,
+    endpoint,
+    traits: { ...(priceOf && { priceOf }), ...(elsewhere && { server }) },
+  };
+}
+
+/** Opens the model `name`. It makes no call. */
+export async function hostedModel(
+  service: Service,
+  name: string,
+  env: NodeJS.ProcessEnv,
+): Promise<NamedModel> {
+  const { baseUrl, modelId, endpoint, traits } = await connectionTo(service, name, env);
+  const habits = (traits.server && service.habitsElsewhere) || service.habits;
+  const bearer = endpoint.keyPlace === service.tokenVariable;
   const model =
     service.wire === 'anthropic'
       ? (await import('./anthropic.ts')).anthropicModel(baseUrl, modelId, endpoint, bearer)
       : (await import('./chat-completions.ts')).chatCompletionsModel(baseUrl, modelId, endpoint, habits);
-  const priceOf =
-    service.priceList && (await import('./listed-prices.ts')).listedPrice(service.priceList, modelId);
-  return { ...model, ...(priceOf && { priceOf }), ...(elsewhere && { server }) };
+  return { ...model, ...traits };
 }
 
 /** A model at any Chat Completions address, named `openai:MODEL`. It has no price unless the service reports one. */

@@ -29,6 +29,7 @@ export class Ledger {
   /** What counts against the limits. It exceeds `#spent` where a reply came without usage. */
   readonly #charged: Amount = { calls: 0, tokens: 0, usd: 0 };
   readonly #reserved: Amount = { calls: 0, tokens: 0, usd: 0 };
+  #inFlight = 0;
 
   constructor(limits: BudgetLimits) {
     this.limits = { ...limits };
@@ -49,9 +50,10 @@ export class Ledger {
         this.#charged[unit] + this.#reserved[unit] + amount[unit] >
         (this.limits[unit] ?? Infinity) * ROUNDING,
     );
-    if (short && this.#reserved.calls === 0) throw this.#exhausted(short, amount, modelName);
+    if (short && this.#inFlight === 0) throw this.#exhausted(short, amount, modelName);
     if (short) return false;
     for (const unit of UNITS) this.#reserved[unit] += amount[unit];
+    this.#inFlight++;
     return true;
   }
 
@@ -60,7 +62,7 @@ export class Ledger {
       this.#reserved[unit] -= reservation[unit];
       this.#charged[unit] += charge[unit];
     }
-    if (this.#reserved.calls === 0) this.#reserved.usd = 0;
+    if (--this.#inFlight === 0) this.#reserved.usd = 0;
     this.line.advance();
   }
 
@@ -72,8 +74,8 @@ export class Ledger {
     const need =
       unit === 'calls' ? '' : `, and the next call to ${modelName} could use ${inWords(unit, next[unit])}`;
     const remedy =
-      this.#charged.calls === 0
-        ? `Raise the budget${unit === 'calls' ? '' : ", or lower the action's output cap"}.`
+      this.#charged.calls + this.#charged.tokens === 0
+        ? `Raise the budget${unit === 'calls' || next.calls === 0 ? '' : ", or lower the action's output cap"}.`
         : 'Run the same command again to go on, or raise the budget.';
     return new StoppedError('budget', `${limit} is reached: ${used}${assumed}${need}. ${remedy}`);
   }

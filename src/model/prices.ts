@@ -20,10 +20,14 @@ export function withPrice(model: NamedModel, price: Price): NamedModel {
   };
 }
 
+/** What one request adds to a cost's `calls`, which counts those to language models. */
+export const callsOf = (model: NamedModel): number => (model.embeds ? 0 : 1);
+
 export function costOfReply(model: NamedModel, request: ModelRequest, reply: Reply): Cost {
   const { inputTokens, outputTokens } = reply.usage ?? estimateUsage(request, reply);
   const tokens = inputTokens + outputTokens;
-  if (!reply.usage) return { calls: 1, tokens, usd: reply.usd ?? null, estimated: true };
-  const cost = { calls: 1, tokens, usd: model.priceOf?.(reply) ?? reply.usd ?? null };
+  const calls = callsOf(model);
+  if (!reply.usage) return { calls, tokens, usd: reply.usd ?? null, estimated: true };
+  const cost = { calls, tokens, usd: model.priceOf?.(reply) ?? reply.usd ?? null };
   return reply.usage.estimated ? { ...cost, estimated: true } : cost;
 }

@@ -6,6 +6,7 @@ import { InputError, OutOfSamples } from '../core/errors.ts';
 import { fileError } from '../core/files.ts';
 import { isRecord } from '../core/json.ts';
 import { seededRandom, shuffled } from '../core/random.ts';
+import { isAmount } from './prices.ts';
 import { estimateInputTokens, replyWithinCap } from './tokens.ts';
 import type { CallContext, ModelRequest, NamedModel, Reply, Usage } from './types.ts';
 
@@ -13,18 +14,24 @@ interface Sample {
   text: string;
   inputTokens: number | undefined;
   outputTokens: number | undefined;
+  cachedInputTokens: number | undefined;
+  confidence: number | undefined;
 }
 
 const FORMAT =
   'Write each line as {"id": "q1", "samples": [{"text": "…", "inputTokens": 250, "outputTokens": 20}]}.';
 
-function readCount(sample: Record<string, unknown>, key: string, place: string): number | undefined {
+function readCount(
+  sample: Record<string, unknown>,
+  key: string,
+  place: string,
+  most = Infinity,
+): number | undefined {
   const count = sample[key] ?? undefined;
-  if (count === undefined || (typeof count === 'number' && Number.isFinite(count) && count >= 0))
-    return count;
+  if (count === undefined || (isAmount(count) && count <= most)) return count;
   throw new InputError(
     place,
-    `a sample's \`${key}\` is not a number from 0 up`,
+    `a sample's \`${key}\` is not a number from 0 ${most === Infinity ? 'up' : `to ${most}`}`,
     'Correct it or leave it out.',
   );
 }
@@ -33,9 +40,12 @@ function readSample(sample: unknown, place: string): Sample {
   if (!isRecord(sample) || typeof sample.text !== 'string') {
     throw new InputError(place, 'a sample has no `text` string', FORMAT);
   }
+  const inputTokens = readCount(sample, 'inputTokens', place);
   return {
     text: sample.text,
-    inputTokens: readCount(sample, 'inputTokens', place),
+    inputTokens,
+    cachedInputTokens: readCount(sample, 'cachedInputTokens', place, inputTokens),
+    confidence: readCount(sample, 'confidence', place, 1),
     outputTokens: readCount(sample, 'outputTokens', place),
   };
 }
@@ -88,11 +98,14 @@ function outputTokensOf(sample: Sample): number {
 }
 
 function replyFrom(sample: Sample, request: ModelRequest): Reply & { usage: Usage } {
-  return replyWithinCap(request, sample.text, {
-    inputTokens: sample.inputTokens ?? estimateInputTokens(request),
+  const { confidence, cachedInputTokens: cachedTokens = 0 } = sample;
+  const reply = replyWithinCap(request, sample.text, {
+    inputTokens: sample.inputTokens ?? Math.max(cachedTokens, estimateInputTokens(request)),
+    ...(cachedTokens > 0 && { cachedTokens }),
     outputTokens: outputTokensOf(sample),
     ...((sample.inputTokens === undefined || sample.outputTokens === undefined) && { estimated: true }),
   });
+  return confidence === undefined ? reply : { ...reply, confidence };
 }
 
 /** Replays the samples in a JSON Lines file, matched on the instance's id. `seed` orders each instance's samples. */
@@ -100,9 +113,13 @@ export async function recordedModel(path: string, seed: number): Promise<NamedMo
   const name = `recorded:${path}`;
   const { samplesById, hash } = await readRecording(path);
   let longest = 1;
+  let hasConfidences = false;
+  let hasNewFields = false;
   for (const [id, samples] of samplesById) {
     samplesById.set(id, shuffled(seededRandom('recorded', seed, id), samples));
     for (const sample of samples) longest = Math.max(longest, outputTokensOf(sample));
+    hasConfidences ||= samples.some(({ confidence }) => confidence !== undefined);
+    hasNewFields ||= hasConfidences || samples.some(({ cachedInputTokens }) => cachedInputTokens);
   }
 
   function sampleFor(context: CallContext | undefined): Sample | undefined {
@@ -128,7 +145,9 @@ export async function recordedModel(path: string, seed: number): Promise<NamedMo
   return {
     name,
     source: 'recorded',
-    identity: `recorded:${hash}:${seed}`,
+    // Release 0.1 stored such a file's draws without their confidences and cached tokens.
+    identity: `recorded:${hash}:${seed}${hasNewFields ? ':2' : ''}`,
+    hasConfidences,
     ignoresPrompt: true,
     defaultMaxTokens: Math.ceil(longest),
     worstCase(request, context) {

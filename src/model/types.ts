@@ -81,6 +81,10 @@ export interface Reply {
   reasoning?: string;
   toolCalls?: ToolCall[];
   logprobs?: TokenLogprobs[];
+  /** @internal A recorded sample's chance of being right, which stands in for `logprobs`. */
+  confidence?: number;
+  /** @internal From an embedder, one for each message. Such a reply is never stored or sent. */
+  vectors?: Float32Array[];
   /** One sentence for each setting that the service refused or ignored. */
   warnings?: string[];
 }
@@ -118,6 +122,10 @@ export interface NamedModel {
   terse?: boolean;
   /** Set when replies do not depend on the prompt, so that editing it is pointless. */
   ignoresPrompt?: boolean;
+  /** @internal Set when it ignores its prompt, and yet its replies have a `confidence`. */
+  hasConfidences?: boolean;
+  /** @internal Set for an embedder, whose requests count as no `calls`. */
+  embeds?: boolean;
   /** The most that a call can use, when the request alone does not bound it. */
   worstCase?: (request: ModelRequest, context?: CallContext) => Usage;
   /** The time limit of each attempt. A live model's defaults to five minutes; `Infinity` lifts it. */

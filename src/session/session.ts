@@ -6,6 +6,8 @@ import { own } from '../core/json.ts';
 import { setting, settingName } from '../core/settings.ts';
 import { suggest } from '../core/suggest.ts';
 import { type Budget, createBudget, withBudget } from '../model/budget.ts';
+import { openEmbedder } from '../model/embed/open.ts';
+import type { Embedder, EmbeddingSource } from '../model/embed/types.ts';
 import { withConcurrency } from '../model/limit.ts';
 import { withPrice } from '../model/prices.ts';
 import { resolveModel } from '../model/resolve.ts';
@@ -18,6 +20,7 @@ import type { Database } from '../store/database.ts';
 import { type DrawLog, drawLog } from '../store/draws.ts';
 import { DEFAULT_STORE, openStore } from '../store/store.ts';
 import { checkType } from './check-options.ts';
+import { embedderOf, type StoredEmbedding, withStoredEmbeddings } from './embedders.ts';
 import { SHARED } from './option-tables.ts';
 import { type ModelChoice, requireBudget, requireCount, type SharedOptions } from './options.ts';
 import { filingOf, withStoredDraws } from './stored-draws.ts';
@@ -53,7 +56,10 @@ export class Session {
   /** Models under budget, retry and concurrency limit, whose every call is paid. */
   private readonly paid = new Map<string, NamedModel>();
   private readonly replaying = new Map<string, NamedModel>();
-  private readonly opened: NamedModel[] = [];
+  private readonly embedders = new Map<string, Promise<EmbeddingSource>>();
+  private readonly storingEmbedders = new Map<string, Embedder>();
+  private readonly opened: Pick<NamedModel, 'close'>[] = [];
+  private isProduction = false;
   private database: Database | undefined;
   private draws: DrawLog<Reply> | undefined;
   private lastProgress = { stage: '', at: 0 };
@@ -130,14 +136,35 @@ export class Session {
     return model;
   }
 
+  /** An embedder that stores nothing. Loading it may download it, but makes no paid call. */
+  async liveEmbedder(name: string): Promise<Embedder> {
+    return embedderOf(name, await this.embeddingSource(name), this);
+  }
+
+  /** An embedder whose embeddings are stored and replayed. */
+  async embedder(name: string): Promise<Embedder> {
+    const source = await this.embeddingSource(name);
+    const current = () => drawLog<StoredEmbedding>(this.store, this.isProduction, 'embeddings');
+    const embedder =
+      this.storingEmbedders.get(name) ??
+      embedderOf(
+        name,
+        withStoredEmbeddings(source, current, (key, cost) => this.onDraw?.(key, cost)),
+        this,
+      );
+    this.storingEmbedders.set(name, embedder);
+    return embedder;
+  }
+
   /** Tells these loaded models from others of the same names. */
   filingsOf(names: readonly string[]): string[] {
     return names.map((name) => filingOf(this.liveModel(name)));
   }
 
-  /** Sends this session's draws to another log than the store's lasting one. */
+  /** Sends this session's draws to another log than the store's lasting one, and lets a prune erase its embeddings. */
   keepDrawsIn(log: DrawLog<Reply>): void {
     this.draws = log;
+    this.isProduction = true;
   }
 
   /** The weakest kind of evidence among the loaded models, by which figures are labelled. */
@@ -198,6 +225,20 @@ export class Session {
     return opened;
   }
 
+  private embeddingSource(name: string): Promise<EmbeddingSource> {
+    const known = this.embedders.get(name);
+    if (known) return known;
+    const signal = this.signal ?? new AbortController().signal;
+    const job = { name, signal, report: (line: string) => this.options.onProgress?.(line) };
+    const opening = openEmbedder(job, (model) => this.guard(model));
+    this.embedders.set(name, opening);
+    opening.then(
+      (source) => this.opened.push(source),
+      () => this.embedders.delete(name),
+    );
+    return opening;
+  }
+
   private relay({ warnings = [] }: Reply): void {
     this.warn(...warnings);
   }
@@ -205,7 +246,7 @@ export class Session {
   /** When a model without a declared price is called, a price that names no model may have been meant for it. */
   private warnOfStrayPrices(): void {
     for (const name of Object.keys(this.options.prices ?? {})) {
-      if (!this.paid.has(name))
+      if (!this.paid.has(name) && !this.embedders.has(name))
         this.warn(
           `${settingName('--price')} ${name}: no such model is in use. ${suggest(name, [...this.paid.keys()])}`,
         );
@@ -230,7 +271,7 @@ export class Session {
     const limited = withConcurrency(budgeted, Math.min(this.concurrency, model.maxConcurrency ?? Infinity));
     const retried = withRetry(limited, { name: model.name });
     const call: Model = async (request, context) => {
-      if (!price) this.warnOfStrayPrices();
+      if (!price && !model.embeds) this.warnOfStrayPrices();
       const reply = await retried(request, context);
       this.relay(reply);
       return reply;

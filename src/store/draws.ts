@@ -8,20 +8,24 @@ export interface DrawLog<Reply> {
 }
 
 /** `live` marks draws that answer production rows, which pruning removes. */
-export function drawLog<Reply>(store: Database, live: boolean): DrawLog<Reply> {
+export function drawLog<Reply>(
+  store: Database,
+  live: boolean,
+  table: 'draws' | 'embeddings' = 'draws',
+): DrawLog<Reply> {
   const get = (key: string) => {
     const row = store.get<[JsonBytes, number]>(
-      'SELECT CAST(reply AS BLOB), live FROM draws WHERE key = ?',
+      `SELECT CAST(reply AS BLOB), live FROM ${table} WHERE key = ?`,
       key,
     );
     // Once a measurement rests on a draw, pruning must leave it.
-    if (row?.[1] && !live) store.run('UPDATE draws SET live = 0 WHERE key = ?', key);
+    if (row?.[1] && !live) store.run(`UPDATE ${table} SET live = 0 WHERE key = ?`, key);
     return row && store.parse<Reply>(row[0]);
   };
   return {
     get,
     put(key, reply) {
-      const sql = 'INSERT OR IGNORE INTO draws VALUES (?, ?, ?, ?)';
+      const sql = `INSERT OR IGNORE INTO ${table} VALUES (?, ?, ?, ?)`;
       return store.run(sql, key, JSON.stringify(reply), Number(live), Date.now()) > 0
         ? reply
         : (get(key) ?? reply);

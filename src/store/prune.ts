@@ -30,7 +30,7 @@ function rewriteFiles(store: Database): void {
 export function prune(
   store: Database,
   before: number,
-): Record<'runs' | 'traces' | 'draws' | 'chains', number> {
+): Record<'runs' | 'traces' | 'draws' | 'embeddings' | 'chains', number> {
   store.execute('PRAGMA secure_delete = ON');
   const erased = store.transaction(() => ({
     traces: store.run(`DELETE FROM traces WHERE at < ? AND run IN (${PRODUCTION})`, before),
@@ -39,6 +39,7 @@ export function prune(
       before,
     ),
     draws: store.run('DELETE FROM draws WHERE live AND at < ?', before),
+    embeddings: store.run('DELETE FROM embeddings WHERE live AND at < ?', before),
     chains: eraseChains(store, before),
   }));
   rewriteFiles(store);

@@ -23,6 +23,7 @@ const SCHEMA: Schema = {
      ALTER TABLE journal ADD COLUMN at INTEGER NOT NULL DEFAULT 0;
      UPDATE checkpoints SET at = unixepoch() * 1000;
      UPDATE journal SET at = unixepoch() * 1000;`,
+    'CREATE TABLE embeddings (key TEXT PRIMARY KEY, reply TEXT NOT NULL, live INTEGER NOT NULL, at INTEGER NOT NULL)',
   ],
 };
 

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { resolveModel } from '../../src/model/resolve.ts';
+import { inSession } from '../../src/session/session.ts';
 import { failure } from './support.ts';
 
 vi.mock('node:module', () => ({
@@ -16,5 +17,14 @@ test('without the runtime, opening a local model gives the command that installs
   expect(await failure(resolveModel('local:acme/tiny'))).toMatchObject({
     name: 'InputError',
     remedy: `Install it with: npm install node-llama-cpp@${peerDependencies['node-llama-cpp']}`,
+  });
+});
+
+test('without its peers, a local embedder gives the command that installs them', async () => {
+  expect(
+    await failure(inSession({ store: false }, (session) => session.embedder('local:acme/tiny'))),
+  ).toMatchObject({
+    name: 'InputError',
+    remedy: expect.stringMatching(/npm install onnxruntime-node\S* @huggingface\/tokenizers/),
   });
 });

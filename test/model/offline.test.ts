@@ -2,9 +2,11 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
+import { parseProtocol, run } from '../../src/entry/index.ts';
 import { scriptedModel, simulatedModel } from '../../src/entry/testing.ts';
 import { costOfReply, withPrice } from '../../src/model/prices.ts';
 import { resolveModel } from '../../src/model/resolve.ts';
+import { quiz } from '../support/worlds.ts';
 import { ask, failure } from './support.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'recorded-'));
@@ -52,6 +54,30 @@ describe('recorded', () => {
     expect(costOfReply(model, ask(), await model.call(ask(), row('7')))).toEqual({ calls: 1, ...cost });
   });
 
+  test('gives `confidence logprob` the confidence of its samples, and refuses to be probed', async () => {
+    const samples = [{ text: 'a', confidence: 0.75, inputTokens: 9, cachedInputTokens: 4 }];
+    const [sure, plain] = [await recorded(JSON.stringify({ id: 7, samples })), await recorded(letters)];
+    expect([sure.hasConfidences, plain.hasConfidences]).toEqual([true, false]);
+    expect((await sure.call(ask(), row('7'))).usage).toMatchObject({ inputTokens: 9, cachedTokens: 4 });
+    const answerOf = async (model, mode, least) => {
+      const protocol = parseProtocol(
+        `--- ACTIONS ---\nask (action):\n task "{{q}}"\n confidence ${mode}\n flag confidence < ${least}\n--- TREE ---\nroot = action ask`,
+      );
+      const domain = quiz(1);
+      for await (const { output } of run({
+        protocol,
+        domain,
+        model,
+        input: [{ id: 7, q: 'q' }],
+        store: false,
+      }))
+        return output;
+    };
+    expect([await answerOf(sure, 'logprob', 0.7), await answerOf(sure, 'logprob', 0.8)]).toEqual(['a', null]);
+    expect((await failure(answerOf(sure, 'verbal', 0))).remedy).toMatch(/confidence logprob/);
+    expect((await failure(answerOf(plain, 'logprob', 0))).remedy).toBe('Remove `confidence`.');
+  });
+
   test('cuts a sample that is longer than the cap', async () => {
     const model = await recorded('{"id":"7","samples":[{"text":"a","inputTokens":900,"outputTokens":300}]}');
     const usage = { inputTokens: 900, outputTokens: 100 };
@@ -66,6 +92,8 @@ describe('recorded', () => {
     '{"id":1}',
     '{"id":1,"samples":["a"]}',
     '{"id":1,"samples":[{"text":"a","outputTokens":-1}]}',
+    '{"id":1,"samples":[{"text":"a","confidence":90}]}',
+    '{"id":1,"samples":[{"text":"a","inputTokens":4,"cachedInputTokens":5}]}',
     '{"id":"7","samples":[]}',
   ])('names the line of %s', async (line) => {
     expect((await failure(recorded(`${letters}\n\n${line}`))).place).toMatch(/\.jsonl:3$/);

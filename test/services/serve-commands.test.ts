@@ -77,8 +77,8 @@ test('prune erases from the files what run and a running serve stored, and nothi
   for (const table of ['runs', 'traces', 'draws'])
     database.run(`UPDATE ${table} SET at = at - ?`, 31 * 86_400_000);
   database.close();
-  expect(await prune('32d')).toEqual({ runs: 0, traces: 0, draws: 0, chains: 0 });
-  expect(await prune('30d')).toEqual({ runs: 2, traces: 2, draws: 1, chains: 0 });
+  expect(await prune('32d')).toEqual({ runs: 0, traces: 0, draws: 0, embeddings: 0, chains: 0 });
+  expect(await prune('30d')).toEqual({ runs: 2, traces: 2, draws: 1, embeddings: 0, chains: 0 });
   expect(bytesIn(store)).not.toContain('private-');
 
   await ask('private-later');

@@ -47,7 +47,8 @@ it('erases an idle chain whole, and leaves whole one that has drawn since its ol
 it('counts the chains of a format 1 store as new when it is upgraded', () => {
   const folder = scratch();
   const old = openStore(folder);
-  old.execute('ALTER TABLE checkpoints DROP at; ALTER TABLE journal DROP at; PRAGMA user_version = 1');
+  old.execute('ALTER TABLE checkpoints DROP at; ALTER TABLE journal DROP at');
+  old.execute('DROP TABLE embeddings; PRAGMA user_version = 1');
   old.execute(`INSERT INTO checkpoints VALUES ('a', '7'); INSERT INTO journal VALUES ('b', 'key', '8')`);
   old.close();
 

@@ -98,7 +98,7 @@ export async function chatServer(handler: ChatHandler): Promise<ChatServer> {
   const requests: ChatBody[] = [];
   const server = createServer(async (request, response) => {
     try {
-      const body: ChatBody = JSON.parse(await readText(request));
+      const body: ChatBody = JSON.parse((await readText(request)) || '{}');
       const answer = await handler(body, { index: requests.push(body) - 1, request, response });
       if (answer !== undefined)
         await send(body, typeof answer === 'string' ? { text: answer } : answer, response);

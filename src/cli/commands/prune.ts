@@ -33,9 +33,14 @@ async function pruneCommand(flags: PruneFlags): Promise<number> {
   }
   const store = openStore(folder);
   try {
-    const { runs, traces, draws, chains } = prune(store, Date.now() - flags.olderThan);
-    const counts = [plural(traces, 'trace'), plural(draws, 'draw'), plural(runs, 'run')].join(', ');
-    if (flags.json) printJson({ runs, traces, draws, chains });
+    const { runs, traces, draws, embeddings, chains } = prune(store, Date.now() - flags.olderThan);
+    const counts = [
+      plural(traces, 'trace'),
+      plural(draws, 'draw'),
+      ...(embeddings > 0 ? [plural(embeddings, 'embedding')] : []),
+      plural(runs, 'run'),
+    ].join(', ');
+    if (flags.json) printJson({ runs, traces, draws, embeddings, chains });
     else print(`Erased ${counts} and ${plural(chains, 'chain')}.`);
   } finally {
     store.close();

@@ -15,9 +15,15 @@ const listingSchema = z.array(
 );
 export type HubFile = z.infer<typeof listingSchema>[number];
 
-/** The files at the top of a Hugging Face repository. */
-export async function listFiles(repo: string, job: Job): Promise<HubFile[]> {
-  const response = await request(`api/models/${repo}/tree/main`, job);
+/** Reads `owner/repository` or `owner/repository:variant`. Anything else has no `repo`. */
+export function parseRepository(location: string): { repo?: string; variant?: string } {
+  const [, repo, variant] = /^(\w[\w.-]*\/\w[\w.-]*)(?::(\w+))?$/.exec(location) ?? [];
+  return { repo, variant };
+}
+
+/** The files at the top of a Hugging Face repository, or in all of it. */
+export async function listFiles(repo: string, job: Job, { recursive = false } = {}): Promise<HubFile[]> {
+  const response = await request(`api/models/${repo}/tree/main${recursive ? '?recursive=true' : ''}`, job);
   const listing = listingSchema.safeParse(await response.json().catch(() => undefined));
   job.signal.throwIfAborted();
   if (!listing.success) throw outage(job, 'it did not send a list of files');
@@ -37,7 +43,7 @@ function sizeOf(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }
 
-async function checksumOf(path: string): Promise<string> {
+export async function checksumOf(path: string): Promise<string> {
   const hash = createHash('sha256');
   for await (const chunk of createReadStream(path)) hash.update(chunk);
   return hash.digest('hex');
@@ -45,7 +51,7 @@ async function checksumOf(path: string): Promise<string> {
 
 /** Asks for the rest of the file, again and again, for as long as each request brings more of it. */
 async function fillFile(repo: string, file: HubFile, target: string, job: Job): Promise<void> {
-  const path = `${repo}/resolve/main/${encodeURIComponent(file.path)}`;
+  const path = `${repo}/resolve/main/${file.path.split('/').map(encodeURIComponent).join('/')}`;
   const advance = progressBar(file.size, job);
   for (let held = sizeOf(target); held < file.size; held = sizeOf(target)) {
     const response = await request(path, job, held > 0 ? { range: `bytes=${held}-` } : {});
@@ -117,7 +123,7 @@ function outage(job: Job, reason: string, cause?: unknown): StoppedError {
   return new StoppedError(
     'outage',
     `${job.name}: the download from ${endpoint()} failed (${reason}). ` +
-      'Check the network and run it again, or name a file: local:path/to/model.gguf.',
+      'Check the network and run it again, or name a copy on this machine: local:path/to/model.',
     { cause },
   );
 }

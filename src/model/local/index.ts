@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import { EspalierError, InputError, messageOf, ProviderError } from '../../core/errors.ts';
+import { requirePeers } from '../peers.ts';
 import type { Model, NamedModel } from '../types.ts';
 import type { Runtime, RuntimeSettings } from './runtime.ts';
 import { locateWeights } from './weights.ts';
@@ -19,7 +19,7 @@ export async function openLocalModel(
     threads: countFromEnvironment('ESPALIER_THREADS'),
     contextTokens: countFromEnvironment('ESPALIER_CONTEXT_TOKENS') ?? DEFAULT_CONTEXT_TOKENS,
   };
-  requireRuntime(name);
+  requirePeers(name, 'the embedded runtime', ['node-llama-cpp'], 'npm install node-llama-cpp@3.21.1');
   const closing = new AbortController();
   let loading: Promise<Runtime> | undefined;
 
@@ -87,15 +87,6 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
     signal.addEventListener('abort', abort, { once: true });
     work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
-}
-
-function requireRuntime(name: string): void {
-  try {
-    createRequire(import.meta.url).resolve('node-llama-cpp');
-  } catch (cause) {
-    const remedy = 'Install it with: npm install node-llama-cpp@3.21.1';
-    throw new InputError(name, 'the embedded runtime is not installed', remedy, { cause });
-  }
 }
 
 function countFromEnvironment(variable: string): number | undefined {

@@ -13,7 +13,7 @@ const entrySchema = z.object({
 });
 
 /** Lists the tensors of a safetensors file. Their values stay on disk until they are read. */
-export async function listTensors(path: string): Promise<Tensor[]> {
+export async function listTensors(path: string, isWanted = (_name: string) => true): Promise<Tensor[]> {
   const { size } = await stat(path);
   const damaged = (problem: string) =>
     new InputError(path, problem, 'Download it again, or use a GGUF build of this model.');
@@ -22,7 +22,7 @@ export async function listTensors(path: string): Promise<Tensor[]> {
   const header = dataStart <= Math.min(size, LARGEST_HEADER) && parse(await readBytes(path, 8, headerLength));
   if (!header) throw damaged('this is not a safetensors file');
 
-  const entries = Object.entries(header).filter(([name]) => name !== '__metadata__');
+  const entries = Object.entries(header).filter(([name]) => name !== '__metadata__' && isWanted(name));
   return entries.map(([name, entry]) => {
     const parsed = entrySchema.safeParse(entry);
     if (!parsed.success) throw damaged(`tensor ${name} is not in F32, F16 or BF16`);

@@ -6,10 +6,9 @@ import { fingerprint } from '../../core/json.ts';
 import { cached } from './cache.ts';
 import { DESCRIPTION_FILES, describeCheckpoint } from './checkpoint.ts';
 import { convertToGguf, isWeightsFile } from './convert.ts';
-import { downloadFile, type HubFile, listFiles } from './hub.ts';
+import { downloadFile, type HubFile, listFiles, parseRepository } from './hub.ts';
 import type { Job } from './job.ts';
 
-const REPOSITORY = /^(\w[\w.-]*\/\w[\w.-]*)(?::(\w+))?$/;
 const PREFERRED_QUANTISATIONS = ['Q4_K_M', 'Q5_K_M', 'Q4_0', 'Q8_0'];
 /** Small models lose much at 4 bits, so they get 8 when that file is no larger than this. */
 const SMALL_MODEL_BYTES = 1e9;
@@ -24,7 +23,7 @@ export interface Weights {
 /** Reads a `local:` name, using no network. A path that exists wins over a repository of the same name. */
 export function locateWeights(name: string): Weights {
   const location = name.replace(/^local:/, '');
-  const [, repo, quantisation] = REPOSITORY.exec(location) ?? [];
+  const { repo, variant: quantisation } = parseRepository(location);
   if (repo && !existsSync(location) && !/\.(gguf|safetensors)$/.test(location))
     return { obtain: (job) => fromHub(repo, quantisation?.toUpperCase(), job) };
   if (!existsSync(location))
