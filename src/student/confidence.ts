@@ -1,0 +1,56 @@
+// biome-ignore-all lint/style/noNonNullAssertion: these loops stay inside their arrays
+// The chance that an answer is right: a second, tiny logistic regression, on signs such as the lead of the
+// best label. It is fitted by Newton's method to answers that were given out of fold.
+
+export interface Outcome {
+  signs: readonly number[];
+  right: boolean;
+}
+
+/** The pull of every weight towards 0. It keeps a few rows, or rows that are all right, from giving certainty. */
+const PENALTY = 1;
+const MOST_STEPS = 25;
+/** Newton's step is cut to this length, since from afar it overshoots. */
+const LONGEST_STEP = 2;
+const SHORTEST_STEP = 1e-3;
+
+export const logistic = (logOdds: number) => 1 / (1 + Math.exp(-logOdds));
+
+export function confidenceOf(weights: readonly number[], signs: readonly number[]): number {
+  return logistic(signs.reduce((total, sign, index) => total + sign * weights[index]!, 0));
+}
+
+/** Solves a positive definite system by Gauss-Jordan elimination. Each row ends in its right-hand side. */
+function solveSystem(rows: Float64Array[]): number[] {
+  rows.forEach((pivot, column) => {
+    for (const row of rows) {
+      const factor = row === pivot ? 0 : row[column]! / pivot[column]!;
+      for (let index = column; index < row.length; index++) row[index]! -= factor * pivot[index]!;
+    }
+  });
+  return rows.map((row, index) => row[rows.length]! / row[index]!);
+}
+
+export function fitConfidence(outcomes: readonly Outcome[], size: number): number[] {
+  let weights = new Array<number>(size).fill(0);
+  for (let steps = 0; steps < MOST_STEPS; steps++) {
+    const system = weights.map((weight, index) => {
+      const row = new Float64Array(size + 1);
+      [row[index], row[size]] = [PENALTY, -PENALTY * weight];
+      return row;
+    });
+    for (const { signs, right } of outcomes) {
+      const chance = confidenceOf(weights, signs);
+      system.forEach((row, index) => {
+        const curvature = signs[index]! * chance * (1 - chance);
+        for (let other = 0; other < size; other++) row[other]! += curvature * signs[other]!;
+        row[size]! += signs[index]! * (Number(right) - chance);
+      });
+    }
+    const step = solveSystem(system);
+    const length = Math.hypot(...step);
+    weights = weights.map((weight, index) => weight + step[index]! * Math.min(1, LONGEST_STEP / length));
+    if (length < SHORTEST_STEP) break;
+  }
+  return weights;
+}

@@ -1,0 +1,107 @@
+import { sum } from '../stats/summary.ts';
+import { confidenceOf, logistic } from './confidence.ts';
+import type { FeatureSpace, Reading } from './features.ts';
+import type { Matrix } from './matrix.ts';
+import { nearestCentre, shareBelow } from './novelty.ts';
+
+export interface RankedLabel {
+  label: string;
+  /** As the regression gives it. It is not calibrated. */
+  probability: number;
+}
+
+export interface Guess {
+  /** The answer, likeliest first: one label or, where several may hold, any number. */
+  labels: string[];
+  /** The ten likeliest labels, or all of the answer if that is longer. */
+  ranked: RankedLabel[];
+  /** The log-odds by which the answer leads the next best. The smaller it is, the more a label would teach. */
+  lead: number;
+}
+
+export interface Prediction extends Guess {
+  /** The calibrated chance that the whole answer is right. */
+  confidence: number;
+  /** The share of training rows that are less unlike the rest than this input is. */
+  novelty: number;
+}
+
+export interface Classifier {
+  labels: readonly string[];
+  several: boolean;
+  space: FeatureSpace;
+  weights: Matrix;
+}
+
+/** A guess, with what its confidence and novelty are made from. */
+export interface Evidence {
+  guess: Guess;
+  signs: number[];
+  unlikeness: number;
+}
+
+export interface Calibration {
+  confidenceWeights: number[];
+  unlikeness: number[];
+}
+
+export const SIGNS = 7;
+const RANKED_LABELS = 10;
+const LONGEST_LEAD = 30;
+
+function probabilitiesOf(scores: readonly number[], several: boolean): number[] {
+  if (several) return scores.map(logistic);
+  const top = Math.max(...scores);
+  const powers = scores.map((score) => Math.exp(score - top));
+  const total = sum(powers);
+  return powers.map((power) => power / total);
+}
+
+/** By how much `scores` favour the answer over the best other answer. Negative if they favour that one. */
+function leadOf(answer: readonly number[], scores: readonly number[], several: boolean): number {
+  const best = scores[answer[0] ?? 0] ?? 0;
+  const leads = scores.map((score, column) => {
+    if (several) return answer.includes(column) ? score : -score;
+    return column === answer[0] ? LONGEST_LEAD : best - score;
+  });
+  return Math.min(LONGEST_LEAD, ...leads);
+}
+
+export function classify({ labels, several, space, weights }: Classifier, reading: Reading) {
+  const unknown = space.write(reading, weights);
+  const scores = [...weights.multiply()];
+  const probabilities = probabilitiesOf(scores, several);
+  const order = [...scores.keys()].sort((a, b) => (scores[b] ?? 0) - (scores[a] ?? 0));
+  const answer = order.slice(0, several ? scores.filter((score) => score > 0).length : 1);
+  const ranked = order
+    .slice(0, Math.max(RANKED_LABELS, answer.length))
+    .map((column) => ({ label: labels[column] ?? '', probability: probabilities[column] ?? 0 }));
+  const guess: Guess = {
+    labels: ranked.slice(0, answer.length).map(({ label }) => label),
+    ranked,
+    lead: leadOf(answer, scores, several),
+  };
+  return { guess, answer, scores, probabilities, unknown };
+}
+
+export function evidenceOf(classifier: Classifier, centres: Matrix, reading: Reading): Evidence {
+  const { several, space, weights } = classifier;
+  const { guess, answer, scores, probabilities, unknown } = classify(classifier, reading);
+  const { distance } = nearestCentre(space, centres, reading.vector);
+  const chance = several
+    ? probabilities.reduce((product, each) => product * Math.max(each, 1 - each), 1)
+    : Math.max(...probabilities);
+  const logOdds = Math.log((chance + 1e-9) / (1 - chance + 1e-9));
+  weights.entries = 1 + reading.vector.length;
+  const leadWithoutNgrams = leadOf(answer, [...weights.multiply()], several);
+  const signs = [1, guess.lead, logOdds, Math.max(...scores), leadWithoutNgrams, distance, unknown];
+  return { guess, signs, unlikeness: distance + unknown };
+}
+
+export function predictionOf({ guess, signs, unlikeness }: Evidence, calibration: Calibration): Prediction {
+  return {
+    ...guess,
+    confidence: confidenceOf(calibration.confidenceWeights, signs),
+    novelty: shareBelow(calibration.unlikeness, unlikeness),
+  };
+}

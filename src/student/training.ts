@@ -1,0 +1,135 @@
+import { yieldIfBusy } from '../core/async.ts';
+import { InputError } from '../core/errors.ts';
+import { seededRandom, shuffled } from '../core/random.ts';
+import type { StudentFeatures } from '../protocol/student.ts';
+import { FeatureSpace, read, type StudentInput } from './features.ts';
+import type { Classifier } from './predict.ts';
+import { type Example, solve } from './solver.ts';
+
+export interface TrainingRow {
+  input: StudentInput;
+  /** Exactly one, unless several may hold. */
+  labels: readonly string[];
+  /** Rows of one group are never split between fitting and scoring. Give equal inputs one group. */
+  group?: string;
+}
+
+export interface TrainingOptions {
+  rows: readonly TrainingRow[];
+  /** Whether any number of labels may hold at once. */
+  several?: boolean;
+  features: StudentFeatures;
+  seed?: string | number;
+  signal?: AbortSignal;
+}
+
+export interface TrainingExample extends Example {
+  row: TrainingRow;
+}
+
+/** Rows that were checked and read, once for all the fits that use them. */
+export interface Training extends Required<Omit<TrainingOptions, 'rows' | 'signal'>> {
+  examples: TrainingExample[];
+  labels: string[];
+  dimensions: number;
+  signal: AbortSignal | undefined;
+}
+
+/** With the limit on known n-grams, these keep any stored student under 10 MB, besides its labels' names. */
+export const MOST_LABELS = 1000;
+const MOST_DIMENSIONS = 4096;
+
+function labelsOf(rows: readonly TrainingRow[], several: boolean): string[] {
+  const bad = several ? -1 : rows.findIndex(({ labels }) => labels.length !== 1);
+  if (bad >= 0)
+    throw new InputError(
+      `rows[${bad}]`,
+      `it has ${rows[bad]?.labels.length} labels`,
+      'Give one, or allow several.',
+    );
+  const labels = [...new Set(rows.flatMap((row) => row.labels))].sort();
+  if (labels.length === 0) throw new InputError('student', 'no row has a label', 'Give labelled rows.');
+  if (labels.length > MOST_LABELS) {
+    const problem = `there are ${labels.length} labels, and a student can learn ${MOST_LABELS}`;
+    throw new InputError('student', problem, 'Merge the rare ones.');
+  }
+  return labels;
+}
+
+export async function prepare(options: TrainingOptions): Promise<Training> {
+  const { rows, several = false, features, seed = 0, signal } = options;
+  const labels = labelsOf(rows, several);
+  const columns = new Map(labels.map((label, column) => [label, column]));
+  const dimensions = features === 'ngrams' ? 0 : (rows[0]?.input.vector?.length ?? 0);
+  if (dimensions > MOST_DIMENSIONS) {
+    const problem = `an embedding has ${dimensions} numbers, and a student can use ${MOST_DIMENSIONS}`;
+    throw new InputError('student', problem, 'Use a smaller embedder.');
+  }
+  const examples: TrainingExample[] = [];
+  for (const [index, row] of rows.entries()) {
+    const key = [...new Set(row.labels)].map((label) => columns.get(label) ?? 0);
+    examples.push({ row, key, reading: read(row.input, features, dimensions, `rows[${index}]`) });
+    await yieldIfBusy();
+    signal?.throwIfAborted();
+  }
+  return { examples, labels, several, features, dimensions, seed, signal };
+}
+
+/** Deals whole groups into at most `count` folds of about one size. Labels play no part in it. */
+export function foldsOf({ examples, seed }: Training, count: number): TrainingExample[][] {
+  const groups = new Map<string | number, TrainingExample[]>();
+  examples.forEach((example, index) => {
+    const name = example.row.group ?? index;
+    const group = groups.get(name) ?? [];
+    groups.set(name, group);
+    group.push(example);
+  });
+  const largestFirst = shuffled(seededRandom(seed, 'folds'), [...groups.values()]).sort(
+    (a, b) => b.length - a.length,
+  );
+  const folds = Array.from({ length: Math.min(count, groups.size) }, (): TrainingExample[] => []);
+  for (const group of largestFirst) {
+    const smallest = folds.reduce((a, b) => (b.length < a.length ? b : a));
+    for (const example of group) smallest.push(example);
+  }
+  return folds;
+}
+
+/**
+ * The inverse of the penalty. Features have unit length, and the loss is a sum, so the penalty fades as rows
+ * are added. Among more labels, the right one needs a longer lead. Accuracy is flat for a factor of 3 each way.
+ */
+export const freedomFor = (labels: number) => 2 * Math.sqrt(labels);
+
+/** What a fit leaves for a later one to start from. */
+export type Residuals = Map<TrainingRow, Float32Array>;
+
+/** Fits to `examples` alone. It starts from `residuals`, and leaves its own there. */
+export async function train(
+  { labels, several, dimensions, seed, signal }: Training,
+  examples: readonly TrainingExample[],
+  residuals: Residuals = new Map(),
+): Promise<Classifier> {
+  const readings = examples.map(({ reading }) => reading);
+  const space = FeatureSpace.of(readings, dimensions, labels.length);
+  // Each example gets its own copy, since one row may be given twice.
+  const own = examples.map(({ row }) => residuals.get(row)?.slice() ?? new Float32Array(labels.length));
+  const weights = await solve({
+    examples,
+    space,
+    labels: labels.length,
+    several,
+    freedom: freedomFor(labels.length),
+    residuals: own,
+    random: seededRandom(seed, 'order'),
+    signal,
+  });
+  examples.forEach(({ row }, index) => {
+    residuals.set(row, own[index] as Float32Array);
+  });
+  return { labels, several, space, weights };
+}
+
+export function isRight({ row, key }: TrainingExample, answer: readonly string[]): boolean {
+  return answer.length === key.length && answer.every((label) => row.labels.includes(label));
+}
