@@ -1,6 +1,7 @@
 import { EspalierError, InputError, messageOf, ProviderError } from '../../core/errors.ts';
 import { requirePeers } from '../peers.ts';
 import type { Model, NamedModel } from '../types.ts';
+import { untilAborted } from '../waiting.ts';
 import type { Runtime, RuntimeSettings } from './runtime.ts';
 import { locateWeights } from './weights.ts';
 
@@ -40,16 +41,17 @@ export async function openLocalModel(
 
   const call: Model = async (request, context = {}) => {
     const signal = AbortSignal.any([closing.signal, ...(context.signal ? [context.signal] : [])]);
-    signal.throwIfAborted();
-    loading ??= load();
-    const answered = loading.then((runtime) =>
-      takeTurn(() => {
+    const answer = async () => {
+      loading ??= load();
+      const runtime = await loading;
+      return takeTurn(() => {
         signal.throwIfAborted();
         return runtime.answer(request, { ...context, signal });
-      }),
-    );
+      });
+    };
     try {
-      return await unlessAborted(answered, signal);
+      // An abort waits neither for a download nor for the calls ahead of this one.
+      return await untilAborted(signal, answer);
     } catch (error) {
       if (signal.aborted || error instanceof EspalierError) throw error;
       throw new ProviderError(`${name}: ${messageOf(error)}`, { retryable: false, cause: error });
@@ -78,15 +80,6 @@ function takeTurn<T>(work: () => Promise<T>): Promise<T> {
   const turn = lastTurn.then(work);
   lastTurn = turn.catch(() => {});
   return turn;
-}
-
-/** Rejects as soon as the signal aborts, without waiting for a download or for calls ahead in the queue. */
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason);
-    signal.addEventListener('abort', abort, { once: true });
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }
 
 function countFromEnvironment(variable: string): number | undefined {
