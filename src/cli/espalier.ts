@@ -1,7 +1,6 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { codeOf } from '../core/errors.ts';
-import { nameSettingsAsFlags } from '../core/settings.ts';
 import { VERSION } from '../core/version.ts';
 import { addCertify } from './commands/certify.ts';
 import { addCheck } from './commands/check.ts';
@@ -23,11 +22,7 @@ const program = new Command('espalier')
   .description('Grow the cheapest LLM protocol that meets a reliability target, certify it, and run it.')
   .version(VERSION)
   .showHelpAfterError('Add --help to see the flags.')
-  .exitOverride((error) => process.exit(error.exitCode === 0 ? EXIT.done : EXIT.badInput))
-  .hook('preAction', (_, command) => {
-    // An MCP client gives its settings as the library's options.
-    if (command.name() !== 'mcp') nameSettingsAsFlags();
-  });
+  .exitOverride((error) => process.exit(error.exitCode === 0 ? EXIT.done : EXIT.badInput));
 
 // A reader that has seen enough, such as `head`, closes the pipe. That is no error.
 process.stdout.on('error', (error) => {

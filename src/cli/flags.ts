@@ -1,87 +1,67 @@
-import { type Command, InvalidArgumentError } from 'commander';
-import type { Price } from '../model/types.ts';
+import { type Command, Option as Flag, InvalidArgumentError } from 'commander';
+import { messageOf } from '../core/errors.ts';
+import { flagOf, type Option, type OptionTable, type TextOptionsOf } from '../session/option-kinds.ts';
+import { runCommand } from './io.ts';
 
-/** The flags of every command that calls models. */
-export interface SharedFlags {
-  model?: string[];
-  modelsFrom?: string;
-  price?: Record<string, Price>;
-  budgetUsd?: number;
-  budgetTokens?: number;
-  budgetCalls?: number;
-  concurrency?: number;
-  seed?: number;
-  store?: string | false;
-  json?: boolean;
-}
-
-/** The flags that say which rows are measured, and to what standard. */
-export interface MeasureFlags {
-  confidence?: number;
-  minCoverage?: number;
-  sealed?: number;
-  instances?: number;
-}
-
-export function parseNumber(text: string): number {
-  const value = Number(text);
-  if (/^\d+(\.\d+)?%$/.test(text))
-    throw new InvalidArgumentError(`For ${text}, write ${Number(`${text.slice(0, -1)}e-2`)}.`);
-  if (text.trim() === '' || !Number.isFinite(value))
-    throw new InvalidArgumentError('Give a plain number, such as 0.9 or 100.');
-  return value;
-}
-
-/** Splits `NAME=VALUE` at its last `=`. */
-export function splitPair(text: string, example: string): [name: string, value: string] {
-  const at = text.lastIndexOf('=');
-  if (at <= 0) throw new InvalidArgumentError(`Write it as ${example}.`);
-  return [text.slice(0, at), text.slice(at + 1)];
-}
-
-function addPrice(text: string, earlier: Record<string, Price> = {}): Record<string, Price> {
-  const example = 'MODEL=IN,OUT in dollars per million tokens, such as openai:my-model=0.1,0.4';
-  const [model, amounts] = splitPair(text, example);
-  const [input = -1, output = -1, ...rest] = amounts
-    .split(',')
-    .map((amount) => (amount.trim() ? Number(amount) : -1));
-  if (rest.length > 0 || ![input, output].every((amount) => Number.isFinite(amount) && amount >= 0)) {
-    throw new InvalidArgumentError(`Write it as ${example}.`);
+/** An option's flags: its own, its `--no-` form, or one for each of its parts. */
+function flagsFor(path: string, option: Option, isPart = false): Flag[] {
+  const { help, helpIfFalse, takes, parse, choices, preset = choices?.[0], parts = {} } = option;
+  const name = flagOf(path, option);
+  const flags = Object.entries(parts).flatMap(([field, part]) => flagsFor(`${path}.${field}`, part, true));
+  if (help !== undefined) {
+    const flag = new Flag(
+      takes ? `${name} ${takes}` : name,
+      option.repeatable ? `${help}; repeatable` : help,
+    );
+    if (parse) flag.argParser(refusingAsUsage(parse));
+    if (choices) flag.choices(choices);
+    if (option.required && !isPart) flag.makeOptionMandatory();
+    flags.push(flag.default(preset).conflicts([...(option.conflicts ?? [])]));
   }
-  return { ...earlier, [model]: { input, output } };
+  if (helpIfFalse !== undefined) flags.push(new Flag(name.replace('--', '--no-'), helpIfFalse));
+  return flags;
 }
 
-export const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+const refusingAsUsage = (parse: NonNullable<Option['parse']>) => (text: string, earlier: unknown) => {
+  try {
+    return parse(text, earlier);
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+};
 
-export function addModelFlag(command: Command): Command {
-  return command.option(
-    '--model <model>',
-    'provider:name, for actions that name no model',
-    (model: string, earlier?: string[]) => {
-      if (earlier)
-        throw new InvalidArgumentError('Give one model here; to use several, name them in the protocol.');
-      return [model];
-    },
-  );
+/** The options that a command's flags gave, under the library's names. */
+function readFlags(command: Command, table: OptionTable, prefix = ''): object | undefined {
+  const given = Object.entries(table).flatMap(([name, option]) => {
+    const [flag] = flagsFor(prefix + name, option);
+    const value = option.parts
+      ? readFlags(command, option.parts, `${name}.`)
+      : flag && command.getOptionValue(flag.attributeName());
+    return value === undefined ? [] : [[name, value]];
+  });
+  return given.length > 0 ? Object.fromEntries(given) : undefined;
 }
 
-export function addSharedFlags(command: Command): Command {
-  return command
-    .option('--models-from <file>', 'a module that exports model objects, such as agents, to use by name')
-    .option('--price <model=in,out>', 'dollars per million input and output tokens; repeatable', addPrice)
-    .option('--budget-usd <dollars>', 'the most to spend in this invocation', parseNumber)
-    .option('--budget-tokens <n>', 'the most tokens to use in this invocation', parseNumber)
-    .option('--budget-calls <n>', 'the most calls to make in this invocation', parseNumber)
-    .option('--concurrency <n>', 'calls in flight to each model (default: 8)', parseNumber)
-    .option('--seed <n>', 'orders search rows and recorded samples (default: 0)', parseNumber)
-    .option('--store <folder>', 'where draws and traces are kept (default: .espalier)')
-    .option('--json', 'print the result as JSON');
+interface Declaration<Table> {
+  options: Table;
+  /** The option that is given without a flag. */
+  operand?: keyof Table & string;
+  /** Returns the exit code. It imports its work when it runs, which keeps `--help` quick. */
+  action(options: TextOptionsOf<Table>, signal: AbortSignal): Promise<number>;
 }
 
-export function addMeasureFlags(command: Command): Command {
-  return command
-    .option('--confidence <p>', 'of the lower bound (default: 0.95)', parseNumber)
-    .option('--min-coverage <p>', 'under 1, the protocol may abstain (default: 1)', parseNumber)
-    .option('--sealed <share>', 'the share of rows kept for the certificate (default: 0.5)', parseNumber)
-    .option('--instances <n>', 'measure on at most n rows, or generate n', parseNumber);
+/** Gives a command a flag for each option that has help. */
+export function declare<Table extends OptionTable>(
+  command: Command,
+  { options, operand, action }: Declaration<Table>,
+): void {
+  const { [operand ?? '']: positional, ...flagged } = options;
+  if (positional?.takes) command.argument(positional.takes, positional.help);
+  for (const [name, option] of Object.entries<Option>(flagged)) {
+    for (const flag of flagsFor(name, option)) command.addOption(flag);
+  }
+  command.action(() => {
+    const given = { ...readFlags(command, flagged), ...(operand && { [operand]: command.processedArgs[0] }) };
+    return runCommand((signal) => action(given as TextOptionsOf<Table>, signal));
+  });
 }

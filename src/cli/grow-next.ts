@@ -2,33 +2,27 @@ import { shellCommand } from '../core/shell.ts';
 import type { GrowResult } from '../grow/result.ts';
 import { modelsOf } from '../protocol/bounds.ts';
 import { parseProtocol } from '../protocol/parse.ts';
-import type { MeasureFlags, SharedFlags } from './flags.ts';
-
-interface Given extends SharedFlags, MeasureFlags {
-  model: string[];
-  proposer?: string;
-  steps?: number;
-}
+import type { TextOptionsOf } from '../session/option-kinds.ts';
+import type { GROW } from '../session/option-tables.ts';
 
 const flag = (name: string, value: string | number | false | undefined) => (value ? [name, `${value}`] : []);
 
 /** The command to type after `grow`: `run` if it certified, and otherwise `eval`, with the flags that still matter. */
 export function nextCommand(
   { protocol, text, status }: Pick<GrowResult, 'protocol' | 'text' | 'status'>,
-  domain: string,
-  given: Given,
+  given: TextOptionsOf<typeof GROW> & { modelsFrom?: string },
 ): string {
   const isRun = status === 'certified';
-  const [first] = given.model;
+  const [first] = given.models;
   const named = text ? modelsOf(parseProtocol(text)) : [];
   const used = named.map((name) => name ?? first);
   // `eval` also calls the domain's judges, which no flag of `grow` names.
-  const mayJudge = (model: string) => !isRun && !given.model.includes(model) && model !== given.proposer;
-  const prices = Object.entries(given.price ?? {}).filter(
+  const mayJudge = (model: string) => !isRun && !given.models.includes(model) && model !== given.proposer;
+  const prices = Object.entries(given.prices ?? {}).filter(
     ([model]) => used.includes(model) || mayJudge(model),
   );
   const rows = isRun
-    ? flag('--input', given.steps ? undefined : 'YOUR-ROWS.csv')
+    ? flag('--input', given.chain ? undefined : 'YOUR-ROWS.csv')
     : [
         ...flag('--min-coverage', given.minCoverage),
         ...flag('--sealed', given.sealed),
@@ -36,7 +30,7 @@ export function nextCommand(
         ...flag('--seed', given.seed),
       ];
   return shellCommand([
-    ...['espalier', isRun ? 'run' : 'eval', protocol ?? '', '--domain', domain, ...rows],
+    ...['espalier', isRun ? 'run' : 'eval', protocol ?? '', '--domain', given.domain, ...rows],
     ...flag('--model', named.includes(undefined) ? first : undefined),
     ...flag('--models-from', given.modelsFrom),
     ...prices.flatMap(([model, { input, output }]) => ['--price', `${model}=${input},${output}`]),

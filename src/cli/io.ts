@@ -1,4 +1,5 @@
 import { EspalierError, messageOf, StoppedError } from '../core/errors.ts';
+import { namingSettingsAs } from '../core/settings.ts';
 
 export const EXIT = { done: 0, targetNotMet: 1, badInput: 2, stopped: 3, bug: 70, interrupted: 130 } as const;
 
@@ -37,7 +38,7 @@ export async function runCommand(body: (signal: AbortSignal) => Promise<number>)
   const onSignal = () => (interrupt.signal.aborted ? process.exit(EXIT.interrupted) : interrupt.abort());
   process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
   try {
-    process.exitCode = await body(interrupt.signal);
+    process.exitCode = await namingSettingsAs('flags', () => body(interrupt.signal));
   } catch (error) {
     if (interrupt.signal.aborted) {
       note('Interrupted. The same command resumes from what was stored.');

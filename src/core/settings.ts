@@ -1,3 +1,5 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+
 /** The flags whose option is not the flag in camel case. */
 const OPTIONS = new Map([
   ['--budget-usd', 'budget.usd'],
@@ -7,11 +9,12 @@ const OPTIONS = new Map([
   ['--price', 'prices'],
 ]);
 
-let usesFlags = false;
+const naming = new AsyncLocalStorage<'flags' | 'options'>();
+const usesFlags = () => naming.getStore() === 'flags';
 
-/** Says that this process's settings were typed as flags. The command line calls it before any work. */
-export function nameSettingsAsFlags(): void {
-  usesFlags = true;
+/** Says how messages name settings within `work` and all that it starts. Elsewhere they name options. */
+export function namingSettingsAs<T>(names: 'flags' | 'options', work: () => T): T {
+  return naming.run(names, work);
 }
 
 /**
@@ -19,11 +22,11 @@ export function nameSettingsAsFlags(): void {
  * MCP call. Give `option` where the flag does not tell it.
  */
 export function settingName(flag: string, option = OPTIONS.get(flag)): string {
-  if (usesFlags) return flag;
+  if (usesFlags()) return flag;
   return option ?? flag.slice(2).replace(/-([a-z])/g, (_, letter: string) => letter.toUpperCase());
 }
 
 /** The same within a sentence, where an option needs marking off from the words around it. */
 export function setting(flag: string, option?: string): string {
-  return usesFlags ? flag : `\`${settingName(flag, option)}\``;
+  return usesFlags() ? flag : `\`${settingName(flag, option)}\``;
 }

@@ -29,6 +29,9 @@ export interface Option<Value = unknown> {
   takes?: string;
   /** Reads a flag's text, or throws the remedy. `earlier` is from the same flag, if it was repeated. */
   parse?(text: string, earlier: unknown): unknown;
+  repeatable?: boolean;
+  /** The options whose flags may not be given with this one's. */
+  conflicts?: readonly string[];
   /** The first is the default. */
   choices?: readonly string[];
   /** What the command line and MCP give when the user gives nothing. */
@@ -40,7 +43,7 @@ export interface Option<Value = unknown> {
 }
 
 export type OptionTable = Record<string, Option>;
-export type Details = Partial<Omit<Option, 'value'>>;
+type Details = Partial<Omit<Option, 'value'>>;
 
 type ValueOf<Entry> = Entry extends Option<infer Value> ? Value : never;
 
@@ -51,6 +54,16 @@ export type OptionsOf<Table, Present = { required: true }> = {
   [Name in keyof Table as Table[Name] extends Present ? never : Name]?: ValueOf<Table[Name]>;
 };
 
+type AsText<Value> = string extends Value
+  ? Extract<Value, string | false | undefined>
+  : Value extends readonly (infer Item)[]
+    ? AsText<Item>[]
+    : Value;
+type AllAsText<Options> = { [Name in keyof Options]: AsText<Options[Name]> };
+
+/** What the command line and MCP give: names and paths in place of objects, and presets filled in. */
+export type TextOptionsOf<Table> = AllAsText<OptionsOf<Table, { required: true } | { preset: unknown }>>;
+
 /** A `provider:name`, or a model object. */
 export type ModelChoice = string | NamedModel;
 
@@ -58,7 +71,7 @@ export type ModelChoice = string | NamedModel;
 export const kind =
   <Value>(base: Option<Value>) =>
   <const More extends Details = object>(help?: string, more?: More) =>
-    ({ ...base, help, ...more }) as Option<Value> & NoInfer<More>;
+    ({ ...base, help, ...more }) as Option<Value> & More;
 
 /** `name` is a setting's flag, or any other place. */
 export const outOfRange = (name: string, value: number, remedy: string) =>
@@ -78,7 +91,7 @@ export function requireCount(flag: string, value: number): number {
   throw outOfRange(flag, value, 'Give a whole number of at least 1.');
 }
 
-export function numberFrom(text: string): number {
+function numberFrom(text: string): number {
   const value = Number(text);
   if (/^\d+(\.\d+)?%$/.test(text))
     throw new Error(`For ${text}, write ${Number(`${text.slice(0, -1)}e-2`)}.`);
@@ -111,6 +124,12 @@ export const shareOrOne = kind({
 });
 
 export const text = kind<string>({ fits: isText, words: 'a string', takes: '<name>' });
+export const texts = kind<readonly string[]>({
+  fits: (value) => Array.isArray(value) && value.every(isText),
+  words: 'a list of strings',
+  parse: (text, earlier: string[] = []) => [...earlier, text],
+  schema: (z) => z.array(z.string()),
+});
 export const path = kind<string>({ fits: isText, words: 'a path', takes: '<file>' });
 
 export const toggle = kind<boolean>({
@@ -179,11 +198,12 @@ export const orFalse = <Value>(option: Option<Value>): Option<Value | false> => 
 
 /** Values by name. The flag is repeated, as `NAME=VALUE`; `example` shows how. */
 export const byName = <Value>(each: Option<Value>, example: string) =>
-  kind<Readonly<Record<string, Value>>>({
+  kind<Record<string, Value>>({
     fits: (value) => isRecord(value) && Object.values(value).every(each.fits),
     words: `an object, with ${each.words} under each name`,
     requireRange: (name, values: object) =>
       Object.entries(values).map(([key, value]) => each.requireRange?.(`${name} ${key}`, value)),
+    repeatable: true,
     parse(text, earlier?: object) {
       const at = text.lastIndexOf('=');
       if (at <= 0) throw new Error(`Write it as ${example}.`);
@@ -195,7 +215,9 @@ export const byName = <Value>(each: Option<Value>, example: string) =>
 
 /** An object with these fields. Their flags are `--NAME-FIELD`. */
 export const group = <Parts extends OptionTable>(parts: Parts, check: Pick<Option, 'fits' | 'words'>) =>
-  ({ ...check, parts }) as Option<OptionsOf<Parts>> & { parts: Parts };
+  ({ ...check, parts }) as Option<{ [Name in keyof OptionsOf<Parts>]: OptionsOf<Parts>[Name] }> & {
+    parts: Parts;
+  };
 
 /** The flag of the option at `path`, such as `budget.usd`. */
 export const flagOf = (path: string, { flag }: Option) =>

@@ -14,8 +14,6 @@ const isLimit = ([unit, limit]: [string, unknown]) =>
 
 /** What every function that calls models accepts. */
 export const SHARED = {
-  /** Model objects, which protocols know by their `name`. */
-  models: option.models(),
   /** Dollars per million tokens, by model name. */
   prices: option.byName(option.price(), option.PRICE_EXAMPLE)('dollars per million input and output tokens', {
     flag: '--price',
@@ -35,6 +33,7 @@ export const SHARED = {
   store: option.orFalse(
     option.path('where draws and traces are kept (default: .espalier)', { takes: '<folder>' }),
   ),
+  /** Ends the call when it aborts. */
   signal: option.kind<AbortSignal>({
     fits: (value) => option.has(value, 'throwIfAborted', 'function'),
     words: 'an AbortSignal',
@@ -45,7 +44,7 @@ export const SHARED = {
   onWarning: option.callback<(warning: string) => void>(),
 };
 
-export const MODEL = {
+export const MODELS = {
   /** The model of actions that name none. */
   model: option.model('provider:name, for actions that name no model', {
     parse(model: string, earlier: unknown): string {
@@ -53,6 +52,8 @@ export const MODEL = {
       throw new Error('Give one model here; to use several, name them in the protocol.');
     },
   }),
+  /** Model objects, which protocols know by their `name`. */
+  models: option.models(),
 };
 
 /** Which rows are measured. */
@@ -64,7 +65,7 @@ export const SPLIT = {
 };
 
 /** The standard to which a protocol is measured. */
-export const STANDARD = {
+const STANDARD = {
   /** Of the lower bound. Defaults to 0.95. */
   confidence: option.share('of the lower bound (default: 0.95)'),
   /** Under 1, the protocol may abstain, and must answer at least this share. Defaults to 1. */
@@ -92,7 +93,6 @@ export const PROTOCOL = {
 
 export const GROW = {
   ...DOMAIN,
-  ...SHARED,
   /** The models that protocols may use. The first also binds baseline actions that name none. */
   models: option.models('provider:name of each model that protocols may use', {
     required: true,
@@ -127,11 +127,12 @@ export const GROW = {
   /** `false` searches only, and leaves the sealed rows shut. */
   certify: option.toggle(undefined, { helpIfFalse: 'search only, and leave the sealed rows shut' }),
   ...SPLIT,
+  ...SHARED,
 };
 
 export const EVALUATE = {
   ...PROTOCOL,
-  ...MODEL,
+  ...MODELS,
   /** Defaults to `search`. Any other opens sealed rows, and counts as a look at them. */
   split: option.choice(['search', 'sealed', 'all'])(
     'which rows; any but search opens the sealed rows, which weakens every later certificate',
@@ -144,7 +145,7 @@ export const EVALUATE = {
 
 export const CERTIFY = {
   ...PROTOCOL,
-  ...MODEL,
+  ...MODELS,
   ...GOAL,
   /** Defaults to `sealed`. Use `all` for fresh rows that nothing was tuned on. */
   split: option.choice(['sealed', 'all'])('`all` is for fresh rows', {
@@ -165,7 +166,7 @@ const rows = option.kind<string | Iterable<object> | AsyncIterable<object>>({
 
 export const RUN = {
   ...PROTOCOL,
-  ...MODEL,
+  ...MODELS,
   /** Rows, or the path of a data file. They need no labels. */
   input: rows("rows with the domain's visible fields, or the path of a data file of them", {
     required: true,
@@ -181,7 +182,7 @@ const PARAMETER: option.Option<Json> = {
 
 export const RUN_CHAIN = {
   ...PROTOCOL,
-  ...MODEL,
+  ...MODELS,
   /** What the domain makes its first state from, such as `{ disks: 20 }`. */
   start: option.byName(PARAMETER, 'NAME=VALUE, such as disks=10')(
     'for a chain: a parameter of its first state',
@@ -194,6 +195,7 @@ export const RUN_CHAIN = {
 
 export const LEARN = {
   ...DOMAIN,
+  ...MODELS,
   /** The model that answers. */
   model: option.model('provider:name of the model that answers', { required: true }),
   /** The path of the library to create, or to go on with. Defaults to `lessons.yaml`. */

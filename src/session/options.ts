@@ -10,7 +10,7 @@ interface InternalOptions {
 }
 
 export interface SharedOptions
-  extends OptionsOf<typeof tables.SHARED & typeof tables.MODEL>,
+  extends OptionsOf<typeof tables.SHARED & typeof tables.MODELS>,
     InternalOptions {}
 export interface SplitOptions extends OptionsOf<typeof tables.SPLIT> {}
 /** What a certificate is asked to show. */

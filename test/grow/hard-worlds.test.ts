@@ -142,9 +142,14 @@ describe('advice', () => {
 
   test('the next command binds an unnamed model, and carries only the prices that it needs', () => {
     const price = { input: 1, output: 2 };
-    const given = { model: ['a', 'b'], price: { a: price, b: price, judge: price }, minCoverage: 0.8 };
+    const given = {
+      domain: 'd',
+      models: ['a', 'b'],
+      prices: { a: price, b: price, judge: price },
+      minCoverage: 0.8,
+    };
     const next = (status) =>
-      nextCommand({ protocol: 'p.bt', text: handWritten('action ask'), status }, 'd', given);
+      nextCommand({ protocol: 'p.bt', text: handWritten('action ask'), status }, given);
     expect(next('certified')).toBe(
       'espalier run p.bt --domain d --input YOUR-ROWS.csv --model a --price a=1,2',
     );

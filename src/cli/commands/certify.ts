@@ -1,27 +1,22 @@
 import { resolve } from 'node:path';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { InputError } from '../../core/errors.ts';
-import {
-  addMeasureFlags,
-  addModelFlag,
-  addSharedFlags,
-  type MeasureFlags,
-  parseNumber,
-  type SharedFlags,
-} from '../flags.ts';
-import { EXIT, print, printJson, runCommand } from '../io.ts';
-import { addQueueFlag, hereOrQueued, type QueueFlags } from '../queue.ts';
+import { path, type TextOptionsOf } from '../../session/option-kinds.ts';
+import { CERTIFY } from '../../session/option-tables.ts';
+import { declare } from '../flags.ts';
+import { EXIT, print, printJson } from '../io.ts';
+import { COMMAND_LINE, hereOrQueued, optionsFor, QUEUE } from '../options.ts';
 
-interface CertifyFlags extends SharedFlags, MeasureFlags, QueueFlags {
-  domain: string;
-  library?: string;
-  target: number;
-  split: 'sealed' | 'all';
-  out?: string;
-}
+const OPTIONS = {
+  ...CERTIFY,
+  out: path('where to write the certificate (default: beside the protocol, if it passes)'),
+  ...QUEUE,
+  ...COMMAND_LINE,
+};
 
-async function certifyCommand(protocol: string, flags: CertifyFlags, signal: AbortSignal): Promise<number> {
-  const { optionsFor } = await import('../options.ts');
+type Flags = TextOptionsOf<typeof OPTIONS>;
+
+async function certifyCommand(flags: Flags, signal: AbortSignal): Promise<number> {
   const { certify } = await import('../../operations/evaluate.ts');
   const { certificateAt, describeCertificate, forgottenLooks, writeCertificate } = await import(
     '../../certify/certificate.ts'
@@ -30,27 +25,28 @@ async function certifyCommand(protocol: string, flags: CertifyFlags, signal: Abo
   const { describeOutcomes } = await import('../eval-summary.ts');
   const { formatSpend } = await import('../../core/format.ts');
   const { out, ...others } = flags;
-  if (out !== undefined && [protocol, flags.domain].some((input) => resolve(input) === resolve(out)))
+  const { protocol, domain } = flags;
+  if (out !== undefined && [protocol, domain].some((input) => resolve(input) === resolve(out)))
     throw new InputError(`--out ${out}`, 'the certificate would replace this input', 'Name another file.');
-  const options = { ...(await optionsFor(others, signal)), protocol };
+  const options = await optionsFor(others, signal);
   const result = await hereOrQueued(flags, options, certify);
   const isCertified = result.status === 'certified';
   // A failed test replaces no earlier certificate unless the user names the file.
-  const path = out ?? (isCertified ? certificatePathOf(protocol) : undefined);
-  if (path !== undefined) {
-    const warning = forgottenLooks(certificateAt(path), result.certificate);
+  const file = out ?? (isCertified ? certificatePathOf(protocol) : undefined);
+  if (file !== undefined) {
+    const warning = forgottenLooks(certificateAt(file), result.certificate);
     if (warning) {
       options.onWarning(warning);
       result.warnings.push(warning);
     }
-    writeCertificate(path, result.certificate);
+    writeCertificate(file, result.certificate);
   }
 
-  if (flags.json) printJson({ ...result, file: path ?? null });
+  if (flags.json) printJson({ ...result, file: file ?? null });
   else {
     const cost = `Per task: ${formatSpend(result.perTask)}. This run spent ${formatSpend(result.spent)}.`;
     const lines = [...describeCertificate(result.certificate), describeOutcomes(result.outcomes), cost];
-    print([...lines, ...(path === undefined ? [] : [`Wrote ${path}.`])].join('\n'));
+    print([...lines, ...(file === undefined ? [] : [`Wrote ${file}.`])].join('\n'));
   }
   return isCertified ? EXIT.done : EXIT.targetNotMet;
 }
@@ -58,17 +54,6 @@ async function certifyCommand(protocol: string, flags: CertifyFlags, signal: Abo
 export function addCertify(program: Command): void {
   const command = program
     .command('certify')
-    .description('test one protocol against a target, with no search')
-    .argument('<protocol>', 'a .bt file')
-    .requiredOption('--domain <domain>', 'a domain file, or preset:NAME')
-    .option('--library <file>', 'lessons for a protocol that asks for them and carries none')
-    .requiredOption('--target <p>', 'the accuracy to certify, such as 0.9', parseNumber)
-    .addOption(
-      new Option('--split <rows>', '`all` is for fresh rows').choices(['sealed', 'all']).default('sealed'),
-    )
-    .option('--out <file>', 'where to write the certificate (default: beside the protocol, if it passes)');
-  addSharedFlags(addModelFlag(addMeasureFlags(addQueueFlag(command)))).action(
-    (protocol: string, flags: CertifyFlags) =>
-      runCommand((signal) => certifyCommand(protocol, flags, signal)),
-  );
+    .description('test one protocol against a target, with no search');
+  declare(command, { options: OPTIONS, operand: 'protocol', action: certifyCommand });
 }

@@ -1,34 +1,28 @@
-import { type Command, Option } from 'commander';
-import {
-  addMeasureFlags,
-  addModelFlag,
-  addSharedFlags,
-  type MeasureFlags,
-  parseNumber,
-  type SharedFlags,
-} from '../flags.ts';
-import { EXIT, note, print, printJson, runCommand } from '../io.ts';
-import { addQueueFlag, hereOrQueued, type QueueFlags } from '../queue.ts';
+import type { Command } from 'commander';
+import { amount, requireShare, type TextOptionsOf } from '../../session/option-kinds.ts';
+import { EVALUATE } from '../../session/option-tables.ts';
+import { declare } from '../flags.ts';
+import { EXIT, note, print, printJson } from '../io.ts';
+import { COMMAND_LINE, hereOrQueued, optionsFor, QUEUE } from '../options.ts';
 
-interface EvalFlags extends SharedFlags, MeasureFlags, QueueFlags {
-  domain: string;
-  library?: string;
-  split: 'search' | 'sealed' | 'all';
-  min?: number;
-}
+const OPTIONS = {
+  ...EVALUATE,
+  min: amount('exit 1 if the lower bound on accuracy is under this', { takes: '<p>' }),
+  ...QUEUE,
+  ...COMMAND_LINE,
+};
 
-async function evalCommand(protocol: string, flags: EvalFlags, signal: AbortSignal): Promise<number> {
-  const { optionsFor } = await import('../options.ts');
+type Flags = TextOptionsOf<typeof OPTIONS>;
+
+async function evalCommand(flags: Flags, signal: AbortSignal): Promise<number> {
   const { evaluate } = await import('../../operations/evaluate.ts');
-  const { requireShare } = await import('../../session/options.ts');
   const { describeEvaluation } = await import('../eval-summary.ts');
   const { min = 0, ...others } = flags;
-  const { minCoverage = 1 } = flags;
+  const { split = 'search', confidence = 0.95, minCoverage = 1 } = flags;
   if (min !== 0) requireShare('--min', min);
-  const options = { ...(await optionsFor(others, signal)), protocol };
-  const result = await hereOrQueued(flags, options, evaluate);
+  const result = await hereOrQueued(flags, await optionsFor(others, signal), evaluate);
   if (flags.json) printJson(result);
-  else print(describeEvaluation(result, flags.split, flags.confidence ?? 0.95));
+  else print(describeEvaluation(result, split, confidence));
 
   if (result.lowerBound < min) note(`The lower bound is under --min ${min}.`);
   else if (flags.min !== undefined && result.coverage < minCoverage)
@@ -40,15 +34,6 @@ async function evalCommand(protocol: string, flags: EvalFlags, signal: AbortSign
 export function addEval(program: Command): void {
   const command = program
     .command('eval')
-    .description('measure a protocol, by default without opening sealed rows')
-    .argument('<protocol>', 'a .bt file')
-    .requiredOption('--domain <domain>', 'a domain file, or preset:NAME')
-    .option('--library <file>', 'lessons for a protocol that asks for them and carries none')
-    .addOption(
-      new Option('--split <rows>', 'which rows').choices(['search', 'sealed', 'all']).default('search'),
-    )
-    .option('--min <p>', 'exit 1 if the lower bound on accuracy is under this', parseNumber);
-  addSharedFlags(addModelFlag(addMeasureFlags(addQueueFlag(command)))).action(
-    (protocol: string, flags: EvalFlags) => runCommand((signal) => evalCommand(protocol, flags, signal)),
-  );
+    .description('measure a protocol, by default without opening sealed rows');
+  declare(command, { options: OPTIONS, operand: 'protocol', action: evalCommand });
 }

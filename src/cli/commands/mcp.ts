@@ -1,16 +1,19 @@
 import type { Command } from 'commander';
 import { messageOf } from '../../core/errors.ts';
-import { EXIT, note, runCommand } from '../io.ts';
+import { namingSettingsAs } from '../../core/settings.ts';
+import type { TextOptionsOf } from '../../session/option-kinds.ts';
+import { SHARED } from '../../session/option-tables.ts';
+import { declare } from '../flags.ts';
+import { EXIT, note } from '../io.ts';
+import { COMMAND_LINE, optionsFor } from '../options.ts';
 
-interface McpFlags {
-  store?: string;
-  modelsFrom?: string;
-}
+const OPTIONS = { store: SHARED.store, modelsFrom: COMMAND_LINE.modelsFrom };
 
-async function mcpCommand(flags: McpFlags, signal: AbortSignal): Promise<number> {
+type Flags = TextOptionsOf<typeof OPTIONS>;
+
+async function mcpCommand(flags: Flags, signal: AbortSignal): Promise<number> {
   const { reserveStdout, serveTools } = await import('../../serve/mcp/stdio.ts');
   const { reportOnGrowth } = await import('../../report/write.ts');
-  const { optionsFor } = await import('../options.ts');
   const output = reserveStdout();
   const { store, findModel } = await optionsFor(flags, signal);
   if (process.stdin.isTTY)
@@ -29,10 +32,12 @@ async function mcpCommand(flags: McpFlags, signal: AbortSignal): Promise<number>
 }
 
 export function addMcp(program: Command): void {
-  program
+  const command = program
     .command('mcp')
-    .description('offer check, eval, run and grow as MCP tools over stdio')
-    .option('--store <folder>', 'where draws and traces are kept (default: .espalier)')
-    .option('--models-from <file>', 'a module that exports model objects, such as agents, to use by name')
-    .action((flags: McpFlags) => runCommand((signal) => mcpCommand(flags, signal)));
+    .description('offer check, eval, run and grow as MCP tools over stdio');
+  declare(command, {
+    options: OPTIONS,
+    // An MCP client gives its settings as the library's options.
+    action: (flags, signal) => namingSettingsAs('options', () => mcpCommand(flags, signal)),
+  });
 }

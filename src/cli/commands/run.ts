@@ -1,25 +1,24 @@
 import { once } from 'node:events';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { NO_COST } from '../../core/cost.ts';
 import { formatSpend, plural } from '../../core/format.ts';
-import type { JsonObject } from '../../core/json.ts';
+import { path, type TextOptionsOf } from '../../session/option-kinds.ts';
+import { RUN, RUN_CHAIN, SHARED } from '../../session/option-tables.ts';
 import type { ChainOptions } from '../../session/options.ts';
-import { addModelFlag, addSharedFlags, parseNumber, type SharedFlags, splitPair } from '../flags.ts';
-import { EXIT, note, print, printJson, runCommand } from '../io.ts';
-import { addQueueFlag, hereOrQueued, type QueueFlags } from '../queue.ts';
+import { declare } from '../flags.ts';
+import { EXIT, note, print, printJson } from '../io.ts';
+import { COMMAND_LINE, hereOrQueued, optionsFor, QUEUE } from '../options.ts';
 
-interface RunFlags extends SharedFlags, QueueFlags {
-  domain: string;
-  library?: string;
-  input?: string;
-  start?: JsonObject;
-  steps?: number;
-}
+const OPTIONS = {
+  ...RUN,
+  ...RUN_CHAIN,
+  input: path('the rows to answer; - is stdin', { conflicts: ['start', 'steps'] }),
+  store: { ...SHARED.store, helpIfFalse: 'keep nothing, and so give up resuming' },
+  ...QUEUE,
+  ...COMMAND_LINE,
+};
 
-function addParameter(text: string, earlier: JsonObject = {}): JsonObject {
-  const [name, value] = splitPair(text, 'NAME=VALUE, such as disks=10');
-  return { ...earlier, [name]: /^-?\d+(\.\d+)?$/.test(value) ? Number(value) : value };
-}
+type Flags = TextOptionsOf<typeof OPTIONS>;
 
 async function answerRows(target: ChainOptions, input: string): Promise<number> {
   const { run } = await import('../../operations/run.ts');
@@ -69,25 +68,13 @@ async function followChain(target: ChainOptions, json: boolean | undefined): Pro
   return isStuck || result.errors > 0 ? EXIT.targetNotMet : EXIT.done;
 }
 
+async function answerOrFollow(flags: Flags, signal: AbortSignal): Promise<number> {
+  return hereOrQueued(flags, await optionsFor(flags, signal), (options) =>
+    flags.input === undefined ? followChain(options, flags.json) : answerRows(options, flags.input),
+  );
+}
+
 export function addRun(program: Command): void {
-  const command = program
-    .command('run')
-    .description('answer unlabelled rows as JSON Lines, or run a chain')
-    .argument('<protocol>', 'a .bt file')
-    .requiredOption('--domain <domain>', 'a domain file, or preset:NAME')
-    .option('--library <file>', 'lessons for a protocol that asks for them and carries none')
-    .addOption(new Option('--input <file>', 'the rows to answer; - is stdin').conflicts(['start', 'steps']))
-    .option('--start <name=value>', 'for a chain: a parameter of its first state; repeatable', addParameter)
-    .option('--steps <n>', 'for a chain: pause after n steps', parseNumber);
-  addSharedFlags(addModelFlag(addQueueFlag(command)))
-    .option('--no-store', 'keep nothing, and so give up resuming')
-    .action((protocol: string, flags: RunFlags) =>
-      runCommand(async (signal) => {
-        const { optionsFor } = await import('../options.ts');
-        const target = { ...(await optionsFor(flags, signal)), protocol };
-        return hereOrQueued(flags, target, (placed) =>
-          flags.input === undefined ? followChain(placed, flags.json) : answerRows(placed, flags.input),
-        );
-      }),
-    );
+  const command = program.command('run').description('answer unlabelled rows as JSON Lines, or run a chain');
+  declare(command, { options: OPTIONS, operand: 'protocol', action: answerOrFollow });
 }

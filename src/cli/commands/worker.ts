@@ -1,19 +1,28 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
-import { parseNumber, type SharedFlags } from '../flags.ts';
-import { EXIT, note, runCommand } from '../io.ts';
+import { count, path, type TextOptionsOf, text, texts } from '../../session/option-kinds.ts';
+import { DOMAIN } from '../../session/option-tables.ts';
+import { declare } from '../flags.ts';
+import { EXIT, note } from '../io.ts';
+import { optionsFor } from '../options.ts';
 
-interface WorkerFlags extends Pick<SharedFlags, 'model' | 'modelsFrom' | 'concurrency'> {
-  queue: string;
-  domain: string;
-}
+const OPTIONS = {
+  queue: text('the redis:// address', { required: true, takes: '<url>' }),
+  domain: { ...DOMAIN.domain, help: 'a domain file, or preset:NAME; its dataset is not needed' },
+  models: texts('provider:name of each model that this worker may call', {
+    flag: '--model',
+    takes: '<model...>',
+  }),
+  modelsFrom: path('a module that exports model objects, which --model may name'),
+  concurrency: count('jobs in hand for each model, and for the verifier (default: 8)'),
+};
 
-async function workerCommand(flags: WorkerFlags, signal: AbortSignal): Promise<number> {
-  const { optionsFor } = await import('../options.ts');
+type Flags = TextOptionsOf<typeof OPTIONS>;
+
+async function workerCommand(flags: Flags, signal: AbortSignal): Promise<number> {
   const { startWorker } = await import('../../session/queue/worker.ts');
-  const { queue, domain, model: models = [] } = flags;
-  const shared = await optionsFor({ ...flags, model: undefined }, signal);
-  const worker = await startWorker({ ...shared, queue, domain, models });
+  const { queue, models = [] } = flags;
+  const worker = await startWorker({ ...(await optionsFor(flags, signal)), queue, models });
   note(`Ready on ${worker.address} to run ${[...models, 'the verifier'].join(', ')}.`);
   if (!signal.aborted) await once(signal, 'abort');
   note('Finishing the jobs in hand. A second signal stops at once.');
@@ -22,17 +31,8 @@ async function workerCommand(flags: WorkerFlags, signal: AbortSignal): Promise<n
 }
 
 export function addWorker(program: Command): void {
-  program
+  const command = program
     .command('worker')
-    .description('make model calls and run verifiers for commands that were given --queue')
-    .requiredOption('--queue <url>', 'the redis:// address')
-    .requiredOption('--domain <domain>', 'a domain file, or preset:NAME; its dataset is not needed')
-    .option('--model <model...>', 'provider:name of each model that this worker may call')
-    .option('--models-from <file>', 'a module that exports model objects, which --model may name')
-    .option(
-      '--concurrency <n>',
-      'jobs in hand for each model, and for the verifier (default: 8)',
-      parseNumber,
-    )
-    .action((flags: WorkerFlags) => runCommand((signal) => workerCommand(flags, signal)));
+    .description('make model calls and run verifiers for commands that were given --queue');
+  declare(command, { options: OPTIONS, action: workerCommand });
 }

@@ -1,7 +1,6 @@
 import { type CallToolResult, McpServer, type ServerContext } from '@modelcontextprotocol/server';
 import type { z } from 'zod';
 import { EspalierError, InputError } from '../../core/errors.ts';
-import type { JsonObject } from '../../core/json.ts';
 import { VERSION } from '../../core/version.ts';
 import { grow, planGrow } from '../../grow/grow.ts';
 import type { GrowResult } from '../../grow/result.ts';
@@ -115,8 +114,8 @@ export function createServer(host: Host): McpServer {
       inputSchema: RunInput,
       annotations: SPENDS,
     },
-    handler(({ out, input, ...rest }: z.infer<typeof RunInput>, shared) =>
-      answerRows({ ...shared, ...rest, input: input as string | JsonObject[] }, out),
+    handler(({ out, ...input }: z.infer<typeof RunInput>, shared) =>
+      answerRows({ ...shared, ...input }, out),
     ),
   );
   server.registerTool(
