@@ -1,5 +1,6 @@
 // Model calls to finish a search, beside measuring the same candidates afresh and in full.
 // npx tsx bench/search-calls.ts [SPLITS]
+
 import { formatTable } from '../src/cli/table.ts';
 import { formatCount, formatPercent, formatUsd } from '../src/core/format.ts';
 import { defineDomain } from '../src/domain/define.ts';
@@ -7,8 +8,9 @@ import { compileProtocol } from '../src/engine/program.ts';
 import type { Candidate } from '../src/grow/candidate.ts';
 import { explore } from '../src/grow/explore.ts';
 import { makePlan } from '../src/grow/plan.ts';
-import { Search } from '../src/grow/search.ts';
+import { scoreOf } from '../src/grow/score.ts';
 import { likelyWinner } from '../src/grow/select.ts';
+import { Study } from '../src/grow/study.ts';
 import type { NamedModel } from '../src/model/types.ts';
 import { inSession } from '../src/session/session.ts';
 import { mean, sum } from '../src/stats/summary.ts';
@@ -18,20 +20,15 @@ import { cruxEval, domainSpecOf, math500, openRecorded, type RecordedTask } from
 const SPLITS = Number(process.argv[2] ?? 3);
 
 /** The candidate scored as a search without shared draws would score it: its own calls, on every row. */
-async function afresh(
-  search: Search,
-  candidate: Candidate,
-  models: readonly NamedModel[],
-): Promise<Candidate> {
-  const { domain, grader } = search.bench;
+async function afresh(study: Study, candidate: Candidate, models: readonly NamedModel[]): Promise<Candidate> {
+  const { domain } = study.measurer;
   const program = compileProtocol(candidate.protocol, {
     domain,
     model: (name) => models.find((each) => each.name === name) as NamedModel,
   });
   const scores = [];
-  for (const row of search.rows) {
-    const { grade, result } = await grader.score(row, await program(row.task));
-    scores.push({ correct: Number(grade === 'correct'), answered: 1, cost: result.cost, ms: 0 });
+  for (const row of study.rows) {
+    scores.push(scoreOf(study, [await study.measurer.answer(program, row)]));
   }
   return { ...candidate, scores };
 }
@@ -42,22 +39,22 @@ function compare(task: RecordedTask, orders: NamedModel[][], target: number, spl
   const options = { domain: defineDomain(domainSpecOf(task, split)), models, target, store: false as const };
   return inSession(options, async (session) => {
     const { sealed, ...plan } = await makePlan(session, options);
-    const search = new Search(plan, sealed.length);
-    const { front } = await explore(search, undefined, options);
+    const study = new Study(plan);
+    await explore(study);
     const remeasured: Candidate[] = [];
-    for (const [index, candidate] of search.candidates.entries()) {
-      remeasured.push(await afresh(search, candidate, orders[index % orders.length] ?? []));
+    for (const [index, candidate] of study.candidates.entries()) {
+      remeasured.push(await afresh(study, candidate, orders[index % orders.length] ?? []));
     }
     const winnerOf = (candidates: readonly Candidate[]) =>
-      heldOutPoint(likelyWinner(search, candidates).protocol, options.domain, sealed, orders);
+      heldOutPoint(likelyWinner(study, candidates).protocol, options.domain, sealed, orders);
     return {
       ours: session.spent.calls,
       measured: sum(remeasured.flatMap(({ scores }) => scores.map(({ cost }) => cost.calls))),
       ourUsd: session.spent.usd ?? Number.NaN,
       measuredUsd: sum(remeasured.flatMap(({ scores }) => scores.map(({ cost }) => cost.usd ?? Number.NaN))),
-      tried: search.forecasts * search.rows.length,
-      ourWinner: await winnerOf(front),
-      theirWinner: await winnerOf(search.front(remeasured)),
+      tried: study.findings.forecasts * study.rows.length,
+      ourWinner: await winnerOf(study.front()),
+      theirWinner: await winnerOf(study.front(remeasured)),
     };
   });
 }

@@ -8,6 +8,8 @@ import { modelsOf } from '../protocol/bounds.ts';
 import { protocolHash } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
 import type { Evidence } from '../session/session.ts';
+import type { ClaimResult } from './claims/claim.ts';
+import { describeGoal } from './claims/index.ts';
 
 export const CERTIFICATE_FORMAT = 1;
 
@@ -25,6 +27,8 @@ export interface Certificate {
   correct: number;
   /** The accuracy that is shown at `confidence`. If `certified`, it is the target: more would ignore the selection. */
   lowerBound: number;
+  /** Every claim that was tested, where there are more than accuracy and coverage. */
+  claims?: ClaimResult[];
   evidence: Evidence;
   models: string[];
   /** The models that graded answers, if the domain has judge rules. */
@@ -134,16 +138,14 @@ const EVIDENCE: Record<Evidence, string> = {
 
 /** The certificate in a sentence, and then what qualifies it. */
 export function describeCertificate(certificate: Certificate): string[] {
-  const { certified, target, minCoverage, confidence, looks, n, answered, correct, gradedBy } = certificate;
+  const { certified, minCoverage, confidence, looks, n, answered, correct, gradedBy } = certificate;
   const score =
     minCoverage < 1
       ? `${correct} right of ${answered} answered, of ${plural(n, 'sealed row')}`
       : `${correct} of ${plural(n, 'sealed row')}`;
   const basis = `with ${formatGoal(confidence)} confidence (${score}${EVIDENCE[certificate.evidence]})`;
   const claim =
-    minCoverage < 1
-      ? `answers at least ${formatGoal(minCoverage)} of tasks and is right on at least ${formatGoal(target)} of those`
-      : `is right at least ${formatGoal(target)} of the time`;
+    certificate.claims?.map(({ statement }) => statement).join(' and ') ?? describeGoal(certificate);
   const bound = formatBound(certificate.lowerBound);
   const verdict = certified
     ? `Certified: this protocol ${claim}, ${basis}.`

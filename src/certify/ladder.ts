@@ -1,23 +1,20 @@
 import { InputError } from '../core/errors.ts';
 import { formatCount, formatGoal, plural } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
-import { settingName } from '../core/settings.ts';
-import type { Bench } from '../measure/bench.ts';
 import { type Evaluation, summarize } from '../measure/evaluation.ts';
-import type { Scored } from '../measure/grader.ts';
+import type { RowResult } from '../measure/grader.ts';
+import type { Measurer } from '../measure/measurer.ts';
 import { GENERATED_INSTANCES, type Row } from '../measure/split.ts';
 import type { Protocol } from '../protocol/types.ts';
 import type { Goal } from '../session/options.ts';
-import { instancesNeeded, pValueAbove } from '../stats/binomial.ts';
 import { countSearched, type Looks, recordLook } from '../store/looks.ts';
 import { CERTIFICATE_FORMAT, type Certificate, subjectOf } from './certificate.ts';
+import { testClaims } from './claims/claim.ts';
+import { claimsOf, listedClaims } from './claims/index.ts';
 
 /** The fewest sealed rows on which a perfect score certifies the goal. */
-export function sealedRowsNeeded({ target, confidence, minCoverage }: Required<Goal>): number {
-  return Math.max(
-    instancesNeeded(target, confidence),
-    minCoverage < 1 ? instancesNeeded(minCoverage, confidence) : 0,
-  );
+export function sealedRowsNeeded(goal: Required<Goal>): number {
+  return Math.max(...claimsOf(goal).map((claim) => claim.rowsNeeded()));
 }
 
 /** How many instances a generator makes by default: enough for its sealed half to allow some errors. */
@@ -31,20 +28,9 @@ export function requireEnoughRows(goal: Required<Goal>, tested: number, share: n
   if (tested >= needed) return;
   const inAll = share < 1 ? `, so about ${formatCount(Math.ceil(needed / share))} distinct rows in all` : '';
   throw new InputError(
-    `${settingName('--target')} ${goal.target}`,
+    claimsOf(goal).findLast((claim) => claim.rowsNeeded() === needed)?.askedAs ?? '',
     `even a perfect score on ${plural(tested, 'sealed row')} cannot certify it with ${formatGoal(goal.confidence)} confidence`,
     `It needs at least ${needed} sealed rows${inAll}, and more if any answer is wrong. Add rows, or lower the target.`,
-  );
-}
-
-function passes(
-  { n, answered, correct }: Evaluation,
-  { target, confidence, minCoverage }: Required<Goal>,
-): boolean {
-  const risk = 1 - confidence;
-  return (
-    pValueAbove(target, correct, answered) <= risk &&
-    (minCoverage === 1 || pValueAbove(minCoverage, answered, n) <= risk)
   );
 }
 
@@ -53,12 +39,12 @@ function passes(
  * acted on: a run that ends sooner, as on a mistyped model name, has told nobody anything.
  */
 export function look(
-  bench: Bench,
+  measurer: Measurer,
   protocols: readonly Protocol[],
-  scored: readonly Scored[],
+  scored: readonly RowResult[],
   goal: Goal & { confidence: number },
 ): Looks {
-  const { domain, session } = bench;
+  const { domain, session } = measurer;
   const subjects = protocols.map((protocol) => subjectOf(protocol, domain, session.defaultModel));
   const filings = subjects.map(({ models, gradedBy }) => session.filingsOf([...models, ...gradedBy]));
   const keys = scored.map(({ row }) => row.task.key);
@@ -72,7 +58,7 @@ export function look(
   );
 }
 
-function warnOfSearched({ session }: Bench, rows: readonly Row[]): void {
+function warnOfSearched({ session }: Measurer, rows: readonly Row[]): void {
   const searched = countSearched(
     session.store,
     rows.map(({ task }) => task.key),
@@ -88,7 +74,7 @@ export interface Certification {
   chosen: number;
   certificate: Certificate;
   evaluation: Evaluation;
-  scored: Scored[];
+  scored: RowResult[];
 }
 
 /**
@@ -97,25 +83,26 @@ export interface Certification {
  * The last that passed is chosen, or the first if none did.
  */
 export async function testLadder(
-  bench: Bench,
+  measurer: Measurer,
   ladder: readonly [Protocol, ...Protocol[]],
   rows: readonly Row[],
   goal: Required<Goal>,
 ): Promise<Certification> {
-  warnOfSearched(bench, rows);
+  warnOfSearched(measurer, rows);
   let looks: Looks | undefined;
   const test = async (chosen: number, protocol: Protocol): Promise<Certification> => {
-    const stage =
+    const activity =
       ladder.length === 1 ? 'Certifying' : `Certifying protocol ${chosen + 1} of up to ${ladder.length}`;
-    const scored = await bench.measure(protocol, rows, {
-      stage,
+    const scored = await measurer.measure(protocol, rows, {
+      activity,
       stopAtFault: true,
       trace: ladder.length === 1,
     });
-    looks ??= look(bench, ladder, scored, goal);
+    looks ??= look(measurer, ladder, scored, goal);
     const confidence = Math.max(0, Number((1 - looks.risk).toFixed(12)));
     const evaluation = summarize(scored, goal);
-    const certified = confidence > 0 && passes(evaluation, goal);
+    const claims = testClaims(claimsOf(goal), scored, 1 - goal.confidence);
+    const certified = confidence > 0 && claims.every(({ passed }) => passed);
     const { n, answered, correct, lowerBound } = evaluation;
     const certificate: Certificate = {
       format: CERTIFICATE_FORMAT,
@@ -128,8 +115,9 @@ export async function testLadder(
       answered,
       correct,
       lowerBound: certified ? goal.target : lowerBound,
-      evidence: bench.session.evidence,
-      ...subjectOf(protocol, bench.domain, bench.session.defaultModel),
+      ...listedClaims(claims),
+      evidence: measurer.session.evidence,
+      ...subjectOf(protocol, measurer.domain, measurer.session.defaultModel),
     };
     return { chosen, certificate, evaluation, scored };
   };

@@ -2,7 +2,7 @@ import { describeCertificate } from '../certify/certificate.ts';
 import { formatCount, formatGoal, formatPercent, formatSpend, formatUsd, plural } from '../core/format.ts';
 import type { Economics } from '../grow/diagnosis.ts';
 import type { Estimate } from '../grow/estimate.ts';
-import type { Projection } from '../grow/projection.ts';
+import type { Projection } from '../grow/findings.ts';
 import type { Figures, GrowResult } from '../grow/result.ts';
 import { formatTable } from './table.ts';
 

@@ -49,13 +49,14 @@ export async function mapConcurrently<T, R>(
 }
 
 /**
- * Maps a stream in input order, at most `window` items ahead of the reader. A result comes out as soon as it is due,
- * even while the source is silent. However it ends, it leaves nothing in flight.
+ * Maps a stream in input order, at most `window` items ahead of the reader and `limit` in flight. A result comes out
+ * as soon as it is due, even while the source is silent. However it ends, it leaves nothing in flight.
  */
 export async function* mapInOrder<T, R>(
   items: AsyncIterable<T> | Iterable<T>,
   window: number,
   map: (item: T, index: number) => Promise<R>,
+  limit = window,
 ): AsyncGenerator<R> {
   const running = new Set<Promise<R>>();
   const tracked = (item: T, index: number) => {
@@ -64,7 +65,7 @@ export async function* mapInOrder<T, R>(
     return result.finally(() => running.delete(result));
   };
   try {
-    for await (const result of pMapIterable(items, tracked, { concurrency: window })) {
+    for await (const result of pMapIterable(items, tracked, { concurrency: limit, backpressure: window })) {
       yield result as R;
       await yieldIfBusy();
     }

@@ -2,7 +2,9 @@ import type { NamedModel } from '../model/types.ts';
 import type { Action } from '../protocol/types.ts';
 import { mean } from '../stats/summary.ts';
 import type { Candidate } from './candidate.ts';
-import type { Search } from './search.ts';
+import { MOST_ORDERS } from './replay.ts';
+
+const SPREAD_ORDERS = 16;
 
 /** What one draw would cast in a vote. */
 export interface Ballot {
@@ -47,8 +49,18 @@ export function marginOf(ballots: readonly Ballot[]): { right: number; lead: num
 }
 
 /** The share of rows on which some draw of some arm was right. No way of choosing among them can do better. */
-export function oracleOf(search: Search, arms: readonly Arm[]): number {
+export function oracleOf(arms: readonly Arm[]): number {
+  const rows = arms[0]?.samples ?? [];
   return mean(
-    search.rows.map((_, row) => Number(arms.some((arm) => ballotsOf(arm, row).some(({ right }) => right)))),
+    rows.map((_, row) => Number(arms.some((arm) => ballotsOf(arm, row).some(({ right }) => right)))),
   );
+}
+
+/** For each row, the places in its samples at which replays start: all of a few, and an even spread of many. */
+export function ordersOf(arms: readonly Arm[]): number[][] {
+  return (arms[0]?.samples ?? []).map((_, row) => {
+    const depth = Math.max(1, ...arms.map(({ samples }) => samples[row]?.length ?? 0));
+    const count = depth < MOST_ORDERS ? depth : SPREAD_ORDERS;
+    return Array.from({ length: count }, (_, turn) => Math.floor((turn * depth) / count));
+  });
 }

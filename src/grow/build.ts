@@ -1,14 +1,13 @@
 import { canonicalJson } from '../core/json.ts';
 import type { DomainView } from '../domain/types.ts';
 import { defaultCap } from '../engine/requests.ts';
+import { readsPrompt } from '../model/abilities.ts';
 import type { NamedModel } from '../model/types.ts';
-import type { Action, Definition, Node, Protocol } from '../protocol/types.ts';
+import { type Learned, usedBy } from '../protocol/artefacts.ts';
+import type { Action, Definition, Node, Protocol, Vote } from '../protocol/types.ts';
 
 /** The temperature of every draw after the first, which is greedy. */
 export const SAMPLING_TEMPERATURE = 0.7;
-
-/** What a protocol carries besides its tree. All candidates of a search share it. */
-export type Experience = Pick<Protocol, 'examples' | 'lessons'>;
 
 function actionName(modelName: string): string {
   const tail =
@@ -32,7 +31,7 @@ export function plainAction(model: NamedModel, domain: DomainView): Action {
     name: actionName(model.name),
     task: '{{task}}',
     model: model.name,
-    ...(model.ignoresPrompt ? {} : { temperature: 0 }),
+    ...(readsPrompt(model) ? { temperature: 0 } : {}),
     maxTokens: defaultCap(model, domain),
     flags: [],
     onSuccess: [{ symbol: '@answer', expression: 'result' }],
@@ -57,7 +56,7 @@ export interface Parts {
 }
 
 /** Builds a protocol from a tree. Equal definitions are shared, and unequal ones with one name are numbered. */
-export function assemble(experience: Experience, buildTree: (parts: Parts) => Node): Protocol {
+export function assemble(learned: Learned, buildTree: (parts: Parts) => Node): Protocol {
   const definitions = new Map<string, Definition>();
   const symbols = new Map<string, Protocol['symbols'][number]>([
     ['@answer', { name: '@answer', type: 'any', initial: null }],
@@ -88,21 +87,37 @@ export function assemble(experience: Experience, buildTree: (parts: Parts) => No
 
   const root = buildTree({ use, graft });
   const actions = [...definitions.values()].filter((each) => each.kind === 'action');
-  const mostExamples = Math.max(
-    0,
-    ...actions.map(({ examples }) => (examples?.pick === 'nearest' ? Infinity : (examples?.count ?? 0))),
-  );
   return {
     notes: [],
     symbols: [...symbols.values()],
     definitions: [...definitions.values()],
     postconditions: [],
     root,
-    examples: mostExamples === Infinity ? experience.examples : experience.examples.slice(0, mostExamples),
-    lessons: actions.some(({ lessons }) => lessons) ? experience.lessons : [],
+    ...usedBy(actions, learned),
   };
 }
 
-export function singleCall(experience: Experience, action: Action): Protocol {
-  return assemble(experience, ({ use }) => use(action));
+export function singleCall(learned: Learned, action: Action): Protocol {
+  return assemble(learned, ({ use }) => use(action));
+}
+
+/** A vote that takes the leader when it ends undecided. */
+export function voteNode(voter: Node, rule: Pick<Vote, 'ahead' | 'max'> & Partial<Vote>): Vote {
+  return { kind: 'vote', else: 'leader', by: 'answer', children: [voter], ...rule };
+}
+
+export function voteOf(learned: Learned, voter: Action, rule: Parameters<typeof voteNode>[1]): Protocol {
+  return assemble(learned, ({ use }) => voteNode(use(voter), rule));
+}
+
+/** The protocol with each action that asks a model changed, and its tree wrapped. */
+export function rebuilt(
+  protocol: Protocol,
+  change: (action: Action) => Action,
+  wrap = (root: Node) => root,
+): Protocol {
+  const definitions = protocol.definitions.map((each) =>
+    each.kind === 'action' && each.task !== undefined ? change(each) : each,
+  );
+  return { ...protocol, definitions, root: wrap(protocol.root) };
 }

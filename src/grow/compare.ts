@@ -9,20 +9,20 @@ import { type Figures, sealedFigures } from './result.ts';
  * gets no figure: counting the row as wrong would flatter the grown protocol, and stopping would hold up its certificate.
  */
 export async function compare(plan: Plan, references: readonly Candidate[]): Promise<Figures[]> {
-  const { bench, goal } = plan;
+  const { measurer, goal } = plan;
   const rows = plan.sealed.slice(0, plan.ampleRows);
   const figures: Figures[] = [];
   for (const { protocol, edit } of references) {
     try {
-      const scored = await bench.measure(protocol, rows, {
-        stage: `Comparing with ${edit}`,
+      const scored = await measurer.measure(protocol, rows, {
+        activity: `Comparing with ${edit}`,
         stopAtFault: true,
       });
       figures.push(sealedFigures(edit, summarize(scored, goal)));
     } catch (error) {
       if (!(error instanceof StoppedError) || error.reason === 'budget' || error.reason === 'storage')
         throw error;
-      bench.session.warn(`The comparison leaves out ${edit}. ${error.message}`);
+      measurer.session.warn(`The comparison leaves out ${edit}. ${error.message}`);
     }
   }
   return figures;

@@ -6,7 +6,7 @@ import { modelsOf } from '../protocol/bounds.ts';
 import { mean, type StepEffect, stepEffect } from '../stats/summary.ts';
 import { type Arm, type Ballot, ballotsOf, marginOf, oracleOf } from './arm.ts';
 import type { Candidate, Standing } from './candidate.ts';
-import type { Search } from './search.ts';
+import type { StudyView } from './study.ts';
 
 /** A difference in accuracy that rounding would hide. */
 const NOISE = 0.001;
@@ -35,7 +35,7 @@ function effectOf(traces: readonly Trace[]): StepEffect {
   );
 }
 
-export function economicsOf(search: Search, arms: readonly Arm[], traces: readonly Trace[]): Economics {
+export function economicsOf(arms: readonly Arm[], traces: readonly Trace[]): Economics {
   const draws = traces.flatMap(({ steps }) => steps.filter(({ model }) => model !== undefined));
   const slices = [...new Set(traces.map(({ slice = 'all' }) => slice))].sort();
   const effect = effectOf(traces);
@@ -43,7 +43,7 @@ export function economicsOf(search: Search, arms: readonly Arm[], traces: readon
     ...effect,
     validRate: mean(draws.map(({ status }) => Number(status === 'success'))),
     avgVotes: draws.length / (traces.length || 1),
-    oracleHeadroom: Math.max(0, oracleOf(search, arms) - effect.p1),
+    oracleHeadroom: Math.max(0, oracleOf(arms) - effect.p1),
     slices: Object.fromEntries(
       slices.map((name) => [name, effectOf(traces.filter(({ slice = 'all' }) => slice === name))]),
     ),
@@ -57,22 +57,22 @@ function canWinVote(ballots: readonly Ballot[]): boolean {
 }
 
 /** Says so when the best arm's errors repeat, since that is why a vote cannot help. */
-export function votingLimit(search: Search, arms: readonly Arm[]): string | undefined {
-  const [best] = arms
+export function votingLimit(study: StudyView): string | undefined {
+  const [best] = study.findings.arms
     .filter(({ uses }) => uses > 1)
     .map((arm) => ({
       arm,
-      ceiling: mean(search.rows.map((_, row) => Number(canWinVote(ballotsOf(arm, row))))),
+      ceiling: mean(study.rows.map((_, row) => Number(canWinVote(ballotsOf(arm, row))))),
     }))
     .sort((a, b) => b.ceiling - a.ceiling);
   if (!best) return undefined;
   const { arm, ceiling } = best;
-  const single = search.standing(arm.single).accuracy;
+  const single = study.standing(arm.single).accuracy;
   // The pilot is shallow, so a longer vote can prove its ceiling wrong.
-  const isDisproved = search.finishers.some(
+  const isDisproved = study.finishers.some(
     (each) =>
       modelsOf(each.protocol).join() === arm.model.name &&
-      search.standing(each).accuracy * search.standing(each).coverage > ceiling + NOISE,
+      study.standing(each).accuracy * study.standing(each).coverage > ceiling + NOISE,
   );
   if (isDisproved || 1 - ceiling <= (1 - single) / 2) return undefined;
   return (
@@ -94,13 +94,12 @@ function failuresOfForm(traces: readonly Trace[]): string[] {
     .map(([kind, words]) => `${formatPercent(share(kind))} of answers ${words}`);
 }
 
-function sealedStanding({ odds }: Search, { n, answered, correct }: Certificate): Standing {
-  const [accuracy, coverage] = [correct / (answered || 1), answered / n];
-  return { n, accuracy, coverage, price: 0, quality: odds.quality(n, accuracy, coverage, 0) };
+function sealedStanding({ odds }: StudyView, { n, answered, correct }: Certificate): Standing {
+  return odds.standing({ n, accuracy: correct / (answered || 1), coverage: answered / n, price: 0 }, 0);
 }
 
 /** What would help a protocol that stands so. */
-function remedyFor({ goal, odds }: Search, standing: Standing, sealedShare: number): string {
+function remedyFor({ goal, odds }: StudyView, standing: Standing, sealedShare: number): string {
   const rows = odds.rowsToBeLikely(standing);
   if (rows) {
     const inAll = formatCount(Math.ceil(rows / sealedShare));
@@ -115,15 +114,14 @@ function remedyFor({ goal, odds }: Search, standing: Standing, sealedShare: numb
 
 /** Why the target was not reached, and what would help. Sealed rows that were opened are the better guide to that. */
 export function limitsOf(
-  search: Search,
-  arms: readonly Arm[],
+  study: StudyView,
   best: Candidate,
   traces: readonly Trace[],
   { sealedShare, certificate }: { sealedShare: number; certificate: Certificate | null },
 ): string[] {
-  const { goal, odds } = search;
-  const standing = search.standing(best);
-  const oracle = oracleOf(search, arms);
+  const { goal, odds } = study;
+  const standing = study.standing(best);
+  const oracle = oracleOf(study.findings.arms);
   const score =
     goal.minCoverage < 1
       ? `answers ${formatPercent(standing.coverage)} of ${standing.n} search rows and is right on ${formatPercent(standing.accuracy)} of those`
@@ -136,6 +134,18 @@ export function limitsOf(
         ]
       : []),
     ...failuresOfForm(traces),
-    remedyFor(search, certificate ? sealedStanding(search, certificate) : standing, sealedShare),
+    remedyFor(study, certificate ? sealedStanding(study, certificate) : standing, sealedShare),
   ];
+}
+
+/** The chance of a certificate, for a user who may not want to pay for the rest of the search. */
+export function describeOdds(study: StudyView): string {
+  const best = study.front()[0] as Candidate;
+  const standing = study.standing(best);
+  const chance = study.odds.chance(standing);
+  const rows = study.isLikely(best) ? undefined : study.odds.rowsToBeLikely(standing);
+  const words =
+    chance > 0.99 ? 'over 99%' : chance < 0.01 ? 'under 1%' : `about ${Math.round(chance * 100)}%`;
+  const remedy = rows ? ` About ${formatCount(rows)} sealed rows would make one likely.` : '';
+  return `After the pilot, the chance of a certificate is ${words}.${remedy}`;
 }

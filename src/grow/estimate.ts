@@ -4,16 +4,13 @@ import { defaultCap } from '../engine/requests.ts';
 import { estimateUsage, worstUsage } from '../model/tokens.ts';
 import type { ModelRequest, NamedModel } from '../model/types.ts';
 import { judgeCap } from '../patterns/ask.ts';
-import { callBounds, modelNameAt, modelsOf, worstCaseCalls } from '../protocol/bounds.ts';
+import { callBounds, modelNameAt } from '../protocol/bounds.ts';
 import { printProtocol } from '../protocol/print.ts';
 import { actionsOf, type Protocol } from '../protocol/types.ts';
+import { movesFor } from './moves/index.ts';
+import { widened } from './moves/proposer/limits.ts';
 import { FIRST_BATCH, MOST_EXAMPLES, type Plan } from './plan.ts';
-import { mostAdded, widened } from './proposer/limits.ts';
 
-/** The most that the pilot and the edits of one search draw from one model for one row, beyond its protocols' own calls. */
-const SEARCH_DRAWS_PER_ROW = 96;
-/** The most orders in which the draws of one row are replayed. */
-const MOST_REPLAYS = 24;
 /** Room in a prompt, in tokens, for lessons, a critique and a judge's instructions. */
 const OWN_WORDS = 4000;
 /** The most replies that a judge or a repair quotes. */
@@ -48,11 +45,11 @@ function costOfCall(model: NamedModel, usage: { inputTokens: number; outputToken
 
 /** A request that is no smaller than any that the search, a judge or the protocol `given` sends to a model. */
 function widestRequest(
-  { bench, models, experience, scoring, training, sealed }: Plan,
+  { measurer, models, learned, scoring, training, sealed }: Plan,
   model: NamedModel,
   given?: Protocol,
 ): ModelRequest {
-  const { domain } = bench;
+  const { domain } = measurer;
   const rows = [...scoring, ...training, ...sealed];
   const longest = (texts: string[]) =>
     texts.reduce((most, text) => (Buffer.byteLength(text) > Buffer.byteLength(most) ? text : most), '');
@@ -65,7 +62,7 @@ function widestRequest(
   );
   const turn = [
     longest(rows.map(({ task }) => domain.render(task.fields))),
-    longest(experience.examples.map(({ answer }) => answer)),
+    longest(learned.examples.map(({ answer }) => answer)),
   ];
   const contents = [
     ...Array.from({ length: turns }, () => turn).flat(),
@@ -84,7 +81,7 @@ function widestRequest(
   };
 }
 
-function costOfPass({ bench: { domain, session }, models, baseline, scoring, sealed }: Plan): Cost {
+function costOfPass({ measurer: { domain, session }, models, baseline, scoring, sealed }: Plan): Cost {
   const inBaseline = baseline ? callBounds(baseline, baseline.root, modelNameAt) : [];
   const callers = [
     ...models.map((model) => ({ model, calls: 1 })),
@@ -114,8 +111,8 @@ function costOfPass({ bench: { domain, session }, models, baseline, scoring, sea
 
 /** What the run may cost, with no call made. Retries of failed calls come on top. */
 export function estimate(plan: Plan): Estimate {
-  const { bench, models, baseline, proposer, maxCalls, scoring, training, sealed } = plan;
-  const { domain, session } = bench;
+  const { measurer, models, proposer, scoring, sealed } = plan;
+  const { domain, session } = measurer;
   const worstCall = (model: NamedModel, given?: Protocol) => {
     const usual = widestRequest(plan, model, given);
     const request = proposer ? widened(usual) : usual;
@@ -126,18 +123,14 @@ export function estimate(plan: Plan): Estimate {
       usages.reduce((high, usage) => Math.max(high, usage[side]), 0);
     return costOfCall(model, { inputTokens: most('inputTokens'), outputTokens: most('outputTokens') });
   };
-  const rows = scoring.length + sealed.length;
-  const sizes = { models: models.length, scoring: scoring.length, training: training.length, maxCalls };
-  const added = proposer && mostAdded(proposer, sizes);
-  const proposing = added ? scaleCost(costOfCall(proposer, added.usage), added.calls) : NO_COST;
-  const drawsPerModel = (added?.drawsPerModel ?? 0) + rows * (SEARCH_DRAWS_PER_ROW + maxCalls);
-  const baselineCalls = baseline ? worstCaseCalls(baseline) * (scoring.length * MOST_REPLAYS + rows) : 0;
-  const paid = total([
-    ...models.map((model) => scaleCost(worstCall(model), drawsPerModel)),
-    ...(baseline ? modelsOf(baseline) : []).map((name) =>
-      scaleCost(worstCall(session.liveModel(name), baseline), baselineCalls),
-    ),
-  ]);
+  const limits = movesFor(plan).flatMap((move) => move.mostCalls(plan));
+  const usualCalls = new Map(models.map((model) => [model, worstCall(model)]));
+  const paid = total(
+    limits.map(({ model, calls, usage, protocol }) => {
+      const usual = protocol ? undefined : usualCalls.get(model);
+      return scaleCost(usage ? costOfCall(model, usage) : (usual ?? worstCall(model, protocol)), calls);
+    }),
+  );
   const graded = domain.judges.map(({ model }) => scaleCost(worstCall(session.liveModel(model)), paid.calls));
   const firstBatch = Math.min(FIRST_BATCH, scoring.length);
   return {
@@ -146,7 +139,7 @@ export function estimate(plan: Plan): Estimate {
       models.map((model) => scaleCost(costOfCall(model, { inputTokens: 1, outputTokens: 0 }), firstBatch)),
     ),
     onePass: costOfPass(plan),
-    most: total([paid, proposing, ...graded]),
+    most: total([paid, ...graded]),
   };
 }
 

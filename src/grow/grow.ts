@@ -12,11 +12,10 @@ import { ancestryOf, type Candidate } from './candidate.ts';
 import { compare } from './compare.ts';
 import { economicsOf, limitsOf, votingLimit } from './diagnosis.ts';
 import { describePlan, type Estimate, estimate, rowCounts } from './estimate.ts';
-import { type Exploration, explore } from './explore.ts';
+import { explore } from './explore.ts';
 import type { GrowOptions } from './options.ts';
 import { prepareOutput, removeBestSoFar, writeBestSoFar, writeChosen, writeFront } from './output.ts';
 import { makePlan, type Plan } from './plan.ts';
-import { Proposer } from './proposer/proposer.ts';
 import {
   type Figures,
   type FrontEntry,
@@ -26,8 +25,8 @@ import {
   sealedFigures,
   searchFigures,
 } from './result.ts';
-import { Search } from './search.ts';
 import { ladderOf, likelyWinner } from './select.ts';
+import { Study } from './study.ts';
 
 const CHOSEN = 'the grown protocol';
 
@@ -47,25 +46,26 @@ async function withPlan<T>(options: GrowOptions, work: (plan: Plan) => Promise<T
   });
 }
 
-function annotated({ protocol }: Candidate, { bench, goal }: Plan): Protocol {
+function annotated({ protocol }: Candidate, { measurer, goal }: Plan): Protocol {
   return {
     ...protocol,
-    notes: [`Grown for ${bench.domain.name}, with a target of ${formatGoal(goal.target)}.`],
+    notes: [`Grown for ${measurer.domain.name}, with a target of ${formatGoal(goal.target)}.`],
   };
 }
 
+/** What the winner is shown beside. */
+function referencesOf({ findings: { plainCalls, baseline } }: Study): Candidate[] {
+  return baseline ? [...plainCalls, baseline] : plainCalls;
+}
+
 /** Opens the sealed rows, unless the search rows have already put the target out of reach. */
-async function decide(
-  plan: Plan,
-  search: Search,
-  { front, references }: Exploration,
-  mayOpen: boolean,
-): Promise<Decision> {
-  const { bench, sealed, goal } = plan;
-  const ladder = ladderOf(search, front);
+async function decide(plan: Plan, study: Study, mayOpen: boolean): Promise<Decision> {
+  const { measurer, sealed, goal } = plan;
+  const [front, references] = [study.front(), referencesOf(study)];
+  const ladder = ladderOf(study, front);
   const [top, ...lower] = ladder;
   if (!top || !mayOpen) {
-    const chosen = likelyWinner(search, front);
+    const chosen = likelyWinner(study, front);
     return {
       chosen,
       certificate: null,
@@ -73,7 +73,7 @@ async function decide(
     };
   }
   const outcome = await testLadder(
-    bench,
+    measurer,
     [top.protocol, ...lower.map(({ protocol }) => protocol)],
     sealed,
     goal,
@@ -93,24 +93,20 @@ function frontEntries(front: readonly Candidate[], paths: readonly string[] = []
   }));
 }
 
-async function finish(
-  plan: Plan,
-  search: Search,
-  options: GrowOptions,
-  proposer: Proposer | undefined,
-): Promise<GrowResult> {
-  const { bench, goal, sealedShare } = plan;
-  const { session, domain } = bench;
-  const exploration = await explore(search, plan.baseline, options, proposer);
-  const { front, arms, projections } = exploration;
+async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<GrowResult> {
+  const { measurer, goal, sealedShare } = plan;
+  const { session, domain } = measurer;
+  await explore(study);
+  const front = study.front();
+  const { arms, projections, proposals, explanation } = study.findings;
   const mayOpen = options.certify !== false;
-  const { chosen, certificate, comparison } = await decide(plan, search, exploration, mayOpen);
-  const traces = await bench.traces(
-    await bench.measure(chosen.protocol, search.rows, { stage: 'Tracing', trace: true }),
+  const { chosen, certificate, comparison } = await decide(plan, study, mayOpen);
+  const traces = await measurer.traces(
+    await measurer.measure(chosen.protocol, study.rows, { activity: 'Tracing', trace: true }),
   );
 
-  const isShort = mayOpen ? !certificate?.certified : !search.isLikely(chosen);
-  const voting = votingLimit(search, arms);
+  const isShort = mayOpen ? !certificate?.certified : !study.isLikely(chosen);
+  const voting = votingLimit(study);
   const text = printProtocol(annotated(chosen, plan));
   const { out } = options;
   const paths =
@@ -120,7 +116,7 @@ async function finish(
           out,
           front.map((each) => annotated(each, plan)),
         );
-  const findings = {
+  const outcome = {
     ...(certificate?.certified
       ? { status: 'certified' as const, certificate }
       : { status: 'not_certified' as const, certificate }),
@@ -130,32 +126,32 @@ async function finish(
     front: frontEntries(front, paths),
     comparison,
     ancestry: ancestryOf(chosen).map(searchFigures),
-    economics: economicsOf(search, arms, traces),
+    economics: economicsOf(arms, traces),
     projection: projections.get(chosen) ?? null,
-    ...(proposer && { proposals: proposer.records }),
+    ...(plan.proposer && { proposals }),
     explanation: [
-      ...(proposer?.explanation ?? []),
+      ...explanation,
       ...(voting ? [voting] : []),
-      ...(isShort ? limitsOf(search, arms, front[0] ?? chosen, traces, { sealedShare, certificate }) : []),
+      ...(isShort ? limitsOf(study, front[0] ?? chosen, traces, { sealedShare, certificate }) : []),
     ],
     evidence: session.evidence,
   } satisfies Partial<Growth>;
   const record: GrowRecord = {
-    ...findings,
+    ...outcome,
     mayOpen,
     domain: domain.name,
     isJudged: domain.judges.length > 0,
     goal,
     rows: rowCounts(plan),
-    searchCost: search.cost,
-    references: exploration.references.map(searchFigures),
-    candidates: search.candidates.length,
+    searchCost: study.cost,
+    references: referencesOf(study).map(searchFigures),
+    candidates: study.candidates.length,
   };
-  const run = fingerprint([domain.hash, text, goal, search.rows.map(({ task }) => task.key)]);
-  bench.save(run, 'grow', record, traces);
+  const run = fingerprint([domain.hash, text, goal, study.rows.map(({ task }) => task.key)]);
+  measurer.save(run, 'grow', record, traces);
   if (out !== undefined) removeBestSoFar(out);
   return {
-    ...findings,
+    ...outcome,
     run,
     protocol:
       out === undefined ? null : writeChosen(out, text, certificate, (warning) => session.warn(warning)),
@@ -163,10 +159,10 @@ async function finish(
   };
 }
 
-function stopped(plan: Plan, search: Search, error: StoppedError, out: string | undefined): GrowResult {
-  const { session } = plan.bench;
-  const front = search.front();
-  const best = front.length > 0 ? likelyWinner(search, front) : undefined;
+function stopped(plan: Plan, study: Study, error: StoppedError, out: string | undefined): GrowResult {
+  const { session } = plan.measurer;
+  const front = study.front();
+  const best = front.length > 0 ? likelyWinner(study, front) : undefined;
   const text = best ? printProtocol(annotated(best, plan)) : null;
   const canWrite = out !== undefined && error.reason !== 'storage';
   return {
@@ -183,6 +179,7 @@ function stopped(plan: Plan, search: Search, error: StoppedError, out: string | 
     ancestry: [],
     economics: null,
     projection: null,
+    ...(plan.proposer && { proposals: study.findings.proposals }),
     explanation: [error.message],
     evidence: session.evidence,
     warnings: [...session.warnings],
@@ -197,17 +194,13 @@ export function grow(options: GrowOptions): Promise<GrowResult> {
   return withPlan(options, async (plan) => {
     if (options.out !== undefined) prepareOutput(options.out);
     const { sealed, ...unsealed } = plan;
-    const search = new Search(unsealed, sealed.length);
-    plan.bench.session.announce(describePlan(estimate(plan)));
-    const proposer = plan.proposer && new Proposer(search, plan.proposer);
+    const study = new Study(unsealed);
+    plan.measurer.session.announce(describePlan(estimate(plan)));
     try {
-      return await finish(plan, search, options, proposer);
+      return await finish(plan, study, options);
     } catch (error) {
       if (!(error instanceof StoppedError)) throw error;
-      return {
-        ...stopped(plan, search, error, options.out),
-        ...(proposer && { proposals: proposer.records }),
-      };
+      return stopped(plan, study, error, options.out);
     }
   });
 }

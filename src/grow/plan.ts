@@ -6,14 +6,15 @@ import { settingName } from '../core/settings.ts';
 import { domainFrom } from '../domain/load.ts';
 import { frozen } from '../experience/library.ts';
 import { readLibrary } from '../experience/library-file.ts';
-import { Bench } from '../measure/bench.ts';
+import { Measurer } from '../measure/measurer.ts';
 import { duplicatesWarning, type Row, splitDomain, unseenBy } from '../measure/split.ts';
+import { readsPrompt } from '../model/abilities.ts';
 import type { NamedModel } from '../model/types.ts';
 import { examplesFrom, lacksLessons, protocolFrom, withExamples } from '../operations/inputs.ts';
+import type { Learned } from '../protocol/artefacts.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { completeGoal, type Goal } from '../session/options.ts';
 import { nameOf, type Session } from '../session/session.ts';
-import type { Experience } from './build.ts';
 import type { GrowOptions } from './options.ts';
 
 const DEFAULT_MAX_CALLS = 32;
@@ -34,9 +35,9 @@ export interface Plan extends SearchPlan {
   ampleRows: number;
 }
 
-/** The part of a plan that `Search` is given. It holds no sealed row. */
+/** The part of a plan that a `Study` is given. It holds no sealed row. */
 export interface SearchPlan {
-  bench: Bench;
+  measurer: Measurer;
   goal: Required<Goal>;
   models: NamedModel[];
   baseline: Protocol | undefined;
@@ -45,7 +46,9 @@ export interface SearchPlan {
   /** The rows that score candidates, in the order in which races take them. */
   scoring: Row[];
   training: Row[];
-  experience: Experience;
+  sealedCount: number;
+  learned: Learned;
+  chain?: GrowOptions['chain'];
 }
 
 export async function makePlan(session: Session, options: GrowOptions): Promise<Plan> {
@@ -77,18 +80,18 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
   const sealed = unseen(split.sealed);
   if (options.certify !== false) requireEnoughRows(goal, sealed.length, split.sealedShare);
 
-  const bench = new Bench(domain, session);
+  const measurer = new Measurer(domain, session);
   await session.load([...options.models, ...(options.proposer === undefined ? [] : [options.proposer])]);
   const proposer = options.proposer === undefined ? undefined : session.model(nameOf(options.proposer));
-  if (proposer?.ignoresPrompt)
+  if (proposer && !readsPrompt(proposer))
     throw new InputError(
       settingName('--proposer'),
       `${proposer.name} replays recorded samples`,
       'Name a live model.',
     );
-  await bench.prepare(baseline ? [baseline] : []);
+  await measurer.prepare(baseline ? [baseline] : []);
   const models = [...new Set(options.models.map(nameOf))].map((name) => session.model(name));
-  const editsPrompts = models.some(({ ignoresPrompt }) => !ignoresPrompt);
+  const editsPrompts = models.some(readsPrompt);
   const reserved = new Set(editsPrompts ? split.training : []);
   const scorable = unseen(split.search).filter((row) => !reserved.has(row));
   if (scorable.length < FEWEST_SEARCH_ROWS) {
@@ -103,9 +106,9 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
     : Infinity;
   const training = [...reserved, ...scorable.slice(ampleRows)];
   const scoring = shuffled(seededRandom('race', session.seed), scorable.slice(0, ampleRows));
-  const experience = { examples: examplesFrom(domain, training), lessons };
+  const learned = { examples: examplesFrom(domain, training), lessons };
   return {
-    bench,
+    measurer,
     goal,
     models,
     baseline,
@@ -115,7 +118,9 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
     scoring,
     training,
     sealed,
+    sealedCount: sealed.length,
     sealedShare: split.sealedShare,
-    experience,
+    chain: options.chain,
+    learned,
   };
 }

@@ -1,78 +1,86 @@
+import { NO_TRIAL } from '../certify/claims/claim.ts';
 import { type Difference, pairedDifference } from '../stats/summary.ts';
-import type { Candidate, Proposal } from './candidate.ts';
+import type { Candidate } from './candidate.ts';
+import type { Round, Trial } from './move.ts';
 import { FIRST_BATCH } from './plan.ts';
-import type { Search } from './search.ts';
+import { score } from './score.ts';
+import type { Study, StudyView } from './study.ts';
 
 const BATCH_GROWTH = 1.5;
-/** Standard errors by which a rival that costs no more must lead. */
+/** Standard errors by which a rival that costs no more must lead. With less, luck would often decide. */
 const CLEAR_LEAD = 1.5;
 /** Standard errors by which any rival must lead one that is far less accurate. */
 const HOPELESS_LEAD = 2.5;
 /** A gain in accuracy too small to pay more for: in points, and as a share of the errors that the target allows. */
 const NEGLIGIBLE_GAIN = { points: 0.02, share: 0.2 };
 
-interface RaceOptions {
-  stage: string;
-  /** An entrant with less than this share of a rival's accuracy is no use even as a cheap first try. */
-  usefulShare?: number;
+type Rules = Pick<Round, 'activity' | 'usefulShare'>;
+
+const isClear = ({ mean, standardError }: Difference) => mean > CLEAR_LEAD * standardError;
+
+/** Row by row, on one claim. */
+function leadOf({ odds }: StudyView, leader: Candidate, other: Candidate, name = 'accuracy'): Difference {
+  const at = odds.claims.findIndex((claim) => claim.name === name);
+  const merits = ({ scores }: Candidate) =>
+    scores.map(({ tallies }) => odds.claims[at]?.merit(tallies[at] ?? NO_TRIAL) ?? 0);
+  return pairedDifference(merits(leader), merits(other));
 }
 
-/** Row by row. Where abstaining is allowed, it is worth as much as answering at the target's accuracy. */
-export function leadOf({ goal }: Search, leader: Candidate, other: Candidate): Difference {
-  const merit = ({ scores }: Candidate) =>
-    scores.map(({ correct, answered }) => correct + (1 - answered) * goal.target);
-  return pairedDifference(merit(leader), merit(other));
+/** Whether the entrant is clearly better on a claim that the rival falls short of. */
+function fillsGap(study: Study, entrant: Candidate, rival: Candidate): boolean {
+  const unmet = study.odds.unmet(study.standing(rival));
+  return unmet.some((name) => name !== 'accuracy' && isClear(leadOf(study, entrant, rival, name)));
 }
 
-function beats(search: Search, rival: Candidate, entrant: Candidate, usefulShare: number): boolean {
+function beats(study: Study, rival: Candidate, entrant: Candidate, usefulShare: number): boolean {
   const rows = Math.min(rival.scores.length, entrant.scores.length);
-  if (rows === 0 || rival === entrant) return false;
-  const on = ({ scores }: Candidate) => search.standingOf(scores.slice(0, rows), 0);
-  const { target } = search.goal;
+  if (rows === 0 || rival === entrant || fillsGap(study, entrant, rival)) return false;
+  const on = ({ scores }: Candidate) => study.standingOf(scores.slice(0, rows), 0);
+  const { target } = study.goal;
   const [theirs, ours] = [on(rival), on(entrant)];
-  const { mean: lead, standardError } = leadOf(search, rival, entrant);
+  const lead = leadOf(study, rival, entrant);
   const isWeak = ours.accuracy < Math.min(target, usefulShare * theirs.accuracy);
-  if (isWeak && lead > HOPELESS_LEAD * standardError) return true;
-  if (theirs.price <= ours.price * 1.05 && lead > CLEAR_LEAD * standardError) return true;
+  if (isWeak && lead.mean > HOPELESS_LEAD * lead.standardError) return true;
+  if (theirs.price <= ours.price * 1.05 && isClear(lead)) return true;
   const negligible = Math.min(NEGLIGIBLE_GAIN.points, NEGLIGIBLE_GAIN.share * (1 - target));
-  return (
-    theirs.price < ours.price && (CLEAR_LEAD * standardError - lead < negligible || search.isSafe(rival))
-  );
+  const mostGain = CLEAR_LEAD * lead.standardError - lead.mean;
+  return theirs.price < ours.price && (mostGain < negligible || study.isSafe(rival));
 }
 
 /**
- * Measures proposals on the same rows, in batches of fixed size, and stops paying for each as soon as another
- * candidate beats it. One that fell to a rival who then fades comes back. Returns those that finish.
+ * Scores entrants on the same rows, in batches of fixed size, and stops paying for each as soon as another
+ * candidate beats it. One that fell to a rival who then fades comes back.
  */
-export async function race(
-  search: Search,
-  proposals: readonly Proposal[],
-  options: RaceOptions,
-): Promise<Candidate[]> {
-  const { stage, usefulShare = 0.75 } = options;
-  const total = search.rows.length;
-  const entrants = [...new Set(proposals.flatMap((proposal) => search.admit(proposal)))];
+export async function race(study: Study, entrants: readonly Candidate[], rules: Rules): Promise<void> {
+  const { activity, usefulShare = 0.75 } = rules;
+  const total = study.rows.length;
   for (let size = Math.min(FIRST_BATCH, total); ; size = Math.min(total, Math.ceil(size * BATCH_GROWTH))) {
-    const field = [...new Set([...search.finishers, ...entrants])];
+    const field = [...new Set([...study.finishers, ...entrants])];
     const leading = Math.max(0, ...entrants.map(({ scores }) => scores.length));
     const leaders = field.filter(({ scores }) => scores.length >= leading);
     const isOut = (entrant: Candidate, rivals: readonly Candidate[]) =>
-      entrant.scores.length < total && rivals.some((rival) => beats(search, rival, entrant, usefulShare));
+      entrant.scores.length < total && rivals.some((rival) => beats(study, rival, entrant, usefulShare));
     // Entrants can beat each other in a circle. Only one that runs on may put another out, so some always finish.
     const rivals = leaders.filter((leader) => !isOut(leader, leaders));
     const behind = entrants.filter((entrant) => entrant.scores.length < total && !isOut(entrant, rivals));
-    if (behind.length === 0) return entrants.filter(({ scores }) => scores.length === total);
-    for (const entrant of behind) await search.measure(entrant, size, `${stage} (${entrant.edit})`);
+    if (behind.length === 0) return;
+    for (const entrant of behind) await score(study, entrant, size, `${activity} (${entrant.edit})`);
   }
 }
 
-/** Measures proposals on every row. For those that replay stored draws, there is nothing to save by racing. */
-export async function measureAll(
-  search: Search,
-  proposals: readonly Proposal[],
-  stage: string,
-): Promise<Candidate[]> {
-  const entrants = [...new Set(proposals.flatMap((proposal) => search.admit(proposal)))];
-  for (const entrant of entrants) await search.measure(entrant, search.rows.length, stage);
-  return entrants;
+/** A race. Unless an entrant clearly beats all that cost no more, the search goes on as if it had never been. */
+export async function challenge(
+  study: Study,
+  entrants: readonly Candidate[],
+  rules: Rules,
+): Promise<Trial[]> {
+  const front = study.front();
+  await race(study, entrants, rules);
+  return entrants.map((candidate) => {
+    const standing = study.standing(candidate);
+    const rival = front.find((each) => study.standing(each).price <= standing.price);
+    const leads = !rival || isClear(leadOf(study, candidate, rival));
+    if (standing.n < study.rows.length || !leads) candidate.scores = [];
+    return { candidate, standing };
+  });
 }

@@ -3,6 +3,9 @@ import type { DomainView, Fields, Verdict } from '../domain/types.ts';
 import { requestKey } from '../engine/calls.ts';
 import type { ModelRequest, NamedModel, Reply } from '../model/types.ts';
 
+/** The most orders in which the draws of one row are replayed. */
+export const MOST_ORDERS = 24;
+
 interface Sampled {
   /** The request as the pilot made it, with the widest cap. */
   request: ModelRequest;
@@ -24,6 +27,8 @@ function cutTo(reply: Reply, maxTokens: number): Reply {
  * can be replayed by cutting them short. Sealed rows are never measured this way.
  */
 export class Replays {
+  /** For each search row, the places in its draws at which replays start. */
+  orders: number[][] = [];
   private readonly sampled = new WeakMap<object, Map<string, Sampled>>();
   private readonly byRequest = new WeakMap<ModelRequest, Sampled>();
 

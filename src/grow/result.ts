@@ -7,7 +7,7 @@ import { interval } from '../stats/binomial.ts';
 import { mean, sum } from '../stats/summary.ts';
 import type { Candidate } from './candidate.ts';
 import type { Economics } from './diagnosis.ts';
-import type { Projection } from './projection.ts';
+import type { Projection, ProposalRecord } from './findings.ts';
 
 /** The name of the user's own protocol in a comparison. */
 export const BASELINE = 'the baseline';
@@ -32,20 +32,6 @@ export interface FrontEntry extends Figures {
   protocol: string | null;
   /** Its text, without examples and lessons. */
   outline: string;
-}
-
-/** What became of one request to the proposer. */
-export interface ProposalRecord {
-  kind: 'instruction' | 'tree';
-  /** What the proposer wrote. Empty when it was cut off. */
-  text: string;
-  fate: 'kept' | 'beaten' | 'duplicate' | 'refused';
-  /** Its accuracy, or why it was not measured. */
-  reason: string;
-  /** Whether the checker sent the first reply back. */
-  repaired: boolean;
-  /** How many training rows it quotes. */
-  rowsCopied: number;
 }
 
 export interface Growth {

@@ -1,5 +1,5 @@
 import type { Candidate } from './candidate.ts';
-import type { Search } from './search.ts';
+import type { StudyView } from './study.ts';
 
 /** Under this chance, opening the sealed rows would only use up a look. */
 const WORTH_A_LOOK = 0.02;
@@ -12,10 +12,10 @@ const LEAST_SAVING = 0.05;
 const MOST_RUNGS = 12;
 
 /** The protocols to test on the sealed rows, safest first. Empty when the target is out of reach. */
-export function ladderOf(search: Search, front: readonly Candidate[]): Candidate[] {
+export function ladderOf(study: StudyView, front: readonly Candidate[]): Candidate[] {
   const rungs = front.map((candidate) => {
-    const standing = search.standing(candidate);
-    return { candidate, price: standing.price, chance: search.odds.chance(standing) };
+    const standing = study.standing(candidate);
+    return { candidate, price: standing.price, chance: study.odds.chance(standing) };
   });
   const safest = Math.max(...rungs.map(({ chance }) => chance));
   if (!(safest >= WORTH_A_LOOK)) return [];
@@ -33,6 +33,6 @@ export function ladderOf(search: Search, front: readonly Candidate[]): Candidate
 }
 
 /** Without a test: the cheapest that would likely pass, or else the most accurate. `front` must not be empty. */
-export function likelyWinner(search: Search, front: readonly Candidate[]): Candidate {
-  return front.findLast((candidate) => search.isLikely(candidate)) ?? (front[0] as Candidate);
+export function likelyWinner(study: StudyView, front: readonly Candidate[]): Candidate {
+  return front.findLast((candidate) => study.isLikely(candidate)) ?? (front[0] as Candidate);
 }

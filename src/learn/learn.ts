@@ -8,7 +8,7 @@ import { domainFrom } from '../domain/load.ts';
 import type { Domain } from '../domain/types.ts';
 import { type Changes, frozen, type Library, teach } from '../experience/library.ts';
 import { LibraryFile } from '../experience/library-file.ts';
-import { Bench } from '../measure/bench.ts';
+import { Measurer } from '../measure/measurer.ts';
 import { duplicatesWarning, type Row, splitDomain } from '../measure/split.ts';
 import { checkOptions } from '../session/check-options.ts';
 import type { LearnOptions } from '../session/options.ts';
@@ -66,19 +66,19 @@ async function learnerFor(session: Session, domain: Domain, options: LearnOption
     const remedy = 'Add a `one_of`, `json_schema` or `fields` rule to the domain, or leave this out.';
     throw new InputError(settingName('--constrain'), 'the domain gives no shape for answers', remedy);
   }
-  const bench = new Bench(domain, session);
+  const measurer = new Measurer(domain, session);
   await session.load(distiller ? [model, distiller] : [model]);
-  await bench.prepare([]);
+  await measurer.prepare([]);
   if (session.model(undefined).ignoresPrompt) {
     session.warn(`${nameOf(model)} ignores its prompt, so the worth of lessons cannot be measured on it.`);
   }
   const writer = distiller ? session.model(nameOf(distiller)) : undefined;
-  return { bench, lessonTokens, constrain, distiller: writer?.ignoresPrompt ? undefined : writer };
+  return { measurer, lessonTokens, constrain, distiller: writer?.ignoresPrompt ? undefined : writer };
 }
 
 /** Takes rows through the pipeline. One that meets a fault teaches nothing, and is left for the next run. */
 async function attemptBatch(learner: Learner, library: Library, rows: Row[], faults: Error[]) {
-  const { session } = learner.bench;
+  const { session } = learner.measurer;
   const attempts = rows.map((row): Attempt => ({ row, retrieved: [] }));
   const pipeline = createPipeline(attempts, learningStages(learner, frozen(library.lessons)));
   markSearched(
@@ -96,7 +96,7 @@ async function attemptBatch(learner: Learner, library: Library, rows: Row[], fau
 }
 
 async function learnRows(learner: Learner, file: LibraryFile, rows: Row[], capacity: number, tally: Tally) {
-  const { session } = learner.bench;
+  const { session } = learner.measurer;
   let next = 0;
   // Even with no row left, this applies a lower capacity, and finds an unwritable path before anything is paid.
   tally.evicted += file.change((library) => teach(library, [], capacity)).evicted;

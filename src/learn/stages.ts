@@ -5,8 +5,8 @@ import type { Result } from '../engine/types.ts';
 import { adviceIn, distillationPrompt, type Episode, lessonsOf } from '../experience/distil.ts';
 import type { Teaching } from '../experience/library.ts';
 import { tokensOf } from '../experience/retrieve.ts';
-import type { Bench } from '../measure/bench.ts';
-import type { Scored } from '../measure/grader.ts';
+import type { RowResult } from '../measure/grader.ts';
+import type { Measurer } from '../measure/measurer.ts';
 import type { Row } from '../measure/split.ts';
 import type { NamedModel } from '../model/types.ts';
 import type { Action, FrozenLesson, Protocol } from '../protocol/types.ts';
@@ -16,7 +16,7 @@ import type { Stages } from './pipeline.ts';
 const ADVICE_CAP = { terse: 80, reasoning: 2048 };
 
 export interface Learner {
-  bench: Bench;
+  measurer: Measurer;
   /** The most tokens of lessons in a prompt. */
   lessonTokens: number;
   constrain: boolean;
@@ -33,11 +33,11 @@ export interface Attempt {
   row: Row;
   retrieved: FrozenLesson[];
   results?: Pair<Result>;
-  scores?: Pair<Scored>;
+  scores?: Pair<RowResult>;
   teaching?: Teaching;
 }
 
-export const isRight = (scored: Scored | undefined) => scored?.grade === 'correct';
+export const isRight = (scored: RowResult | undefined) => scored?.grade === 'correct';
 
 function actionOf({ lessonTokens, constrain }: Learner, hasLessons: boolean): Action {
   return {
@@ -59,16 +59,16 @@ function protocolOf(action: Action, lessons: FrozenLesson[]): Protocol {
 }
 
 /** A fault says nothing about an answer, so nothing may be learned from it. */
-function unlessFault(scored: Scored): Scored {
+function unlessFault(scored: RowResult): RowResult {
   if (scored.grade === 'provider_error') throw new ProviderError(scored.reason ?? '', { retryable: false });
   if (scored.grade === 'verifier_error') throw new VerifierError(scored.reason);
   return scored;
 }
 
 function episodeOf(
-  { bench: { domain } }: Learner,
+  { measurer: { domain } }: Learner,
   row: Row,
-  { withLessons, without }: Pair<Scored>,
+  { withLessons, without }: Pair<RowResult>,
 ): Episode {
   const { grade, result, reason } = withLessons;
   const isMistake = grade !== 'correct' && grade !== 'abstained';
@@ -85,24 +85,29 @@ function episodeOf(
 
 /** A row that the model gets right unaided needs no advice, unless it is too long to be shown as a case. */
 async function adviceFor(learner: Learner, row: Row, episode: Episode, wasEasy: boolean) {
-  const { distiller, lessonTokens, bench } = learner;
+  const { distiller, lessonTokens, measurer } = learner;
   const { input, answer, mistake } = episode;
   if (!distiller || (answer === undefined && !mistake)) return undefined;
   if (wasEasy && tokensOf({ zone: 'golden', input, answer }) <= lessonTokens) return undefined;
   const maxTokens = distiller.terse ? ADVICE_CAP.terse : ADVICE_CAP.reasoning;
   const request = { messages: distillationPrompt(episode), maxTokens, temperature: 0 };
   return adviceIn(
-    await distiller.call(request, { signal: bench.session.signal, instance: row.task }),
+    await distiller.call(request, { signal: measurer.session.signal, instance: row.task }),
     episode,
   );
 }
 
 /** Lessons get credit or blame only where they changed the outcome. If the answer is a case's own, only for that. */
-function creditOf({ bench }: Learner, retrieved: FrozenLesson[], scores: Pair<Scored>): Teaching['credit'] {
+function creditOf(
+  { measurer }: Learner,
+  retrieved: FrozenLesson[],
+  scores: Pair<RowResult>,
+): Teaching['credit'] {
   const { withLessons, without } = scores;
   if (isRight(withLessons) === isRight(without)) return undefined;
   const copied = retrieved.filter(
-    ({ answer }) => answer !== undefined && bench.domain.read(answer).key === withLessons.result.answer?.key,
+    ({ answer }) =>
+      answer !== undefined && measurer.domain.read(answer).key === withLessons.result.answer?.key,
   );
   return {
     count: isRight(withLessons) ? 'helpful' : 'harmful',
@@ -112,7 +117,7 @@ function creditOf({ bench }: Learner, retrieved: FrozenLesson[], scores: Pair<Sc
 
 /** The stages of `learn` for a library that stands still. They change nothing but their attempt. */
 export function learningStages(learner: Learner, lessons: FrozenLesson[]): Stages<Attempt> {
-  const { domain, session, grader } = learner.bench;
+  const { domain, session, grader } = learner.measurer;
   const environment = { domain, model: (name: string | undefined) => session.model(name) };
   const action = actionOf(learner, lessons.length > 0);
   const protocol = protocolOf(action, lessons);

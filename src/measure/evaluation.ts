@@ -1,7 +1,7 @@
 import { addCost, type Cost, NO_COST, scaleCost } from '../core/cost.ts';
 import { lowerBound } from '../stats/binomial.ts';
 import { mean } from '../stats/summary.ts';
-import { GRADES, type Grade, isFault, type Scored } from './grader.ts';
+import { GRADES, type Grade, isFault, type RowResult } from './grader.ts';
 
 /** How one protocol did on some rows. */
 export interface Evaluation {
@@ -24,7 +24,7 @@ export interface Evaluation {
 }
 
 /** A field counts on the rows whose key has it. An answer that could not be compared is wrong in every field. */
-function accuracyByField(scored: readonly Scored[], answered: number): Record<string, number> | undefined {
+function accuracyByField(scored: readonly RowResult[], answered: number): Record<string, number> | undefined {
   const compared = scored.flatMap(({ fields }) => (fields ? [fields] : []));
   const tallies = new Map<string, { right: number; of: number }>();
   for (const [name, matches] of compared.flatMap((fields) => Object.entries(fields))) {
@@ -36,7 +36,7 @@ function accuracyByField(scored: readonly Scored[], answered: number): Record<st
 }
 
 export function summarize(
-  scored: readonly Scored[],
+  scored: readonly RowResult[],
   { confidence, minCoverage }: { confidence: number; minCoverage: number },
 ): Evaluation {
   const outcomes = Object.fromEntries(GRADES.map((grade) => [grade, 0])) as Record<Grade, number>;

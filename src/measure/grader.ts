@@ -23,9 +23,11 @@ export const GRADES: readonly Grade[] = [
 
 export const isFault = (grade: Grade) => grade === 'provider_error' || grade === 'verifier_error';
 
-/** One protocol's answer to one labelled row. */
-export interface Scored {
+/** One protocol's answer to one labelled row. It keeps all that a claim could be about, so a new claim needs no new measuring. */
+export interface RowResult {
+  /** With its key. */
   row: Row;
+  /** With the answer, its time and its cost. */
   result: Result;
   grade: Grade;
   /** The critic's words, or what went wrong. */
@@ -93,7 +95,7 @@ export class Grader {
     }
   }
 
-  async score(row: Row, result: Result): Promise<Scored> {
+  async score(row: Row, result: Result): Promise<RowResult> {
     const { outcome, answer, reason } = result;
     if (outcome !== 'answered' || !answer)
       return { row, result, grade: outcome === 'answered' ? 'abstained' : outcome, reason };

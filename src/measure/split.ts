@@ -1,3 +1,4 @@
+import { artefactsOf, type Learned } from '../protocol/artefacts.ts';
 import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
 import { asText, canonicalJson, fingerprint, own } from '../core/json.ts';
@@ -87,16 +88,8 @@ export function duplicatesWarning({ duplicates }: Split): string | undefined {
     : `${plural(duplicates, 'row')} left out for repeating an earlier input.`;
 }
 
-/** The rows that may score these protocols: all but those that their examples and lessons came from. */
-export function unseenBy(
-  protocols: readonly Pick<Protocol, 'examples' | 'lessons'>[],
-  rows: readonly Row[],
-): Row[] {
-  const seen = new Set(
-    protocols.flatMap(({ examples, lessons }) => [
-      ...examples.map(({ input }) => fingerprint(input)),
-      ...lessons.flatMap(({ input, sources = [] }) => (input ? [...sources, fingerprint(input)] : sources)),
-    ]),
-  );
+/** The rows that may score these protocols: all but those that taught them. */
+export function unseenBy(protocols: readonly Learned[], rows: readonly Row[]): Row[] {
+  const seen = new Set(protocols.flatMap(artefactsOf).flatMap(({ sources }) => sources));
   return rows.filter(({ task }) => !seen.has(task.key));
 }

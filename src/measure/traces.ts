@@ -1,7 +1,7 @@
 import type { Cost } from '../core/cost.ts';
 import type { Domain } from '../domain/types.ts';
 import type { Outcome, Result, Step, Task } from '../engine/types.ts';
-import type { Grade, Grader, Scored } from './grader.ts';
+import type { Grade, Grader, RowResult } from './grader.ts';
 
 /** One answer as the store keeps it. */
 export interface Trace {
@@ -33,7 +33,7 @@ export function traceOf(domain: Domain, task: Task, result: Result): Trace {
 }
 
 /** A judge is not asked about answers along the way, since that would cost calls. */
-export async function gradedTrace(domain: Domain, grader: Grader, scored: Scored): Promise<Trace> {
+export async function gradedTrace(domain: Domain, grader: Grader, scored: RowResult): Promise<Trace> {
   const { row, result, grade, reason } = scored;
   const steps: Trace['steps'] = [];
   for (const step of result.steps) {

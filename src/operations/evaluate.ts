@@ -1,13 +1,15 @@
 import { type Certificate, subjectOf } from '../certify/certificate.ts';
+import { type ClaimResult, testClaims } from '../certify/claims/claim.ts';
+import { claimsOf, listedClaims } from '../certify/claims/index.ts';
 import { instancesToGenerate, look, requireEnoughRows, testLadder } from '../certify/ladder.ts';
 import type { Cost } from '../core/cost.ts';
 import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
 import { setting, settingName } from '../core/settings.ts';
-import { Bench, stopFor } from '../measure/bench.ts';
 import { type Evaluation, summarize } from '../measure/evaluation.ts';
-import { type Grade, isFault, type Scored } from '../measure/grader.ts';
+import { type Grade, isFault, type RowResult } from '../measure/grader.ts';
+import { Measurer, stopFor } from '../measure/measurer.ts';
 import { duplicatesWarning, type Row, splitDomain, unseenBy } from '../measure/split.ts';
 import { printProtocol } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
@@ -28,6 +30,8 @@ export interface FailureExample {
 }
 
 export interface EvaluateResult extends Evaluation {
+  /** How each claim fares on these rows, where there are more than accuracy and coverage. */
+  claims?: ClaimResult[];
   /** What this call newly paid. */
   spent: Cost;
   evidence: Evidence;
@@ -52,8 +56,8 @@ async function setUp(
   generated?: number,
 ) {
   const { protocol, domain } = await loadInputs(options);
-  const bench = new Bench(domain, session);
-  await bench.prepare([protocol]);
+  const measurer = new Measurer(domain, session);
+  await measurer.prepare([protocol]);
   const instances = options.instances ?? (domain.generated ? generated : undefined);
   const split = await splitDomain(domain, { sealed: options.sealed, instances });
   const warning = duplicatesWarning(split);
@@ -63,10 +67,10 @@ async function setUp(
   const rows = [...search, ...sealed];
   const subject = subjectOf(protocol, domain, session.defaultModel);
   const id = fingerprint([subject, rows.map(({ task }) => task.key)]);
-  return { protocol, bench, rows, search, sealed, id, share: side === 'all' ? 1 : split.sealedShare };
+  return { protocol, measurer, rows, search, sealed, id, share: side === 'all' ? 1 : split.sealedShare };
 }
 
-function examplesOfFailure(scored: readonly Scored[]): FailureExample[] {
+function examplesOfFailure(scored: readonly RowResult[]): FailureExample[] {
   const counts = new Map<Grade, number>();
   return scored.flatMap(({ row, result, grade, reason }) => {
     const count = counts.get(grade) ?? 0;
@@ -77,9 +81,13 @@ function examplesOfFailure(scored: readonly Scored[]): FailureExample[] {
 }
 
 /** A fault on an unsealed row is counted and reported, unless the service took no row at all. */
-async function measureUnsealed(bench: Bench, protocol: Protocol, rows: readonly Row[]): Promise<Scored[]> {
-  const { session } = bench;
-  const scored = await bench.measure(protocol, rows, { stage: 'Measuring', trace: true });
+async function measureUnsealed(
+  measurer: Measurer,
+  protocol: Protocol,
+  rows: readonly Row[],
+): Promise<RowResult[]> {
+  const { session } = measurer;
+  const scored = await measurer.measure(protocol, rows, { activity: 'Measuring', trace: true });
   const faults = scored.filter(({ grade }) => isFault(grade));
   const [fault] = faults;
   if (fault && scored.every(({ grade }) => grade === 'provider_error')) throw stopFor(fault, 'every row');
@@ -100,39 +108,41 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
   return inSession(options, async (session) => {
     session.warn(...warnings);
     const { confidence = 0.95, minCoverage = 1, split: side = 'search' } = options;
-    const { protocol, bench, rows, search, sealed, id } = await setUp(session, options, side);
+    const { protocol, measurer, rows, search, sealed, id } = await setUp(session, options, side);
     if (rows.length === 0)
       throw new InputError(
         `${settingName('--split')} ${side}`,
         'it holds no rows',
         'Add rows, or choose `all`.',
       );
-    const certified = warnOfDrift(session, options.protocol, protocol, bench.domain)?.minCoverage ?? 1;
+    const certified = warnOfDrift(session, options.protocol, protocol, measurer.domain)?.minCoverage ?? 1;
     if (certified < 1 && options.minCoverage === undefined) {
       session.warn(
         `Abstentions count as wrong here. To measure as the certificate does, set ${setting('--min-coverage')} ${certified}.`,
       );
     }
 
-    const onSearch = await measureUnsealed(bench, protocol, search);
-    const onSealed = await bench.measure(protocol, sealed, {
-      stage: 'Measuring sealed rows',
+    const onSearch = await measureUnsealed(measurer, protocol, search);
+    const onSealed = await measurer.measure(protocol, sealed, {
+      activity: 'Measuring sealed rows',
       trace: true,
       stopAtFault: true,
     });
-    if (sealed.length > 0) look(bench, [protocol], onSealed, { target: 0, confidence, minCoverage });
+    const goal = { target: 0, confidence, minCoverage };
+    if (sealed.length > 0) look(measurer, [protocol], onSealed, goal);
 
     const scored = [...onSearch, ...onSealed];
     const evaluation = summarize(scored, { confidence, minCoverage });
-    bench.save(
+    measurer.save(
       `eval-${id}`,
       'eval',
       { protocol: printProtocol(protocol), evaluation },
-      await bench.traces(scored),
+      await measurer.traces(scored),
     );
     const failures = examplesOfFailure(onSearch);
     return {
       ...evaluation,
+      ...listedClaims(testClaims(claimsOf(goal), scored, 1 - confidence)),
       spent: session.spent,
       evidence: session.evidence,
       failures,
@@ -150,19 +160,19 @@ export async function certify(options: CertifyOptions): Promise<CertifyResult> {
   return inSession(options, async (session) => {
     session.warn(...warnings);
     const goal = completeGoal(options);
-    const { protocol, bench, rows, id, share } = await setUp(
+    const { protocol, measurer, rows, id, share } = await setUp(
       session,
       options,
       side,
       instancesToGenerate(goal),
     );
     requireEnoughRows(goal, rows.length, share);
-    const { certificate, evaluation, scored } = await testLadder(bench, [protocol], rows, goal);
-    bench.save(
+    const { certificate, evaluation, scored } = await testLadder(measurer, [protocol], rows, goal);
+    measurer.save(
       `certify-${id}`,
       'certify',
       { protocol: printProtocol(protocol), certificate },
-      await bench.traces(scored),
+      await measurer.traces(scored),
     );
     const { outcomes, perTask } = evaluation;
     const status = certificate.certified ? 'certified' : 'not_certified';

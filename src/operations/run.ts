@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { subjectOf } from '../certify/certificate.ts';
-import { mapInOrder } from '../core/async.ts';
 import type { Cost } from '../core/cost.ts';
 import { StoppedError } from '../core/errors.ts';
 import { fingerprint, type Json, type JsonObject } from '../core/json.ts';
@@ -8,6 +7,7 @@ import { readRows } from '../data/rows.ts';
 import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
 import type { Outcome, Result, Task } from '../engine/types.ts';
+import { streamRows } from '../measure/row-runner.ts';
 import { taskOf } from '../measure/split.ts';
 import { traceOf } from '../measure/traces.ts';
 import { onAbort } from '../model/waiting.ts';
@@ -18,8 +18,6 @@ import { drawLog } from '../store/draws.ts';
 import { productionTraces } from '../store/runs.ts';
 import { loadInputs, warnOfDrift } from './inputs.ts';
 
-/** Rows may finish out of order. This many for each call in flight keeps a slow one from stalling the rest. */
-const ROWS_PER_SLOT = 4;
 /** Draws are stored one by one. Traces can wait, since a rerun rebuilds them for free. */
 const TRACES_PER_WRITE = 64;
 
@@ -102,22 +100,22 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
     if (keeps) traces = productionTraces(session.store, runId, 'run', subject, TRACES_PER_WRITE);
     if (keeps) session.keepDrawsIn(drawLog(session.store, true));
 
-    const answers = mapInOrder(
+    const answers = streamRows(
+      session,
       abortable(rowsOf(options.input, domain), session.signal),
-      session.concurrency * ROWS_PER_SLOT,
       async ({ task, id }, index) => {
         const result = await program(task, { signal: session.signal });
         traces?.keep(index, traceOf(domain, task, result));
         const { outcome, cost: usage, reason } = result;
         return { index, id, outcome, output: outputOf(domain, result), usage, reason } satisfies RunRow;
       },
+      { activity: 'Answering' },
     );
     let lastFault: string | undefined;
     let anyServed = false;
     for await (const answer of answers) {
       if (answer.outcome === 'provider_error') lastFault = answer.reason;
       else anyServed = true;
-      session.progress('Answering', answer.index + 1);
       yield answer;
     }
     if (lastFault !== undefined && !anyServed) {

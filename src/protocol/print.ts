@@ -1,4 +1,5 @@
 import { sha256 } from '../core/json.ts';
+import { NOTHING_LEARNED } from './artefacts.ts';
 import { type Action, childrenOf, type Definition, type Flag, type Node, type Protocol } from './types.ts';
 
 type Line = string | false | undefined;
@@ -129,9 +130,9 @@ export function printProtocol(protocol: Protocol): string {
   return `${sections.filter(Boolean).join('\n\n')}\n`;
 }
 
-/** The protocol without its examples and lessons, which can run to many pages. */
+/** The protocol without what it has learned, which can run to many pages. */
 export function printOutline(protocol: Protocol): string {
-  return printProtocol({ ...protocol, notes: [], examples: [], lessons: [] });
+  return printProtocol({ ...protocol, notes: [], ...NOTHING_LEARNED });
 }
 
 /** Ignores comments and layout. Certificates hold it, so the printed form of a given protocol must never change. */

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { html, raw } from 'hono/html';
-import { plural } from '../core/format.ts';
 import type { Figures, GrowRecord } from '../grow/result.ts';
 import type { Trace } from '../measure/traces.ts';
+import { artefactsOf } from '../protocol/artefacts.ts';
 import { parseProtocol } from '../protocol/parse.ts';
 import { printOutline } from '../protocol/print.ts';
 import { type Node, nodesOf, type Protocol } from '../protocol/types.ts';
@@ -56,11 +56,7 @@ function protocolSection(
   flows: readonly Flow[],
   rows: number,
 ): Markup {
-  const { examples, lessons } = protocol;
-  const omitted = [
-    examples.length > 0 && plural(examples.length, 'example'),
-    lessons.length > 0 && plural(lessons.length, 'lesson'),
-  ].filter(Boolean);
+  const omitted = artefactsOf(protocol).map(({ words }) => words);
   return section(
     'protocol',
     'The protocol',

@@ -1,7 +1,8 @@
 import { html } from 'hono/html';
 import { describeCertificate } from '../certify/certificate.ts';
+import { describeGoal } from '../certify/claims/index.ts';
 import { formatBound, formatCount, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
-import type { Projection } from '../grow/projection.ts';
+import type { Projection } from '../grow/findings.ts';
 import type { Figures, GrowRecord } from '../grow/result.ts';
 import { batchCost, formatInterval, unitFor } from './figures.ts';
 import { type Markup, paragraph } from './markup.ts';
@@ -26,15 +27,6 @@ const BASIS: Record<Saving['basis'], string> = {
   'most accurate': ', the most accurate single call',
 };
 
-function claimOf({ goal, projection }: GrowRecord): string {
-  const [target, tasks] = [formatGoal(goal.target), projection ? 'single steps' : 'tasks'];
-  if (goal.minCoverage < 1)
-    return `answers at least ${formatGoal(goal.minCoverage)} of ${tasks} and is right on at least ${target} of those`;
-  return projection
-    ? `is right on at least ${target} of ${tasks}`
-    : `is right at least ${target} of the time`;
-}
-
 function headline(record: GrowRecord): string {
   const { certificate, goal, mayOpen } = record;
   const target = formatGoal(goal.target);
@@ -43,7 +35,7 @@ function headline(record: GrowRecord): string {
       ? `A target of ${target} is out of reach of the protocols that were tried.`
       : `This search did not test the protocol against its target of ${target}.`;
   }
-  const claim = claimOf(record);
+  const claim = describeGoal(goal, record.projection ? 'single steps' : undefined);
   return certificate.certified
     ? `This protocol ${claim}, with ${formatGoal(certificate.confidence)} confidence.`
     : `The sealed rows do not show that this protocol ${claim}.`;

@@ -2,13 +2,13 @@ import { expect, test } from 'vitest';
 import { pick, seededRandom } from '../../src/core/random.ts';
 import { scriptedModel } from '../../src/entry/testing.ts';
 import { plainAction, singleCall } from '../../src/grow/build.ts';
-import { PolicySpace } from '../../src/grow/fit/moves.ts';
-import { protocolOf } from '../../src/grow/fit/policy.ts';
-import { DrawTable } from '../../src/grow/fit/table.ts';
-import { pilot } from '../../src/grow/pilot.ts';
+import { playRound } from '../../src/grow/explore.ts';
+import { sampleArms } from '../../src/grow/moves/pilot.ts';
+import { protocolOf } from '../../src/grow/moves/policies/policy.ts';
+import { PolicySpace } from '../../src/grow/moves/policies/space.ts';
+import { DrawTable } from '../../src/grow/moves/policies/table.ts';
 import { makePlan } from '../../src/grow/plan.ts';
-import { measureAll } from '../../src/grow/race.ts';
-import { Search } from '../../src/grow/search.ts';
+import { Study } from '../../src/grow/study.ts';
 import { parseProtocol } from '../../src/protocol/parse.ts';
 import { printProtocol } from '../../src/protocol/print.ts';
 import { inSession } from '../../src/session/session.ts';
@@ -35,17 +35,17 @@ test.each([1, 0.5])(
       store: false,
     };
     await inSession(options, async (session) => {
-      const search = new Search(await makePlan(session, options), 15);
-      const singles = search.models.map((model) => plainAction(model, search.view));
-      await measureAll(
-        search,
-        singles.map((action) => ({ protocol: singleCall(search.experience, action), edit: '', action })),
-        '',
-      );
-      const arms = await pilot(search, true);
-      for (const single of search.candidates) search.reset(single);
+      const study = new Study(await makePlan(session, options));
+      const singles = study.models.map((model) => plainAction(model, study.view));
+      const proposals = singles.map((action) => ({
+        protocol: singleCall(study.learned, action),
+        edit: '',
+        action,
+      }));
+      await playRound(study, { proposals, activity: '' });
+      const { arms, replays } = await sampleArms(study, true);
       const paid = session.spent.calls;
-      const table = new DrawTable(arms, search.rotations, minCoverage < 1);
+      const table = new DrawTable(arms, replays.orders, minCoverage < 1);
       const space = new PolicySpace(arms, 32, minCoverage < 1);
       const random = seededRandom('policies');
       const policies = space.seeds();
@@ -55,9 +55,13 @@ test.each([1, 0.5])(
         for (let step = 0; step < 4; step++)
           policy = space.near(policy, pick(random, policies), random) ?? policy;
         policies.push(policy);
-        const protocol = parseProtocol(printProtocol(protocolOf(policy, arms, search.experience)));
-        const [candidate] = await measureAll(search, [{ protocol, edit: '' }], '');
-        const [measured, forecast] = [search.standing(candidate), table.forecast(policy)];
+        const protocol = parseProtocol(printProtocol(protocolOf(policy, arms, study.learned)));
+        const [{ candidate }] = await playRound(study, {
+          proposals: [{ protocol, edit: '' }],
+          activity: '',
+          replays,
+        });
+        const [measured, forecast] = [study.standing(candidate), table.forecast(policy)];
         for (const key of ['accuracy', 'coverage', 'price'])
           expect(forecast[key], printProtocol(protocol)).toBeCloseTo(measured[key], 10);
       }

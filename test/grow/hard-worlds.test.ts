@@ -4,9 +4,9 @@ import { ProviderError } from '../../src/core/errors.ts';
 import { grow, parseProtocol } from '../../src/entry/index.ts';
 import { simulatedModel } from '../../src/entry/testing.ts';
 import { plainAction, singleCall } from '../../src/grow/build.ts';
+import { playRound } from '../../src/grow/explore.ts';
 import { makePlan } from '../../src/grow/plan.ts';
-import { race } from '../../src/grow/race.ts';
-import { Search } from '../../src/grow/search.ts';
+import { Study } from '../../src/grow/study.ts';
 import { inSession } from '../../src/session/session.ts';
 import { answerTo, hardness, quiz, solver } from '../support/worlds.ts';
 
@@ -28,12 +28,13 @@ const handWritten = (root) =>
 function finishersOf(models, target, rows) {
   const options = { domain: quiz(rows), models, target, store: false, certify: false };
   return inSession(options, async (session) => {
-    const search = new Search(await makePlan(session, options), rows / 2);
-    const proposals = search.models.map((model) => ({
-      protocol: singleCall(search.experience, plainAction(model, search.view)),
+    const study = new Study({ ...(await makePlan(session, options)), sealedCount: rows / 2 });
+    const proposals = study.models.map((model) => ({
+      protocol: singleCall(study.learned, plainAction(model, study.view)),
       edit: model.name,
     }));
-    return (await race(search, proposals, { stage: '' })).map(({ edit }) => edit);
+    await playRound(study, { proposals, activity: '', trial: 'race' });
+    return study.finishers.map(({ edit }) => edit);
   });
 }
 

@@ -3,32 +3,32 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { defineDomain } from '../../src/domain/define.ts';
 import { compileTemplate } from '../../src/expr/template.ts';
 import { plainAction, singleCall } from '../../src/grow/build.ts';
+import { instructionBrief, LANGUAGE, repairBrief, treeBrief } from '../../src/grow/moves/proposer/briefs.ts';
+import { findFailures } from '../../src/grow/moves/proposer/failures.ts';
+import { literal, readInstruction } from '../../src/grow/moves/proposer/instruction.ts';
+import { MOST_PROMPT_BYTES } from '../../src/grow/moves/proposer/limits.ts';
+import { essenceOf, readTree } from '../../src/grow/moves/proposer/tree.ts';
 import { makePlan } from '../../src/grow/plan.ts';
-import { instructionBrief, LANGUAGE, repairBrief, treeBrief } from '../../src/grow/proposer/briefs.ts';
-import { study } from '../../src/grow/proposer/failures.ts';
-import { literal, readInstruction } from '../../src/grow/proposer/instruction.ts';
-import { MOST_PROMPT_BYTES } from '../../src/grow/proposer/limits.ts';
-import { essenceOf, readTree } from '../../src/grow/proposer/tree.ts';
-import { Search } from '../../src/grow/search.ts';
+import { Study } from '../../src/grow/study.ts';
 import { parseProtocol } from '../../src/protocol/parse.ts';
 import { printProtocol } from '../../src/protocol/print.ts';
 import { Session } from '../../src/session/session.ts';
 import { colourSpec, colours, solver, tree } from './proposer-support.ts';
 
-async function searchOf(domain = colours({ rows: 200 }), model = solver()) {
+async function studyOf(domain = colours({ rows: 200 }), model = solver()) {
   const options = { domain, models: [model], target: 0.9, store: false };
   const session = new Session(options);
   onTestFinished(() => session.close());
   const plan = await makePlan(session, options);
-  return new Search(plan, plan.sealed.length);
+  return new Study(plan);
 }
 
 const action = (...lines) => ['a (action):', 'task "{{task}}"', ...lines].join('\n');
 
 describe('a proposed instruction', () => {
   test('renders as itself, also after a trip through a protocol file', async () => {
-    const search = await searchOf();
-    const plain = plainAction(search.models[0], search.view);
+    const study = await studyOf();
+    const plain = plainAction(study.models[0], study.view);
     const pieces = [
       '{',
       '}',
@@ -48,7 +48,7 @@ describe('a proposed instruction', () => {
     const texts = fc.array(fc.constantFrom(...pieces)).map((parts) => parts.join(''));
     fc.assert(
       fc.property(texts, (text) => {
-        const protocol = singleCall(search.experience, { ...plain, task: `${literal(text)}\n\n{{task}}` });
+        const protocol = singleCall(study.learned, { ...plain, task: `${literal(text)}\n\n{{task}}` });
         const template = compileTemplate(parseProtocol(printProtocol(protocol)).definitions[0].task);
         expect(template.names).toEqual(['task']);
         expect(template.render(() => 'T')).toBe(`${text}\n\nT`);
@@ -94,14 +94,14 @@ describe('a proposed tree', () => {
     ['a section', tree('a (action):\ntask "{{#input}}x{{/input}}"'), 'no sections'],
     ['a great length', tree(action(`# ${'x'.repeat(5000)}`)), 'longer than'],
   ])('with %s is refused before any call', async (_, text, problem) => {
-    const search = await searchOf();
-    expect(() => readTree(search, text)).toThrow(problem);
-    expect(search.bench.session.spent.calls).toBe(0);
+    const study = await studyOf();
+    expect(() => readTree(study, text)).toThrow(problem);
+    expect(study.measurer.session.spent.calls).toBe(0);
   });
 
   test('is the same tree under other names', async () => {
-    const search = await searchOf();
-    const essence = (text) => essenceOf(readTree(search, text));
+    const study = await studyOf();
+    const essence = (text) => essenceOf(readTree(study, text));
     const renamed = tree('b (action):\ntask "{{task}}"\nmodel "solver"', 'sequence { action b }');
     expect(essence(renamed)).toBe(essence(tree(action())));
     expect(essence(tree(action('temperature 1')))).not.toBe(essence(tree(action())));
@@ -109,17 +109,17 @@ describe('a proposed tree', () => {
 
   test('may be the example that the proposer is shown', async () => {
     const example = /--- SYMBOLS[\s\S]*root = .*/.exec(LANGUAGE)[0];
-    expect(readTree(await searchOf(), example).definitions).toHaveLength(3);
+    expect(readTree(await studyOf(), example).definitions).toHaveLength(3);
   });
 });
 
 describe('the search for failures', () => {
   test.each(['nearest', 'fixed'])('lets no row find itself among %s examples', async (pick) => {
     const copier = solver({ knows: (prompt, { text }) => prompt.split(text).length > 2 });
-    const search = await searchOf(undefined, copier);
-    const plain = plainAction(copier, search.view);
-    const protocol = singleCall(search.experience, { ...plain, examples: { count: 4, pick } });
-    const { traces, failures } = await study(search, protocol, 9);
+    const study = await studyOf(undefined, copier);
+    const plain = plainAction(copier, study.view);
+    const protocol = singleCall(study.learned, { ...plain, examples: { count: 4, pick } });
+    const { traces, failures } = await findFailures(study, protocol, 9);
     expect(failures).toHaveLength(4);
     expect(traces.filter(({ expected, outcome }) => expected === 'blue' && outcome === 'correct')).toEqual(
       [],
@@ -128,15 +128,15 @@ describe('the search for failures', () => {
 
   test('finds them when a library was learned from every training row', async () => {
     const copier = solver({ knows: (prompt, { text }) => prompt.split(text).length > 2 });
-    const search = await searchOf(undefined, copier);
-    const lessons = search.training.map(({ task, instance }) => ({
+    const study = await studyOf(undefined, copier);
+    const lessons = study.plan.training.map(({ task, instance }) => ({
       zone: 'golden',
       input: task.fields,
       answer: instance.colour,
       sources: [task.key],
     }));
-    const action = { ...plainAction(copier, search.view), lessons: 200 };
-    const { traces, failures } = await study(search, singleCall({ examples: [], lessons }, action), 0);
+    const action = { ...plainAction(copier, study.view), lessons: 200 };
+    const { traces, failures } = await findFailures(study, singleCall({ examples: [], lessons }, action), 0);
     expect(failures).toHaveLength(4);
     expect(traces.filter(({ expected, outcome }) => expected === 'blue' && outcome === 'correct')).toEqual(
       [],
@@ -144,10 +144,10 @@ describe('the search for failures', () => {
   });
 
   test('is bounded when there are none', async () => {
-    const search = await searchOf(colours({ rows: 1600 }), solver({ knows: () => true }));
-    await study(search, singleCall(search.experience, plainAction(search.models[0], search.view)), 0);
-    expect(search.training.length).toBeGreaterThan(240);
-    expect(search.bench.session.spent.calls).toBe(240);
+    const study = await studyOf(colours({ rows: 1600 }), solver({ knows: () => true }));
+    await findFailures(study, singleCall(study.learned, plainAction(study.models[0], study.view)), 0);
+    expect(study.plan.training.length).toBeGreaterThan(240);
+    expect(study.measurer.session.spent.calls).toBe(240);
   });
 });
 
@@ -155,14 +155,14 @@ test('prompts stay small however long the rows are', async () => {
   const spec = colourSpec({ rows: 200 });
   const long = '長い文 '.repeat(600);
   const taskTemplate = `${long}\n{{n}} {{text}} ${long}`;
-  const search = await searchOf(
+  const study = await studyOf(
     defineDomain({ ...spec, taskTemplate, critic: { onFailure: { WRONG: long } } }),
   );
   const task = `${long}{{task}}`;
-  const protocol = singleCall(search.experience, { ...plainAction(search.models[0], search.view), task });
+  const protocol = singleCall(study.learned, { ...plainAction(study.models[0], study.view), task });
   const parent = { protocol, edit: long, scores: [] };
-  const findings = await study(search, protocol, 0);
-  const briefs = [instructionBrief(parent, long, findings), treeBrief(search, parent, findings)];
+  const findings = await findFailures(study, protocol, 0);
+  const briefs = [instructionBrief(parent, long, findings), treeBrief(study, parent, findings)];
   const repairs = [
     repairBrief('instruction', briefs[0], long, long),
     repairBrief('tree', '', `root = ${long}`, long),

@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { evaluate, grow, StoppedError } from '../../src/entry/index.ts';
 import { scriptedModel } from '../../src/entry/testing.ts';
 import { planGrow } from '../../src/grow/grow.ts';
-import { readInstruction } from '../../src/grow/proposer/instruction.ts';
+import { readInstruction } from '../../src/grow/moves/proposer/instruction.ts';
 import { scratch } from '../support/cli.ts';
 import {
   answering,

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { InputError } from '../../core/errors.ts';
 import { isRecord } from '../../core/json.ts';
-import { checked } from '../../grow/proposer/ask.ts';
+import { checked } from '../../grow/moves/proposer/ask.ts';
 import type { ProtocolCandidate, ScoredCandidate } from './candidate.ts';
 import { compiledDomain, type DomainChoice } from './domain.ts';
 import { type ExecutionGraph, requireGraph } from './graph.ts';

@@ -8,7 +8,7 @@ import { runHarness } from './harness.ts';
 import { hasAgent } from './models.ts';
 import type { Round } from './prompts.ts';
 import { type Limits, limitsOf, type Report, runStatic, stagnationOf } from './rounds.ts';
-import type { Stage } from './stage.ts';
+import type { Setup } from './setup.ts';
 import type { Workbench } from './workbench.ts';
 
 export interface NurseryGrowResult {
@@ -43,11 +43,11 @@ function stopReasonOf(history: readonly Round[], limits: Limits): NurseryGrowRes
 }
 
 /** Gives the reason if the harness's tree failed. */
-async function runRounds(bench: Workbench, stage: Stage, limits: Limits, report: Report) {
+async function runRounds(bench: Workbench, setup: Setup, limits: Limits, report: Report) {
   const { options } = bench;
-  const isIdle = stage.obstacle !== undefined && !stage.agent && !options.initialSpec;
+  const isIdle = setup.obstacle !== undefined && !setup.agent && !options.initialSpec;
   for (const given of givenCandidates({ includeDefaultSeeds: isIdle, ...options })) bench.add(given, true);
-  if (stage.agent) return runHarness(bench, stage.agent, limits, report);
+  if (setup.agent) return runHarness(bench, setup.agent, limits, report);
   await runStatic(bench, limits, report);
   return undefined;
 }
@@ -56,11 +56,11 @@ async function runRounds(bench: Workbench, stage: Stage, limits: Limits, report:
 export async function growOn(bench: Workbench, handle: CallHandle): Promise<NurseryGrowResult> {
   const { options, history, runId } = bench;
   const limits = limitsOf(options);
-  const stage = await bench.stage;
+  const setup = await bench.setup;
   let error: string | undefined;
   let cause: unknown;
   try {
-    error = await runRounds(bench, stage, limits, (step, more) =>
+    error = await runRounds(bench, setup, limits, (step, more) =>
       announce(bench, handle, 'bt:step', { step, ...more }),
     );
     announce(bench, handle, error === undefined ? 'bt:tree_complete' : 'bt:tree_failed', { error });
@@ -69,7 +69,7 @@ export async function growOn(bench: Workbench, handle: CallHandle): Promise<Nurs
     error = messageOf(thrown);
     announce(bench, handle, 'bt:error', { error });
   }
-  const { session, search, obstacle, domain } = stage;
+  const { session, study, obstacle, domain } = setup;
   const mode = hasAgent(options) ? 'harness' : 'static';
   const evidence = obstacle ? 'declared' : session.evidence;
   const status = handle.signal.aborted ? 'cancelled' : error === undefined ? 'complete' : 'failed';
@@ -86,9 +86,9 @@ export async function growOn(bench: Workbench, handle: CallHandle): Promise<Nurs
     iterations: history.length,
     stopReason: error === undefined ? stopReasonOf(history, limits) : 'error',
     history: [...history],
-    instances: search?.rows.length ?? 0,
+    instances: study?.rows.length ?? 0,
     evidence,
-    spent: search ? session.spent : { ...NO_COST },
+    spent: study ? session.spent : { ...NO_COST },
     warnings: [
       ...(obstacle ? [`${obstacle} Nothing was measured, and every figure is declared.`] : []),
       ...session.warnings,

@@ -5,10 +5,10 @@ import { defineDomain } from '../../domain/define.ts';
 import type { DomainView } from '../../domain/types.ts';
 import { compileProtocol } from '../../engine/program.ts';
 import type { HostTool, Program } from '../../engine/types.ts';
-import { checked } from '../../grow/proposer/ask.ts';
-import { describeFailures, describeLimits } from '../../grow/proposer/briefs.ts';
-import { study } from '../../grow/proposer/failures.ts';
-import { replyCap } from '../../grow/proposer/limits.ts';
+import { checked } from '../../grow/moves/proposer/ask.ts';
+import { describeFailures, describeLimits } from '../../grow/moves/proposer/briefs.ts';
+import { findFailures } from '../../grow/moves/proposer/failures.ts';
+import { replyCap } from '../../grow/moves/proposer/limits.ts';
 import type { NamedModel } from '../../model/types.ts';
 import { parseProtocol } from '../../protocol/parse.ts';
 import { printOutline } from '../../protocol/print.ts';
@@ -43,13 +43,13 @@ function harnessView(agent: NamedModel): DomainView {
 /** The agent's prompt. Its tasks and failures come from training rows alone. */
 async function promptFor(bench: Workbench): Promise<string> {
   const { options, history, best } = bench;
-  const { search, domain } = await bench.begin();
+  const { study, domain } = await bench.begin();
   const given = options.domain ?? options.domainSpec;
-  const tasks = (search?.training ?? [])
+  const tasks = (study?.plan.training ?? [])
     .slice(0, EXAMPLES_SHOWN)
     .map(({ task }) => domain?.render(task.fields) ?? '');
   const protocol = best?.entry.protocol;
-  const findings = search && protocol && (await study(search, protocol, stagnationOf(history)));
+  const findings = study && protocol && (await findFailures(study, protocol, stagnationOf(history)));
   const domainContext = given
     ? describeDomain(specOf(given), domain, findings?.failures.length ? [] : tasks)
     : '';
@@ -61,7 +61,7 @@ async function promptFor(bench: Workbench): Promise<string> {
       protocol ? printOutline(protocol) : bench.bestSpec,
     ),
     findings?.failures.length && `Tasks that it got wrong:\n\n${describeFailures(findings, FAILURE_BYTES)}`,
-    search && `${describeLimits(search)} Reply with the new protocols only.`,
+    study && `${describeLimits(study)} Reply with the new protocols only.`,
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -1,7 +1,7 @@
 import type { Candidate } from '../../grow/candidate.ts';
 import { economicsOf } from '../../grow/diagnosis.ts';
 import { searchFigures } from '../../grow/result.ts';
-import type { Search } from '../../grow/search.ts';
+import type { Study } from '../../grow/study.ts';
 import { mean, stepEffect } from '../../stats/summary.ts';
 import type { ProtocolCandidate } from './candidate.ts';
 
@@ -12,18 +12,18 @@ type Measured = Pick<ProtocolCandidate, 'metrics' | 'tokenEconomics' | 'oracle'>
  * starting protocol on the same rows, so that every candidate's gain is counted from the same place.
  */
 export async function measuredFigures(
-  search: Search,
+  study: Study,
   candidate: Candidate,
   start: Candidate,
 ): Promise<Measured> {
-  const { bench } = search;
-  const rows = search.rows.slice(0, candidate.scores.length);
-  const traces = await bench.traces(
-    await bench.measure(candidate.protocol, rows, { stage: 'Tracing', trace: true }),
+  const { measurer } = study;
+  const rows = study.rows.slice(0, candidate.scores.length);
+  const traces = await measurer.traces(
+    await measurer.measure(candidate.protocol, rows, { activity: 'Tracing', trace: true }),
   );
   const rightOn = ({ scores }: Candidate) => scores.slice(0, rows.length).map(({ correct }) => correct > 0.5);
   const { p0, p1, c, gamma } = stepEffect(rightOn(start), rightOn(candidate));
-  const { validRate, avgVotes } = economicsOf(search, [], traces);
+  const { validRate, avgVotes } = economicsOf([], traces);
   const { tokens, usd } = searchFigures(candidate).perTask;
   const outputTokens = mean(
     traces.map(({ steps }) => steps.reduce((total, step) => total + (step.tokens ?? 0), 0)),

@@ -4,7 +4,7 @@ import { asText, isRecord, own } from '../../core/json.ts';
 import { createDomainFromSpec } from '../../domain/from-spec.ts';
 import type { DomainSpec, RuleSpec } from '../../domain/spec.ts';
 import type { Domain, Instance } from '../../domain/types.ts';
-import { clip, LANGUAGE } from '../../grow/proposer/briefs.ts';
+import { clip, LANGUAGE } from '../../grow/moves/proposer/briefs.ts';
 import { DEFAULT_SEALED, isSealedAt, taskOf } from '../../measure/split.ts';
 import type { ScoredCandidate } from './candidate.ts';
 import { compiledDomain, type DomainChoice, type GivenDomain, hatchesFor, specOf } from './domain.ts';

@@ -35,12 +35,12 @@ export function stagnationOf(history: readonly Round[]): number {
 
 /** Static mode: each round races a few typed edits of the best protocol, until none is left to try. */
 export async function runStatic(bench: Workbench, limits: Limits, report: Report): Promise<void> {
-  const { search } = await bench.begin();
+  const { study } = await bench.begin();
   const { history } = bench;
   while (history.length < limits.maxIterations && stagnationOf(history) < limits.patience) {
     bench.controller.signal.throwIfAborted();
     const parent = bench.best?.entry.candidate;
-    for (const { protocol, edit } of search && parent ? variantsOf(search, parent) : []) {
+    for (const { protocol, edit } of study && parent ? variantsOf(study, parent) : []) {
       bench.add({ spec: printProtocol(protocol), name: edit }, true);
     }
     if (!(await bench.score()).scored) return;

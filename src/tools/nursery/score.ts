@@ -1,6 +1,6 @@
 import { formatPercent } from '../../core/format.ts';
 import { sha256 } from '../../core/json.ts';
-import { checked } from '../../grow/proposer/ask.ts';
+import { checked } from '../../grow/moves/proposer/ask.ts';
 import { checkVisibility } from '../../protocol/check.ts';
 import { parseProtocol } from '../../protocol/parse.ts';
 import { nodesOf, type Protocol } from '../../protocol/types.ts';

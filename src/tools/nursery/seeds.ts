@@ -1,4 +1,4 @@
-import { literal } from '../../grow/proposer/instruction.ts';
+import { literal } from '../../grow/moves/proposer/instruction.ts';
 import type { ProtocolCandidate } from './candidate.ts';
 
 const quorumSpec = (system: string) => `─── SYMBOLS ───

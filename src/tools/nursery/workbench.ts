@@ -4,11 +4,11 @@ import { plural } from '../../core/format.ts';
 import { asText, own } from '../../core/json.ts';
 import { plainAction, singleCall } from '../../grow/build.ts';
 import type { Candidate, Proposal } from '../../grow/candidate.ts';
-import { checked } from '../../grow/proposer/ask.ts';
-import { rowsCopied } from '../../grow/proposer/copies.ts';
-import { essenceOf, fitToSearch, readTree, treesIn } from '../../grow/proposer/tree.ts';
-import { race } from '../../grow/race.ts';
-import type { Search } from '../../grow/search.ts';
+import { playRound } from '../../grow/explore.ts';
+import { checked } from '../../grow/moves/proposer/ask.ts';
+import { rowsCopied } from '../../grow/moves/proposer/copies.ts';
+import { essenceOf, fitToStudy, readTree, treesIn } from '../../grow/moves/proposer/tree.ts';
+import type { Study } from '../../grow/study.ts';
 import { worstCaseCalls } from '../../protocol/bounds.ts';
 import { parseProtocol } from '../../protocol/parse.ts';
 import { printProtocol } from '../../protocol/print.ts';
@@ -21,7 +21,7 @@ import { measuredFigures } from './measured.ts';
 import type { NurseryGrowOptions } from './options.ts';
 import type { Round } from './prompts.ts';
 import { hasText, idOf, MISSING_SPEC, scoreCandidate } from './score.ts';
-import { openStage, type Stage } from './stage.ts';
+import { openSetup, type Setup } from './setup.ts';
 
 const MOST_PER_REPLY = 5;
 
@@ -53,7 +53,7 @@ export class Workbench {
   closed = false;
   private pending: Entry[] = [];
   private start: Candidate | undefined;
-  private opening: Promise<Stage> | undefined;
+  private opening: Promise<Setup> | undefined;
   private turn: Promise<unknown> = Promise.resolve();
 
   constructor(options: NurseryGrowOptions, graph: ExecutionGraph) {
@@ -62,8 +62,8 @@ export class Workbench {
     this.runId = options.runId ?? `nursery-${randomUUID()}`;
   }
 
-  get stage(): Promise<Stage> {
-    this.opening ??= openStage(this.options, this.controller.signal);
+  get setup(): Promise<Setup> {
+    this.opening ??= openSetup(this.options, this.controller.signal);
     return this.opening;
   }
 
@@ -113,10 +113,10 @@ export class Workbench {
   }
 
   async validate() {
-    const stage = await this.stage;
-    const seen = new Set(stage.search?.candidates.map(({ protocol }) => essenceOf(protocol)));
+    const setup = await this.setup;
+    const seen = new Set(setup.study?.candidates.map(({ protocol }) => essenceOf(protocol)));
     for (const entry of this.pending) {
-      entry.errors ??= await this.errorsIn(stage, entry, seen);
+      entry.errors ??= await this.errorsIn(setup, entry, seen);
       if (entry.protocol) seen.add(essenceOf(entry.protocol));
     }
     const results = this.pending.map(({ given, errors = [] }) => ({
@@ -131,16 +131,16 @@ export class Workbench {
     if (this.pending.length > 0) await this.validate();
     const entries = this.pending.filter(({ errors }) => errors?.length === 0);
     if (entries.length === 0) return { benchmarked: false, error: 'No valid candidate' };
-    const { search, obstacle, session } = await this.begin();
-    if (!search || !this.start) return { benchmarked: false, error: obstacle };
+    const { study, obstacle, session } = await this.begin();
+    if (!study || !this.start) return { benchmarked: false, error: obstacle };
     const proposals = entries.flatMap((entry): Proposal[] => {
       const { protocol, given } = entry;
-      [entry.candidate] = protocol ? search.admit({ protocol, edit: given.name ?? given.id }) : [];
+      [entry.candidate] = protocol ? study.admit({ protocol, edit: given.name ?? given.id }) : [];
       return entry.candidate ? [entry.candidate] : [];
     });
-    await race(search, proposals, { stage: 'Benchmarking' });
+    await playRound(study, { proposals, activity: 'Benchmarking', trial: 'race' });
     const results = [];
-    for (const entry of entries) results.push(await this.noteFigures(search, entry, this.start));
+    for (const entry of entries) results.push(await this.noteFigures(study, entry, this.start));
     return { benchmarked: true, evidence: session.evidence, results };
   }
 
@@ -148,14 +148,14 @@ export class Workbench {
     if (this.pending.length === 0) return { scored: false, error: 'No candidate to score' };
     // A figure that can be measured is never left to a default.
     await this.benchmark();
-    const stage = await this.begin();
+    const setup = await this.begin();
     const ranked = this.pending
       .splice(0)
-      .map((entry) => ({ entry, scored: this.scoreOf(stage, entry) }))
+      .map((entry) => ({ entry, scored: this.scoreOf(setup, entry) }))
       .sort((a, b) => b.scored.score - a.scored.score);
     let improved = false;
     for (const contender of ranked) {
-      if (improved || !(await this.deservesPromotion(stage, contender))) continue;
+      if (improved || !(await this.deservesPromotion(setup, contender))) continue;
       this.promote(contender);
       improved = true;
     }
@@ -173,27 +173,27 @@ export class Workbench {
   }
 
   /** Scores the starting protocol, once: `initialSpec`, or else one plain call. */
-  async begin(): Promise<Stage> {
-    const stage = await this.stage;
-    if (this.best) return stage;
-    const { search, obstacle } = stage;
+  async begin(): Promise<Setup> {
+    const setup = await this.setup;
+    if (this.best) return setup;
+    const { study, obstacle } = setup;
     const [declared] = initialCandidates(this.options);
-    const [model] = search?.models ?? [];
+    const [model] = study?.models ?? [];
     const entry: Entry = {
       given: { spec: '', name: 'One plain call', ...declared, id: 'initial' },
       trusted: true,
     };
     this.graph.recordRun(this.runId, { requirement: this.options.requirement ?? '', status: 'open' });
-    if (search && model && !obstacle) {
-      entry.protocol = stage.initial ?? singleCall(search.experience, plainAction(model, search.view));
-      const proposal = { protocol: entry.protocol, edit: 'the initial protocol' };
-      entry.candidate = search.admit(proposal)[0] ?? { ...proposal, scores: [] };
-      await search.measure(entry.candidate, search.rows.length, 'Measuring the initial protocol');
-      await this.noteFigures(search, entry, entry.candidate);
+    if (study && model && !obstacle) {
+      entry.protocol = setup.initial ?? singleCall(study.learned, plainAction(model, study.view));
+      const proposals = [{ protocol: entry.protocol, edit: 'the initial protocol', isReference: true }];
+      const [trial] = await playRound(study, { proposals, activity: 'Measuring the initial protocol' });
+      entry.candidate = trial?.candidate as Candidate;
+      await this.noteFigures(study, entry, entry.candidate);
       this.start = entry.candidate;
     }
-    if (entry.given.spec) this.promote({ entry, scored: this.scoreOf(stage, entry) });
-    return stage;
+    if (entry.given.spec) this.promote({ entry, scored: this.scoreOf(setup, entry) });
+    return setup;
   }
 
   async close(): Promise<void> {
@@ -203,36 +203,36 @@ export class Workbench {
   }
 
   private async errorsIn(
-    { search, session }: Stage,
+    { study, session }: Setup,
     entry: Entry,
     seen: ReadonlySet<string>,
   ): Promise<string[]> {
     const { spec, id } = entry.given;
     const outcome = checked(() => {
       if (!hasText(spec)) throw new InputError(id, MISSING_SPEC, 'Give `spec`.');
-      if (!search || (entry.trusted && search.rows.length === 0)) return parseProtocol(spec);
-      return entry.trusted ? fitToSearch(search, parseProtocol(spec)) : readTree(search, spec);
+      if (!study || (entry.trusted && study.rows.length === 0)) return parseProtocol(spec);
+      return entry.trusted ? fitToStudy(study, parseProtocol(spec)) : readTree(study, spec);
     });
     if (outcome.problem !== undefined) return [outcome.problem];
     const protocol = outcome.value;
-    if (search?.rows.length && seen.has(essenceOf(protocol))) return ['It was tried before.'];
-    if (search && worstCaseCalls(protocol) > search.maxCalls)
-      return [`It may make more than ${search.maxCalls} calls.`];
+    if (study?.rows.length && seen.has(essenceOf(protocol))) return ['It was tried before.'];
+    if (study && worstCaseCalls(protocol) > study.maxCalls)
+      return [`It may make more than ${study.maxCalls} calls.`];
     const { redflagAdapter } = this.options;
     const verdict = redflagAdapter && (await callTool(redflagAdapter, { id, spec }, this.controller));
     if (own(verdict, 'flagged'))
       return [`It was flagged: ${asText(own(verdict, 'reason') ?? 'no reason given')}`];
-    const copied = entry.trusted ? 0 : rowsCopied(spec, search?.training ?? []);
+    const copied = entry.trusted ? 0 : rowsCopied(spec, study?.plan.training ?? []);
     if (copied > 0) session.warn(`${id} copies text from ${plural(copied, 'training row')}.`);
     entry.protocol = protocol;
     return [];
   }
 
   /** Measured figures replace all declared ones, and the text becomes that of the protocol that ran. */
-  private async noteFigures(search: Search, entry: Entry, start: Candidate) {
+  private async noteFigures(study: Study, entry: Entry, start: Candidate) {
     const { id, name } = entry.given;
     if (!entry.candidate) throw new Error('Only a raced protocol has figures.');
-    const figures = await measuredFigures(search, entry.candidate, start);
+    const figures = await measuredFigures(study, entry.candidate, start);
     entry.given = {
       id,
       name,
@@ -243,18 +243,17 @@ export class Workbench {
     return { id, rows: entry.candidate.scores.length, ...figures };
   }
 
-  private scoreOf({ session }: Stage, { given, errors, candidate }: Entry): ScoredCandidate {
+  private scoreOf({ session }: Setup, { given, errors, candidate }: Entry): ScoredCandidate {
     const scored = scoreCandidate(given, this.options, { errors, evidence: candidate && session.evidence });
     recordScored(this.graph, this.runId, scored);
     return scored;
   }
 
   /** A score also rewards a tree's looks, so a measured protocol must in addition be on the front, and do no harm. */
-  private async deservesPromotion({ search }: Stage, { entry, scored }: Contender) {
+  private async deservesPromotion({ study }: Setup, { entry, scored }: Contender) {
     if (!scored.valid || scored.score <= (this.bestScore ?? -1)) return false;
     const { candidate } = entry;
-    if (candidate && (!search?.front().includes(candidate) || scored.economics.expectedGain < 0))
-      return false;
+    if (candidate && (!study?.front().includes(candidate) || scored.economics.expectedGain < 0)) return false;
     const { quorumAdapter } = this.options;
     const question = { candidate: scored, best: this.best?.scored ?? null };
     return (

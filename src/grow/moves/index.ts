@@ -1,0 +1,27 @@
+import type { Move } from '../move.ts';
+import type { SearchPlan } from '../plan.ts';
+import { baseline } from './baseline.ts';
+import { chainVotes } from './chain-votes.ts';
+import { deepVotes } from './deep-votes.ts';
+import { fieldVotes } from './field-votes.ts';
+import { judges } from './judges.ts';
+import { pilot } from './pilot.ts';
+import { policies } from './policies/fit.ts';
+import { prompts } from './prompts.ts';
+import { instructions } from './proposer/instructions.ts';
+import { trees } from './proposer/trees.ts';
+import { repairs } from './repairs.ts';
+import { routes } from './routes.ts';
+import { singleCalls } from './single-calls.ts';
+
+/** The whole search, in order. Prompts come first, since structure is then replayed on their draws for free. */
+export function movesFor({ chain }: SearchPlan): Move[] {
+  return [
+    singleCalls,
+    prompts,
+    instructions,
+    pilot,
+    baseline,
+    ...(chain ? [chainVotes] : [policies, deepVotes, fieldVotes, repairs, judges, routes, trees]),
+  ];
+}

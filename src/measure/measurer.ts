@@ -1,0 +1,95 @@
+import { mapConcurrently } from '../core/async.ts';
+import { StoppedError } from '../core/errors.ts';
+import { excerpt } from '../core/format.ts';
+import type { Domain } from '../domain/types.ts';
+import { compileProtocol } from '../engine/program.ts';
+import type { Program } from '../engine/types.ts';
+import type { Protocol } from '../protocol/types.ts';
+import type { Session } from '../session/session.ts';
+import { type RunKind, saveRun, saveTrace } from '../store/runs.ts';
+import { Grader, isFault, type RowResult } from './grader.ts';
+import { runRows } from './row-runner.ts';
+import type { Row } from './split.ts';
+import { gradedTrace, type Trace } from './traces.ts';
+
+export interface MeasureOptions {
+  /** Names the work in progress lines. */
+  activity: string;
+  trace?: boolean;
+  /** On sealed rows a fault can be neither scored nor dropped, so it stops the run. */
+  stopAtFault?: boolean;
+}
+
+export function stopFor({ row, grade, reason }: RowResult, where: string): StoppedError {
+  const which = row.task.id === undefined ? '' : ` (id ${excerpt(row.task.id)})`;
+  const isVerifier = grade === 'verifier_error';
+  const remedy = isVerifier
+    ? 'Mend the rule or judge'
+    : 'When the service takes it again, or you have mended what it refuses';
+  const problem = `${isVerifier ? 'The verifier' : 'A model call'} failed on ${where}${which}: ${reason?.replace(/\.$/, '')}.`;
+  return new StoppedError(
+    isVerifier ? 'verifier' : 'outage',
+    `${problem} ${remedy}, run the same command to resume.`,
+  );
+}
+
+/** Runs protocols over labelled rows of one domain, and grades them. */
+export class Measurer {
+  readonly domain: Domain;
+  readonly session: Session;
+  readonly grader: Grader;
+
+  constructor(domain: Domain, session: Session) {
+    this.domain = domain;
+    this.session = session;
+    this.grader = new Grader(domain, session);
+  }
+
+  /** Loads the models that these protocols and the domain's judges need, and checks that all fits. */
+  async prepare(protocols: readonly Protocol[]): Promise<void> {
+    await this.session.load(
+      this.domain.judges.map(({ model }) => model),
+      protocols,
+    );
+    for (const protocol of protocols) this.compile(protocol, false);
+  }
+
+  async answer(program: Program, row: Row): Promise<RowResult> {
+    return this.grader.score(row, await program(row.task, { signal: this.session.signal }));
+  }
+
+  measure(protocol: Protocol, rows: readonly Row[], options: MeasureOptions): Promise<RowResult[]> {
+    const { activity, trace = false, stopAtFault } = options;
+    const program = this.compile(protocol, trace);
+    const measureRow = async (row: Row) => {
+      const result = await this.answer(program, row);
+      if (stopAtFault && isFault(result.grade)) throw stopFor(result, 'a sealed row');
+      return result;
+    };
+    return runRows(this.session, rows, measureRow, { activity });
+  }
+
+  traces(scored: readonly RowResult[]): Promise<Trace[]> {
+    return mapConcurrently(scored, this.session.concurrency, (each) =>
+      gradedTrace(this.domain, this.grader, each),
+    );
+  }
+
+  save(id: string, kind: RunKind, record: unknown, traces: readonly Trace[]): void {
+    const { store } = this.session;
+    store.transaction(() => {
+      saveRun(store, id, kind, record);
+      traces.forEach((trace, position) => {
+        saveTrace(store, id, position, trace);
+      });
+    });
+  }
+
+  private compile(protocol: Protocol, trace: boolean) {
+    return compileProtocol(protocol, {
+      domain: this.domain,
+      model: (name) => this.session.model(name),
+      trace,
+    });
+  }
+}
