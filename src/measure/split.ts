@@ -1,10 +1,9 @@
-import { artefactsOf, type Learned } from '../protocol/artefacts.ts';
 import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
 import { asText, canonicalJson, fingerprint, own } from '../core/json.ts';
 import type { Domain, Instance } from '../domain/types.ts';
 import type { Task } from '../engine/types.ts';
-import type { Protocol } from '../protocol/types.ts';
+import { artefactsOf, type Learned } from '../protocol/artefacts.ts';
 import { requireCount, requireShare, type SplitOptions } from '../session/options.ts';
 
 export const DEFAULT_SEALED = 0.5;
