@@ -15,6 +15,8 @@ const TRAINING_SHARE = 1 / 3;
 export interface Row {
   task: Task;
   instance: Instance;
+  /** Tells its group from others, where the dataset has groups. What learned from one row of a group scores none. */
+  group?: string;
 }
 
 export type { SplitOptions };
