@@ -11,6 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { encodingOf, linesBeforeDamage, UNICODE } from './encoding.ts';
 import { codeOf, type EspalierError, InputError, messageOf, StoppedError } from './errors.ts';
 import { hasEnded } from './processes.ts';
 
@@ -51,12 +52,13 @@ export function readTextFile(path: string): string {
   } catch (error) {
     throw fileError(path, error);
   }
-  const mark = bytes.length >= 2 ? bytes.readUInt16BE(0) : 0;
-  const encoding = mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8';
-  const text = new TextDecoder(encoding).decode(bytes);
-  if (encoding !== 'utf-8' || isUtf8(bytes)) return text;
-  const line = text.slice(0, text.indexOf('\uFFFD')).split('\n').length;
-  throw new InputError(`${path}, line ${line}`, 'the text is not UTF-8', 'Save the file as UTF-8.');
+  const encoding = isUtf8(bytes) ? 'utf-8' : encodingOf(bytes, UNICODE);
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch (cause) {
+    const place = `${path}, line ${1 + linesBeforeDamage(bytes, encoding)}`;
+    throw new InputError(place, 'the text is not UTF-8', 'Save the file as UTF-8.', { cause });
+  }
 }
 
 /** Removes the drafts that killed processes left in a folder. */

@@ -3,7 +3,7 @@ import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { EspalierError, InputError, messageOf } from '../core/errors.ts';
 import { fileError } from '../core/files.ts';
-import { MB } from './limits.ts';
+import { MAX_WHOLE_SIZE, MB } from './limits.ts';
 
 const GZIP_MARK = '1f8b';
 const MAX_EXPANSION = 500;
@@ -45,6 +45,18 @@ export async function* fileBytes(path: string, name: string): AsyncGenerator<Buf
   } catch (error) {
     throw fileError(name, error);
   }
+}
+
+/** For a format that cannot be read as a stream. */
+export async function wholeFile(bytes: AsyncIterable<Buffer>, tooLarge: () => InputError): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of bytes) {
+    size += chunk.length;
+    if (size > MAX_WHOLE_SIZE) throw tooLarge();
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }
 
 /** Undoes gzip where the content, whatever its name, is gzip. */

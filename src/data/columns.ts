@@ -1,5 +1,9 @@
 import { InputError } from '../core/errors.ts';
 
+/** The name of a column that the file does not name. */
+export const positionalName = (index: number): string => `column ${index + 1}`;
+export const isPositional = (name: string): boolean => /^column \d+$/.test(name);
+
 /** Two spellings name the same column when they fold to the same text. */
 export function foldName(name: string): string {
   return name

@@ -1,12 +1,15 @@
 import { pipeline, Readable } from 'node:stream';
 import { CsvError, Parser } from 'csv-parse';
+import { countLineBreaks } from '../core/encoding.ts';
 import { InputError } from '../core/errors.ts';
 import { peek } from './bytes.ts';
+import type { Cells } from './cells.ts';
 import { CSV_OPTIONS, type Dialect, findDialect, located } from './dialect.ts';
+import { SAMPLE_ROWS } from './header.ts';
 import { MAX_ROW_SIZE, MB, rowTooLarge } from './limits.ts';
-import type { PlacedRow } from './placed-row.ts';
-import { type Cells, isBlank, rowBuilder, SAMPLE_ROWS } from './table.ts';
-import { countLineBreaks } from './text.ts';
+import type { PlacedRow, Reading } from './placed-row.ts';
+import { quotedText } from './plain-tabs.ts';
+import { tableRows } from './table.ts';
 
 const QUOTING_REMEDY = 'Put the cell in quotes, and write each quote inside it twice ("").';
 
@@ -43,8 +46,16 @@ function swallowsRows(cells: readonly string[], raw: string): boolean {
 }
 
 /** Rows as lists of cells, from the header on. */
-async function* records(text: AsyncIterable<string>, dialect: Dialect, name: string): AsyncGenerator<Cells> {
-  const offset = dialect.headerLine - 1;
+async function* records(
+  text: AsyncIterable<string>,
+  dialect: Dialect,
+  reading: Reading,
+): AsyncGenerator<Cells> {
+  const { name } = reading;
+  const { header } = dialect;
+  const offset = header.line - 1;
+  const lines = fromLine(withShortLines(text, name), header.line);
+  const quoted = dialect.delimiter === '\t' ? quotedText(lines, header, reading) : lines;
   const unclosed = (line: number) =>
     new InputError(`${name}, line ${line}`, 'a quote opens a cell and is never closed', QUOTING_REMEDY);
   const parser = new Parser({
@@ -58,11 +69,7 @@ async function* records(text: AsyncIterable<string>, dialect: Dialect, name: str
   });
   try {
     // The pipeline's errors reach the loop, so its callback has nothing to do.
-    const parsed = pipeline(
-      Readable.from(fromLine(withShortLines(text, name), dialect.headerLine)),
-      parser,
-      () => {},
-    );
+    const parsed = pipeline(Readable.from(quoted), parser, () => {});
     for await (const { record, raw, info } of parsed) {
       const row = located(record, info.lines + offset);
       if (swallowsRows(row.cells, raw)) throw unclosed(row.line);
@@ -76,25 +83,8 @@ async function* records(text: AsyncIterable<string>, dialect: Dialect, name: str
   }
 }
 
-/** Empty cells at the end may be missing or extra; any other difference would shift the columns. */
-function assertFits(cells: readonly string[], header: readonly string[], place: string): void {
-  if (cells.length === header.length) return;
-  const short = cells.length < header.length;
-  if (isBlank(short ? header.slice(cells.length) : cells.slice(header.length))) return;
-  throw new InputError(
-    place,
-    `this row has ${cells.length} ${cells.length === 1 ? 'cell' : 'cells'}, but the header has ${header.length}`,
-    short
-      ? 'Add the missing cells, or put quotes around a cell that holds a line break.'
-      : 'Put quotes around a cell that holds the delimiter.',
-  );
-}
-
-export async function* csvRows(
-  text: AsyncGenerator<string>,
-  columns: readonly string[],
-  name: string,
-): AsyncGenerator<PlacedRow> {
+export async function* csvRows(text: AsyncGenerator<string>, reading: Reading): AsyncGenerator<PlacedRow> {
+  const { name, columns } = reading;
   let [lines, size] = [0, 0];
   const { head, ended, all } = await peek(text, (chunk) => {
     lines += countLineBreaks(chunk);
@@ -107,13 +97,6 @@ export async function* csvRows(
     if (ended && !sample.includes('"')) return;
     throw new InputError(name, 'no header was found', 'Start with a short line that names the columns.');
   }
-  let table: { header: string[]; build: ReturnType<typeof rowBuilder> } | undefined;
-  for await (const { cells, line } of records(all, dialect, name)) {
-    const place = `${name}, line ${line}`;
-    if (table) {
-      assertFits(cells, table.header, place);
-      const row = table.build(cells);
-      if (row) yield { row, place };
-    } else table = { header: cells, build: rowBuilder(cells, columns, place) };
-  }
+  const layout = { placeOf: (line: number) => `${name}, line ${line}`, delimiter: dialect.delimiter };
+  yield* tableRows(records(all, dialect, reading), dialect.header.isData, layout, reading);
 }

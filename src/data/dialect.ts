@@ -1,16 +1,18 @@
 import { parse } from 'csv-parse/sync';
+import { countLineBreaks } from '../core/encoding.ts';
 import { InputError } from '../core/errors.ts';
-import { type Cells, filledCount, findHeader, type Header, isBlank, SAMPLE_ROWS } from './table.ts';
-import { countLineBreaks } from './text.ts';
+import { type Cells, filledCount, isBlank } from './cells.ts';
+import { findHeader, type Header, SAMPLE_ROWS } from './header.ts';
+import { quotedSample } from './plain-tabs.ts';
 
 export interface Dialect {
   delimiter: string;
   /** Whether a space follows each delimiter, as when a file is typed by hand. */
   spaced: boolean;
-  headerLine: number;
+  header: Header;
 }
 
-interface Reading {
+interface Attempt {
   delimiter: string;
   header: Header;
   /** The share of the sampled rows that are as wide as the header. */
@@ -30,7 +32,7 @@ export const CSV_OPTIONS = {
 
 /** `lastLine` is the parser's count, at the row's end. */
 export function located(cells: string[], lastLine: number): Cells {
-  return { cells, line: cells.reduce((line, cell) => line - countLineBreaks(cell), lastLine) };
+  return { cells, line: cells.reduce((line, cell) => line - countLineBreaks(cell), lastLine), lastLine };
 }
 
 function sampleRows(head: string, delimiter: string): Cells[] {
@@ -49,8 +51,8 @@ function sampleRows(head: string, delimiter: string): Cells[] {
   return rows;
 }
 
-function readWith(head: string, delimiter: string, columns: readonly string[]): Reading | undefined {
-  const rows = sampleRows(head, delimiter);
+function readWith(head: string, delimiter: string, columns: readonly string[]): Attempt | undefined {
+  const rows = sampleRows(delimiter === '\t' ? quotedSample(head) : head, delimiter);
   const header = findHeader(rows, columns);
   if (!header) return undefined;
   const table = rows.filter((row) => row.line >= header.line);
@@ -58,9 +60,9 @@ function readWith(head: string, delimiter: string, columns: readonly string[]): 
   return { delimiter, header, agreement: agreeing.length / table.length };
 }
 
-const splits = (reading: Reading) => Number(reading.header.cells.length > 1);
+const splits = (attempt: Attempt) => Number(attempt.header.cells.length > 1);
 
-function betterFirst(a: Reading, b: Reading): number {
+function betterFirst(a: Attempt, b: Attempt): number {
   return (
     b.header.matches - a.header.matches ||
     splits(b) - splits(a) ||
@@ -77,7 +79,7 @@ export function findDialect(head: string, columns: readonly string[], name: stri
     .sort(betterFirst);
   if (!best) return undefined;
   const { cells, line } = best.header;
-  if (!splits(best)) return { delimiter: NO_DELIMITER, spaced: false, headerLine: line };
+  if (!splits(best)) return { delimiter: NO_DELIMITER, spaced: false, header: best.header };
   if (rival && betterFirst(best, rival) === 0) {
     const [one, other] = [best, rival].map(({ delimiter }) => JSON.stringify(delimiter));
     throw new InputError(
@@ -87,5 +89,5 @@ export function findDialect(head: string, columns: readonly string[], name: stri
     );
   }
   const spaced = best.delimiter !== '\t' && cells.slice(1).every((cell) => cell.startsWith(' '));
-  return { delimiter: best.delimiter, spaced, headerLine: line };
+  return { delimiter: best.delimiter, spaced, header: best.header };
 }

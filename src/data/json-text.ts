@@ -1,16 +1,27 @@
+import { randomUUID } from 'node:crypto';
+import { countLineBreaks } from '../core/encoding.ts';
 import { InputError, messageOf } from '../core/errors.ts';
 import type { Json } from '../core/json.ts';
+import { keepSpelling } from '../core/spelling.ts';
 import { MAX_DEPTH, tooDeep } from './limits.ts';
-import { countLineBreaks } from './text.ts';
 
 /** Told of each `{` and `[`, with its depth (1 is outermost) and line. */
 type OnOpen = (bracket: string, depth: number, line: number) => void;
 
 /** Strings, brackets, line breaks, numbers, words and trailing commas; a string is matched by its opening quote only. */
-const TOKEN = /["[\]{}\n]|-?\d[\d.eE+-]*|,(?=\s*[\]}])|[A-Za-z]{1,40}|['/]/g;
+const TOKEN = /["[\]{}\n]|-?\d[\d.eE+-]*|-Infinity|,(?=\s*[\]}])|[A-Za-z]{1,40}|['/]/g;
 /** `JSON.parse` gives no position for these. */
-const STRAY = /^(?!(?:true|false|null)$)[A-Za-z'/]/;
-const JSON_REMEDY = 'Check the quotes, commas and brackets; JSON has no comments, NaN or single quotes.';
+const STRAY = /^(?!(?:true|false|null|NaN|Infinity)$)[A-Za-z'/]/;
+const JSON_REMEDY = 'Check the quotes, commas and brackets; JSON has no comments or single quotes.';
+/** Not JSON, but Python writes them. To pandas, NaN is an empty cell. */
+const PYTHON_FLOATS = new Map([
+  ['NaN', 'null'],
+  ['Infinity', '"Infinity"'],
+  ['-Infinity', '"-Infinity"'],
+]);
+const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
+/** Carries a number's spelling through `JSON.parse`. No text in a file starts with it. */
+const SPELLED = randomUUID();
 
 function endOfString(text: string, opening: number): number {
   for (let at = text.indexOf('"', opening + 1); at >= 0; at = text.indexOf('"', at + 1)) {
@@ -26,7 +37,24 @@ function wouldChange(number: string): boolean {
   return /^-?[1-9]\d*$/.test(number) ? !Number.isSafeInteger(value) : Math.abs(value) === Infinity;
 }
 
-/** Checks the depth, and puts quotes around each number that JavaScript cannot hold. */
+/** What to parse in place of a number that `JSON.parse` would change or refuse. */
+function standIn(token: string, text: string, at: number): string | undefined {
+  if (PYTHON_FLOATS.has(token)) return PYTHON_FLOATS.get(token);
+  if (wouldChange(token)) return `"${token}"`;
+  const isMember = /:\s*$/.test(text.slice(Math.max(0, at - 8), at));
+  return isMember && NUMBER.test(token) && String(Number(token)) !== token
+    ? `"${SPELLED}${token}"`
+    : undefined;
+}
+
+function reviveSpelled(this: object, key: string, value: Json): Json {
+  if (typeof value !== 'string' || !value.startsWith(SPELLED)) return value;
+  const spelling = value.slice(SPELLED.length);
+  keepSpelling(this, key, spelling);
+  return Number(spelling);
+}
+
+/** Checks the depth and the syntax that `JSON.parse` gives no position for, and puts in the stand-ins. */
 function scan(text: string, name: string, firstLine: number, onOpen?: OnOpen): string {
   let [depth, line, copied] = [0, firstLine, 0];
   let result = '';
@@ -47,19 +75,24 @@ function scan(text: string, name: string, firstLine: number, onOpen?: OnOpen): s
     } else if (token === '{' || token === '[') {
       if (++depth > MAX_DEPTH) throw tooDeep(`${name}, line ${line}`);
       onOpen?.(token, depth, line);
-    } else if (wouldChange(token)) {
-      result += `${text.slice(copied, match.index)}"${token}"`;
+    } else {
+      const replacement = standIn(token, text, match.index);
+      if (replacement === undefined) continue;
+      result += text.slice(copied, match.index) + replacement;
       copied = TOKEN.lastIndex;
     }
   }
   return result + text.slice(copied);
 }
 
-/** Parses text that starts on `firstLine` of a file. An integer beyond 2^53 comes back as its digits. */
+/**
+ * Parses text that starts on `firstLine` of a file. An integer beyond 2^53 comes back as its digits, and a number
+ * such as `1.50` keeps its spelling for `asWritten`.
+ */
 export function parseJson(text: string, name: string, firstLine: number, onOpen?: OnOpen): Json {
   const exact = scan(text, name, firstLine, onOpen);
   try {
-    return JSON.parse(exact);
+    return JSON.parse(exact, exact.includes(SPELLED) ? reviveSpelled : undefined);
   } catch (cause) {
     const [reason = '', position] = messageOf(cause).split(/(?: in JSON)? at position (\d+)/);
     const known = position !== undefined || !text.includes('\n');

@@ -1,27 +1,36 @@
 import { InputError } from '../core/errors.ts';
 import { isRecord, type Json, type JsonObject } from '../core/json.ts';
+import { withSpellingsOf } from '../core/spelling.ts';
 import { peek } from './bytes.ts';
-import { respell } from './columns.ts';
+import { positionalName, respell } from './columns.ts';
+import { isOneRow, rowsIn } from './json-document.ts';
 import { isComplete, parseJson } from './json-text.ts';
 import { MAX_ROW_SIZE, MAX_WHOLE_SIZE, MB, rowTooLarge } from './limits.ts';
-import type { PlacedRow } from './placed-row.ts';
+import type { PlacedRow, Reading } from './placed-row.ts';
 
 type ToRow = (value: Json, place: string) => PlacedRow;
+
+const byPosition = (cells: Json[]): JsonObject =>
+  Object.fromEntries(cells.map((cell, index) => [positionalName(index), cell]));
 
 /** Rows nearly always share their keys, so the last row's spelling is reused. */
 function rowMaker(columns: readonly string[]): ToRow {
   let keys: string[] = [];
   let names: string[] = [];
   return (value, place) => {
-    if (!isRecord(value)) {
+    const written = Array.isArray(value) ? byPosition(value) : value;
+    if (!isRecord(written)) {
       throw new InputError(place, 'this row is not an object', 'Write each row as {"column": value, …}.');
     }
-    const entries = Object.entries(value as JsonObject);
-    if (entries.length !== keys.length || entries.some(([key], index) => key !== keys[index])) {
-      keys = Object.keys(value);
+    const found = Object.keys(written);
+    if (found.length !== keys.length || found.some((key, index) => key !== keys[index])) {
+      keys = found;
       names = respell(keys, columns, place);
     }
-    return { row: Object.fromEntries(entries.map(([, item], index) => [names[index], item])), place };
+    const values = Object.values(written);
+    const row = Object.fromEntries(names.map((name, index) => [name, values[index] ?? null]));
+    withSpellingsOf(written, row, (key) => names[keys.indexOf(key)] ?? key);
+    return { row, place, written: { names: keys, values } };
   };
 }
 
@@ -58,30 +67,14 @@ async function wholeText(text: AsyncIterable<string>, name: string): Promise<str
   return whole;
 }
 
-/** The rows of a document: itself, the one list of objects that it wraps, or itself as a single row. */
-function listIn(document: Json, columns: readonly string[], name: string): Json[] {
-  if (Array.isArray(document)) return document;
-  if (!isRecord(document) || columns.some((key) => key !== 'id' && Object.hasOwn(document, key))) {
-    return [document];
-  }
-  const arrays = Object.entries(document).filter((entry): entry is [string, Json[]] =>
-    Array.isArray(entry[1]),
-  );
-  const lists = arrays.filter(([, items]) => items.some(isRecord));
-  if (lists.length > 1) {
-    const keys = lists.map(([key]) => `\`${key}\``).join(', ');
-    throw new InputError(name, `it holds several lists of rows (${keys})`, 'Keep one of them.');
-  }
-  return lists[0]?.[1] ?? (Object.keys(document).length === 1 ? arrays[0]?.[1] : undefined) ?? [document];
-}
-
-function* documentRows(whole: string, columns: readonly string[], name: string): Generator<PlacedRow> {
+function* documentRows(whole: string, reading: Reading): Generator<PlacedRow> {
+  const { name, columns } = reading;
   const rowDepth = whole.trimStart().startsWith('[') ? 2 : 3;
   const lines: number[] = [];
   const document = parseJson(whole, name, 1, (bracket, depth, line) => {
     if (bracket === '{' && depth === rowDepth && line !== lines.at(-1)) lines.push(line);
   });
-  const items = listIn(document, columns, name);
+  const items = rowsIn(document, reading);
   const toRow = rowMaker(columns);
   const hasOwnLines = lines.length === items.length;
   for (const [index, item] of items.entries()) {
@@ -94,7 +87,7 @@ function opensWithRow(start: string, columns: readonly string[]): boolean {
   const end = start.indexOf('\n');
   try {
     const first: unknown = end > 0 && start.startsWith('{') && JSON.parse(start.slice(0, end));
-    return isRecord(first) && columns.some((key) => key !== 'id' && Object.hasOwn(first, key));
+    return isOneRow(first, columns);
   } catch {
     return false;
   }
@@ -103,10 +96,10 @@ function opensWithRow(start: string, columns: readonly string[]): boolean {
 /** Content decides between JSON and JSON Lines. `namedLines` settles a file that is one object on one line. */
 export async function* jsonRows(
   text: AsyncGenerator<string>,
-  columns: readonly string[],
-  name: string,
+  reading: Reading,
   namedLines: boolean,
 ): AsyncGenerator<PlacedRow> {
+  const { name, columns } = reading;
   let start = '';
   const { all } = await peek(text, (chunk) => {
     start = start === '' ? chunk.trimStart() : start + chunk;
@@ -125,5 +118,5 @@ export async function* jsonRows(
     (namedLines && !first.startsWith('[') && first.trim() !== '{')
   ) {
     yield* lineRows(all, rowMaker(columns), name);
-  } else yield* documentRows(await wholeText(all, name), columns, name);
+  } else yield* documentRows(await wholeText(all, name), reading);
 }

@@ -2,7 +2,7 @@ import { InputError } from '../core/errors.ts';
 
 export const MB = 2 ** 20;
 export const MAX_ROW_SIZE = 8 * MB;
-/** For what must be held in memory whole: a JSON document, or a workbook once unpacked. */
+/** For what must be held in memory whole: a JSON document, a Parquet file, or a workbook once unpacked. */
 export const MAX_WHOLE_SIZE = 128 * MB;
 export const MAX_COLUMNS = 16_384;
 export const MAX_DEPTH = 64;

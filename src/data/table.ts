@@ -1,60 +1,17 @@
 import { InputError } from '../core/errors.ts';
-import type { JsonObject } from '../core/json.ts';
-import { foldName, respell } from './columns.ts';
+import { type Cells, filledCount, isBlank, isFilled } from './cells.ts';
+import { foldName, isPositional, positionalName, respell } from './columns.ts';
 import { MAX_COLUMNS } from './limits.ts';
+import type { PlacedRow, Reading } from './placed-row.ts';
 
-/** One row of a CSV file or a sheet, and the line on which it starts. */
-export interface Cells {
-  cells: string[];
-  line: number;
+interface Layout {
+  placeOf(line: number): string;
+  /** Only text has one. A row of a sheet may be any width. */
+  delimiter?: string;
 }
 
-export interface Header extends Cells {
-  /** How many of the wanted columns it names. */
-  matches: number;
-}
-
-/** How many rows from the top are searched for the header. */
-export const SAMPLE_ROWS = 50;
-
-const isFilled = (cell: string) => cell.trim() !== '';
-export const isBlank = (cells: readonly string[]) => !cells.some(isFilled);
-export const filledCount = (cells: readonly string[]) => cells.filter(isFilled).length;
-
-function looksLikeNames(cells: readonly string[]): boolean {
-  return cells.every((cell) => cell.length <= 64 && !/^\s*[-+]?[\d.,]+\s*$|[.!]\s*$/.test(cell));
-}
-
-/** A title is narrower than the table below it: one cell, set off by a blank line, or headings over groups. */
-function headerByShape(rows: readonly Cells[]): Cells | undefined {
-  const widths = rows.map((row) => filledCount(row.cells));
-  const lowerHalf = widths.slice(widths.length >> 1).sort((a, b) => a - b);
-  const usualWidth = lowerHalf[lowerHalf.length >> 1] ?? 0;
-  const first = widths.findIndex((width) => width >= usualWidth);
-  const [above, candidate] = [rows[first - 1], rows[first]];
-  if (!above || !candidate || !looksLikeNames(candidate.cells)) return rows[0];
-  const setOff = candidate.line > above.line + 1;
-  const loneCells = rows.slice(0, first).every((row) => isBlank(row.cells.slice(1)));
-  const groupHeadings = 2 * filledCount(above.cells) <= filledCount(candidate.cells) + 1 && !above.cells[1];
-  const tableFollows = widths.slice(first).filter((width) => width > 1).length >= 0.8 * (rows.length - first);
-  return (setOff || loneCells || groupHeadings) && tableFollows && first < rows.length - 1
-    ? candidate
-    : rows[0];
-}
-
-/** The row that names most of `columns` or, where none does, the first that is not a title. */
-export function findHeader(rows: readonly Cells[], columns: readonly string[]): Header | undefined {
-  const wanted = new Set(columns.map(foldName));
-  const asHeader = (row: Cells): Header => ({
-    ...row,
-    matches: new Set(row.cells.map(foldName).filter((name) => wanted.has(name))).size,
-  });
-  const byShape = headerByShape(rows);
-  if (!byShape) return undefined;
-  return rows
-    .map(asHeader)
-    .reduce((best, row) => (row.matches > best.matches ? row : best), asHeader(byShape));
-}
+/** More lone cells than this, at the end of a table, are rows that lack something. */
+const MAX_FOOTER_ROWS = 5;
 
 function isTotal(cells: readonly string[]): boolean {
   if (!/^(grand |sub)?totals?:?$/i.test(cells[0] ?? '')) return false;
@@ -75,26 +32,124 @@ function columnNames(header: readonly string[], columns: readonly string[], plac
   return respell(names, columns, place);
 }
 
-/**
- * Turns the cells below `header` into a row, or into nothing where they are a line of totals or repeat
- * the header, as in joined files. A filled cell under no name is kept as `column N`.
- */
-export function rowBuilder(header: readonly string[], columns: readonly string[], place: string) {
-  const names = columnNames(header, columns, place);
-  const canRepeat = filledCount(header) > 1;
+/** Empty cells at the end may be missing or extra; any other difference would shift the columns. */
+function assertFits(cells: readonly string[], header: readonly string[], place: string): void {
+  if (cells.length === header.length) return;
+  const short = cells.length < header.length;
+  if (isBlank(short ? header.slice(cells.length) : cells.slice(header.length))) return;
+  throw new InputError(
+    place,
+    `this row has ${cells.length} ${cells.length === 1 ? 'cell' : 'cells'}, but the header has ${header.length}`,
+    short
+      ? 'Add the missing cells, or put quotes around a cell that holds a line break.'
+      : 'Put quotes around a cell that holds the delimiter.',
+  );
+}
+
+/** Reads the rows below one header. A filled cell under no name is kept as `column N`. */
+function underHeader(
+  header: readonly string[],
+  line: number,
+  layout: Layout,
+  columns: readonly string[],
+  earlier: readonly string[] = [],
+) {
+  const { placeOf, delimiter } = layout;
+  const names = columnNames(header, [...columns, ...earlier.filter(isFilled)], placeOf(line));
   const isWanted = (name: string) => (columns.length > 0 ? columns.includes(name) : name !== '');
   const wanted = names.flatMap((name, index) => (isWanted(name) ? [index] : []));
-  return (cells: readonly string[]): JsonObject | undefined => {
-    if (isTotal(cells) && wanted.some((index) => !cells[index])) return undefined;
-    if (canRepeat && header.every((name, index) => name.trim() === (cells[index] ?? '').trim())) {
-      return undefined;
-    }
+  const spellings = header.map((cell) => cell.trim());
+  const known = new Set(names.filter(isFilled).map(foldName));
+  const longest = names.reduce((most, name) => Math.max(most, name.length), 0);
+  const isKnown = (cell: string) => cell.length <= 2 * longest && known.has(foldName(cell));
+
+  const filler = (what: string, at: number, cells: readonly string[] = []): PlacedRow => ({
+    row: {},
+    place: placeOf(at),
+    written: { names: spellings, values: cells, delimiter },
+    filler: what,
+  });
+
+  function rowOf({ cells, line: at, uncalculated }: Cells): PlacedRow {
+    const place = placeOf(at);
+    if (delimiter !== undefined) assertFits(cells, header, place);
+    if (isTotal(cells) && wanted.some((index) => !cells[index])) return filler('a line of totals', at, cells);
     const entries: [string, string][] = [];
     for (let index = 0; index < Math.max(names.length, cells.length); index++) {
       const [name, cell = ''] = [names[index], cells[index]];
-      if (name) entries.push([name, cell]);
-      else if (isFilled(cell)) entries.push([`column ${index + 1}`, cell]);
+      if (name || isFilled(cell)) entries.push([name || positionalName(index), cell]);
     }
-    return Object.fromEntries(entries);
-  };
+    return {
+      row: Object.fromEntries(entries),
+      place,
+      written: { names: spellings, values: cells, delimiter },
+      uncalculated: uncalculated?.map((index) => names[index] || positionalName(index)),
+      filler: isBlank(cells) ? 'a row of formulas with no result' : undefined,
+    };
+  }
+
+  /** Joined files have several headers, whose columns may differ. Most of the names must be this one's. */
+  function isNewHeader(cells: readonly string[]): boolean {
+    const named = cells.filter(isKnown);
+    return new Set(named.map(foldName)).size > 1 && named.length > filledCount(cells) / 2;
+  }
+
+  return { names, filler, rowOf, isNewHeader };
+}
+
+/** Turns a table's rows of cells, from its header on, into rows and fillers. Blank rows are known by the lines. */
+export async function* tableRows(
+  records: AsyncIterable<Cells> | Iterable<Cells>,
+  lacksHeader: boolean,
+  layout: Layout,
+  { name, columns, warn }: Reading,
+): AsyncGenerator<PlacedRow> {
+  let table: ReturnType<typeof underHeader> | undefined;
+  let nextLine = 0;
+  let hasLoneCells = false;
+  /** Lone cells below a blank row. They are a footer if no row follows them. */
+  let held: Cells[] = [];
+
+  function* inPlace(rows: readonly Cells[], areFooter: boolean): Generator<PlacedRow> {
+    for (const record of rows) {
+      const { cells, line } = record;
+      if (!table) return;
+      for (; nextLine < line; nextLine++) yield table.filler('a blank row', nextLine);
+      nextLine = record.lastLine + 1;
+      if (areFooter) {
+        warn(`${layout.placeOf(line)} is taken for a note below the table, and not for a row.`);
+        yield table.filler('a note below the table', line, cells);
+      } else if (table.isNewHeader(cells)) {
+        table = underHeader(cells, line, layout, columns, table.names);
+        yield table.filler('a header', line, cells);
+      } else yield table.rowOf(record);
+    }
+  }
+
+  let hasRows = false;
+  for await (const record of records) {
+    const { cells, line } = record;
+    if (!table) {
+      table = underHeader(
+        lacksHeader ? cells.map((_, at) => positionalName(at)) : cells,
+        line,
+        layout,
+        columns,
+      );
+      nextLine = lacksHeader ? line : record.lastLine + 1;
+      if (!lacksHeader) continue;
+      if (!columns.some(isPositional))
+        warn(`${name} seems to have no header, so its columns are named by position.`);
+    }
+    const isLone = isFilled(cells[0] ?? '') && filledCount(cells) === 1 && !record.uncalculated?.length;
+    const isSetOff = held.length > 0 || line > nextLine;
+    if (isLone && isSetOff && hasRows && !hasLoneCells && held.length < MAX_FOOTER_ROWS) held.push(record);
+    else {
+      hasLoneCells ||= isLone || held.length > 0;
+      hasRows = true;
+      yield* inPlace([...held, record], false);
+      held = [];
+    }
+  }
+  yield* inPlace(held, true);
 }

@@ -1,99 +1,93 @@
-import { isAscii, isUtf8 } from 'node:buffer';
+import { isAscii } from 'node:buffer';
+import { TextDecoder } from 'node:util';
+import { countLineBreaks, encodingOf, linesBeforeDamage, UNICODE } from '../core/encoding.ts';
 import { InputError } from '../core/errors.ts';
+import { settingName } from '../core/settings.ts';
+import { peek } from './bytes.ts';
+import type { Reading } from './placed-row.ts';
 
-/** Called without bytes at the end of the file. */
-type Decode = (bytes?: Buffer) => string;
+/** Among more candidates, the detector takes many a Western file with few accents for something else. */
+const CANDIDATES = [...UNICODE, 'windows-1252'];
 
-/** Bytes 0x80 to 0x9F. Some Node releases decode `windows-1252` as Latin-1, which lacks these. */
-const WINDOWS_1252 = '€\u0081‚ƒ„…†‡ˆ‰Š‹Œ\u008dŽ\u008f\u0090‘’“”•–—˜™š›œ\u009džŸ';
-/** Seen as Latin-1: a UTF-8 accent or punctuation mark, or a whole word in another alphabet. */
-const NOT_WESTERN = /[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]|[\x80-\xff]{6}/;
-const SAVE_AS_UTF8 = 'Save the file as UTF-8.';
+const howToName = () =>
+  `name its encoding, such as gbk, shift_jis or windows-1251, with ${settingName('--encoding')} or a domain's \`dataset.encoding\``;
 
-export function countLineBreaks(text: string): number {
-  let count = 0;
-  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) count++;
-  return count;
-}
-
-/** How many bytes at the end may be the start of a UTF-8 character that the next chunk completes. */
-function openTail(bytes: Buffer): number {
-  for (let back = 1; back <= 3; back++) {
-    const byte = bytes[bytes.length - back] ?? 0;
-    if (byte >= 0xc0) return back;
-    if (byte < 0x80) break;
+function decoderFor(encoding: string, name: string): TextDecoder {
+  try {
+    return new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
+  } catch (cause) {
+    const remedy = 'Use a name such as utf-8, windows-1250, gbk, shift_jis, big5 or euc-kr.';
+    throw new InputError(name, `there is no encoding \`${encoding}\``, remedy, { cause });
   }
-  return 0;
 }
 
-/** UTF-8 or Windows-1252: the first chunk that is not ASCII decides, and the rest must agree. */
-function eightBitDecoder(refuse: (textBefore: string) => InputError): Decode {
-  let utf8: boolean | undefined;
-  let held: Buffer = Buffer.alloc(0);
-  return (chunk) => {
-    const joined = chunk ? Buffer.concat([held, chunk]) : held;
-    const bytes = joined.subarray(0, joined.length - (chunk ? openTail(joined) : 0));
-    held = joined.subarray(bytes.length);
-    if (isAscii(bytes)) return bytes.toString('latin1');
-    utf8 ??= isUtf8(bytes);
-    if (utf8 && isUtf8(bytes)) return bytes.toString();
-    const latin1 = bytes.toString('latin1');
-    const stranger = latin1.search(NOT_WESTERN);
-    if (!utf8 && stranger < 0) {
-      return latin1.replace(/[\x80-\x9f]/g, (byte) => WINDOWS_1252.charAt(byte.charCodeAt(0) - 0x80));
-    }
-    throw refuse(isUtf8(bytes) ? latin1.slice(0, stranger) : (bytes.toString().split('\uFFFD')[0] ?? ''));
-  };
+async function* followedBy(first: Buffer, rest: AsyncGenerator<Buffer>): AsyncGenerator<Buffer> {
+  yield first;
+  yield* rest;
 }
 
-function utf16Decoder(encoding: string, name: string): Decode {
-  const decoder = new TextDecoder(encoding, { fatal: true });
-  return (bytes) => {
+async function* decoded(
+  bytes: AsyncGenerator<Buffer>,
+  decoder: TextDecoder,
+  placeAfter: (lines: number) => string,
+) {
+  const decode = (chunk?: Buffer) => {
     try {
-      return decoder.decode(bytes, { stream: bytes !== undefined });
+      return decoder.decode(chunk, { stream: chunk !== undefined });
     } catch (cause) {
-      throw new InputError(name, 'the UTF-16 text is damaged or cut short', SAVE_AS_UTF8, { cause });
+      const place = placeAfter(chunk ? linesBeforeDamage(chunk, decoder.encoding) : 0);
+      const problem = `the text is not ${decoder.encoding}, or mixes encodings`;
+      throw new InputError(place, problem, `Save the file as UTF-8, or ${howToName()}.`, { cause });
     }
   };
+  for await (const chunk of bytes) yield decode(chunk);
+  yield decode();
 }
 
-/** By the byte-order mark or, without one, by the zero bytes of the first two letters. */
-function utf16Kind(mark: string): string | undefined {
-  if (/^(fffe|..00..00)/.test(mark)) return 'utf-16le';
-  return /^(feff|00..00)/.test(mark) ? 'utf-16be' : undefined;
-}
-
-/** Decodes a file whose first bytes are `mark` (in hex). Every line break comes out as `\n`. */
-export async function* decodedText(
-  bytes: AsyncIterable<Buffer>,
-  mark: string,
-  name: string,
-): AsyncGenerator<string> {
-  let line = 1;
-  let started = false;
-  let afterReturn = false;
-  const refuse = (textBefore: string, problem: string, remedy: string) =>
-    new InputError(`${name}, line ${line + countLineBreaks(textBefore)}`, problem, remedy);
-  const utf16 = utf16Kind(mark);
-  const decode = utf16
-    ? utf16Decoder(utf16, name)
-    : eightBitDecoder((before) =>
-        refuse(before, 'the text mixes encodings, or is neither UTF-8 nor Windows-1252', SAVE_AS_UTF8),
+/** The detector is shown the first bytes that are not plain ASCII, since those before tell it nothing. */
+async function* detected(
+  bytes: AsyncGenerator<Buffer>,
+  reading: Reading,
+  placeAfter: (lines: number) => string,
+) {
+  for await (const chunk of bytes) {
+    if (isAscii(chunk) && !chunk.includes(0)) {
+      yield chunk.toString();
+      continue;
+    }
+    const { head, all } = await peek(followedBy(chunk, bytes), (part) => isAscii(part.subarray(-1)));
+    const decoder = decoderFor(encodingOf(Buffer.concat(head), CANDIDATES), reading.name);
+    if (!decoder.encoding.startsWith('utf')) {
+      reading.warn(
+        `${reading.name} is not Unicode, so it is read as Windows-1252. If that garbles it, ${howToName()}.`,
       );
-  const clean = (decoded: string): string => {
-    if (decoded === '') return '';
-    const skip = started ? afterReturn && decoded.startsWith('\n') : decoded.startsWith('\uFEFF');
-    const text = decoded.slice(skip ? 1 : 0).replace(/\r\n?/g, '\n');
-    started = true;
-    afterReturn = decoded.endsWith('\r');
+    }
+    yield* decoded(all, decoder, placeAfter);
+  }
+}
+
+/** The text of a file, with no byte-order mark. Every line break comes out as `\n`. */
+export async function* decodedText(bytes: AsyncGenerator<Buffer>, reading: Reading): AsyncGenerator<string> {
+  const { name, encoding } = reading;
+  let line = 1;
+  /** The mark at the start, or the second half of a CRLF that the last chunk ended in. */
+  let needless = '\uFEFF';
+  const placeAfter = (lines: number) => `${name}, line ${line + lines}`;
+  const chunks =
+    encoding === undefined
+      ? detected(bytes, reading, placeAfter)
+      : decoded(bytes, decoderFor(encoding, name), placeAfter);
+  for await (const chunk of chunks) {
+    if (chunk === '') continue;
+    const text = chunk.slice(chunk[0] === needless ? 1 : 0).replace(/\r\n?/g, '\n');
+    needless = chunk.endsWith('\r') ? '\n' : '';
     const zero = text.indexOf('\0');
     if (zero >= 0) {
+      const place = placeAfter(countLineBreaks(text.slice(0, zero)));
       const remedy = 'Remove it, or save the data as CSV, JSON or xlsx.';
-      throw refuse(text.slice(0, zero), 'there is a zero byte, which text never holds', remedy);
+      throw new InputError(place, 'there is a zero byte, which text never holds', remedy);
     }
     line += countLineBreaks(text);
-    return text;
-  };
-  for await (const chunk of bytes) yield clean(decode(chunk));
-  yield clean(decode());
+    yield text;
+  }
 }

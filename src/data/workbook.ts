@@ -3,8 +3,8 @@ import { unzipSync } from 'fflate';
 import { format, getFormatInfo } from 'numfmt';
 import { SaxesParser } from 'saxes';
 import { InputError } from '../core/errors.ts';
+import { type Cells, isBlank } from './cells.ts';
 import { MAX_COLUMNS, MAX_DEPTH, MAX_WHOLE_SIZE, MB } from './limits.ts';
-import { type Cells, isBlank } from './table.ts';
 
 export interface Sheet {
   name: string;
@@ -118,20 +118,29 @@ function columnOf(reference: string): number {
   return letters.reduce((column, letter) => column * 26 + letter.charCodeAt(0) - 64, 0) - 1;
 }
 
+/** An error such as `#N/A`, or a formula that was never calculated. One that gave empty text has the type `str`. */
+function lacksResult({ attributes, children }: XmlElement, text: string): boolean {
+  if (attributes.t === 'e') return true;
+  return text === '' && attributes.t !== 'str' && children.some((child) => child.name === 'f');
+}
+
 function* sheetRows(xml: Uint8Array | undefined, textOf: (cell: XmlElement) => string): Generator<Cells> {
   let line = 0;
   for (const row of elements(xml, 'row')) {
     line = Number(row.attributes.r ?? line + 1);
     const cells: string[] = [];
+    const uncalculated: number[] = [];
     let column = -1;
     for (const cell of row.children) {
       column = cell.attributes.r ? columnOf(cell.attributes.r) : column + 1;
       if (column >= MAX_COLUMNS) throw new Error(`row ${line} has more than ${MAX_COLUMNS} columns`);
       const text = textOf(cell);
       if (text !== '') cells[column] = text;
+      if (lacksResult(cell, text)) uncalculated.push(column);
     }
     const filled = Array.from(cells, (cell) => cell ?? '');
-    if (!isBlank(filled)) yield { cells: filled, line };
+    if (!isBlank(filled) || uncalculated.length > 0)
+      yield { cells: filled, line, lastLine: line, uncalculated };
   }
 }
 

@@ -1,7 +1,9 @@
 import { EspalierError, InputError, messageOf } from '../core/errors.ts';
-import { MAX_WHOLE_SIZE } from './limits.ts';
-import type { PlacedRow } from './placed-row.ts';
-import { type Cells, filledCount, findHeader, type Header, rowBuilder, SAMPLE_ROWS } from './table.ts';
+import { wholeFile } from './bytes.ts';
+import { type Cells, filledCount } from './cells.ts';
+import { findHeader, type Header, SAMPLE_ROWS } from './header.ts';
+import type { PlacedRow, Reading } from './placed-row.ts';
+import { tableRows } from './table.ts';
 import { openWorkbook, type Sheet, workbookTooLarge } from './workbook.ts';
 
 function headerOf(sheet: Sheet, columns: readonly string[]): Header | undefined {
@@ -27,33 +29,24 @@ function chooseSheet(sheets: Sheet[], columns: readonly string[], name: string) 
   return best[0];
 }
 
-function* workbookRows(zip: Buffer, columns: readonly string[], name: string): Generator<PlacedRow> {
+async function* workbookRows(zip: Buffer, reading: Reading): AsyncGenerator<PlacedRow> {
+  const { name, columns } = reading;
   const sheets = openWorkbook(zip, name);
   const chosen = chooseSheet(sheets, columns, name);
   if (!chosen) return;
   const { sheet, header } = chosen;
   const placeOf = (line: number) => `${name}, ${sheets.length > 1 ? `sheet ${sheet.name}, ` : ''}row ${line}`;
-  const build = rowBuilder(header.cells, columns, placeOf(header.line));
-  for (const { cells, line } of sheet.rows()) {
-    const row = line > header.line ? build(cells) : undefined;
-    if (row) yield { row, place: placeOf(line) };
+  function* fromHeader() {
+    for (const row of sheet.rows()) if (row.line >= header.line) yield row;
   }
+  yield* tableRows(fromHeader(), header.isData, { placeOf }, reading);
 }
 
-export async function* xlsxRows(
-  bytes: AsyncIterable<Buffer>,
-  columns: readonly string[],
-  name: string,
-): AsyncGenerator<PlacedRow> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of bytes) {
-    size += chunk.length;
-    if (size > MAX_WHOLE_SIZE) throw workbookTooLarge(name);
-    chunks.push(chunk);
-  }
+export async function* xlsxRows(bytes: AsyncIterable<Buffer>, reading: Reading): AsyncGenerator<PlacedRow> {
+  const { name } = reading;
+  const zip = await wholeFile(bytes, () => workbookTooLarge(name));
   try {
-    yield* workbookRows(Buffer.concat(chunks), columns, name);
+    yield* workbookRows(zip, reading);
   } catch (cause) {
     if (cause instanceof EspalierError) throw cause;
     const problem = `the workbook is damaged (${messageOf(cause)})`;

@@ -1,4 +1,5 @@
 import { fingerprint, type JsonObject, own } from '../core/json.ts';
+import { asWritten, withSpellingsOf } from '../core/spelling.ts';
 import { compileTemplate } from '../expr/template.ts';
 import { createReader, ignoresNormalForm } from './answer/reader.ts';
 import { shapeOf } from './answer/shape.ts';
@@ -93,7 +94,7 @@ function compileInstances(
     compileGenerator(instanceGenerator, options.jsEscapeHatch ?? {}, source.at('instanceGenerator'));
   const columns = [...new Set([...visibility.names, ...uses.flatMap(({ path }) => [path, rootOf(path)])])];
 
-  return async (count) => {
+  return async (count, reading) => {
     if (typeof spec.verifier !== 'function' && rulesOf(spec).length === 0) {
       throw source
         .at('verifier')
@@ -103,7 +104,7 @@ function compileInstances(
         );
     }
     const found = dataset
-      ? await datasetRows(dataset, options.baseDir ?? '.', columns)
+      ? await datasetRows(dataset, options.baseDir ?? '.', columns, reading)
       : generate && generatedRows(generate, count, visibility);
     if (!found)
       throw source.error(
@@ -166,11 +167,13 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
     fieldsOf(instance, place) {
       if (!composes) return visibility.fieldsOf(instance, place);
       // A name beyond ASCII is found only once the row's own names are composed.
-      const row = visibility.names.every(isAscii) ? instance : composed({ ...instance });
+      const row = visibility.names.every(isAscii)
+        ? instance
+        : composed(withSpellingsOf(instance, { ...instance }));
       return composed(visibility.fieldsOf(row, place));
     },
     render(instance) {
-      const fields = visibility.project(instance);
+      const fields = asWritten(visibility.project(instance));
       return template.render((name) => own(fields, name));
     },
     read: reader.read,

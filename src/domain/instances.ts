@@ -8,7 +8,7 @@ import { nonJsonIn } from './plain-json.ts';
 import type { FieldUse } from './rules/rule.ts';
 import type { Source } from './source.ts';
 import type { EscapeHatches, ValidSpec } from './spec.ts';
-import type { Instance } from './types.ts';
+import type { DatasetReading, Instance } from './types.ts';
 import { resolveFunction } from './user-functions.ts';
 import type { Visibility } from './visibility.ts';
 
@@ -34,6 +34,7 @@ export async function datasetRows(
   dataset: NonNullable<ValidSpec['dataset']>,
   baseDir: string,
   columns: readonly string[],
+  { encoding = dataset.encoding, warn }: DatasetReading = {},
 ): Promise<PlacedRow[]> {
   if (dataset.path === undefined) {
     return (dataset.rows ?? []).map((row, index) => {
@@ -45,7 +46,7 @@ export async function datasetRows(
   const { readRows } = await import('../data/rows.ts');
   const path = isAbsolute(dataset.path) ? dataset.path : join(baseDir, dataset.path);
   const rows: PlacedRow[] = [];
-  for await (const row of readRows(path, { columns })) rows.push(row);
+  for await (const { row, place } of readRows(path, { columns, encoding, warn })) rows.push({ row, place });
   return rows;
 }
 

@@ -53,7 +53,7 @@ export async function loadDomain(reference: string): Promise<Domain> {
   if (reference.startsWith(PRESET)) return loadPreset(reference.slice(PRESET.length));
   const extension = extname(reference).toLowerCase();
   if (/^\.[cm]?js$/.test(extension)) return loadModule(reference);
-  if (/^\.(csv|tsv|jsonl|ndjson|xlsx|gz)$/.test(extension)) {
+  if (/^\.(csv|tsv|jsonl|ndjson|xlsx|parquet|gz)$/.test(extension)) {
     throw new InputError(
       reference,
       'this is a dataset, not a domain',

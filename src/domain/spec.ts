@@ -93,7 +93,9 @@ export const domainSchema = z.strictObject({
   capabilityRequirements: z.array(z.unknown()).optional(),
   taskTemplate: name.optional(),
   visible: z.array(name).optional(),
-  dataset: z.strictObject({ path: name.optional(), rows: z.array(jsonObject).optional() }).optional(),
+  dataset: z
+    .strictObject({ path: name.optional(), encoding: name.optional(), rows: z.array(jsonObject).optional() })
+    .optional(),
   instanceGenerator: z
     .union([
       z.strictObject({ type: name.optional(), name: name.optional(), parameters: jsonObject.optional() }),
@@ -143,7 +145,7 @@ export interface DomainSpec<Row = Instance, Settings = JsonObject>
   extends Frozen<
     Omit<ValidSpec, 'dataset' | 'instanceGenerator' | 'verifier' | 'critic' | 'slices' | 'chain'>
   > {
-  dataset?: { path?: string; rows?: readonly object[] };
+  dataset?: { path?: string; encoding?: string; rows?: readonly object[] };
   instanceGenerator?: Data<'instanceGenerator'> | UserFunctions<Row, Settings>['generate'];
   verifier?: Data<'verifier'> | UserFunctions<Row>['verify'];
   critic?: Data<'critic'> | UserFunctions<Row>['critique'];

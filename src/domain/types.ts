@@ -102,6 +102,13 @@ export interface Chain {
   length(start: Instance): number | undefined;
 }
 
+export interface DatasetReading {
+  /** Replaces the domain's `dataset.encoding`. */
+  encoding?: string;
+  /** Told of each thing that was assumed about the file. */
+  warn?: (warning: string) => void;
+}
+
 export interface Domain extends DomainView {
   description: string;
   /** Covers all that decides a prompt or a verdict, and no rows, so that fresh rows keep a certificate valid. */
@@ -114,7 +121,7 @@ export interface Domain extends DomainView {
    * The labelled instances: every row of a dataset, or `count` from a generator (the same ones each time).
    * Rejects with `InputError`, naming the line, at a missing label or an input with two labels.
    */
-  instances(count: number): Promise<Instance[]>;
+  instances(count: number, reading?: DatasetReading): Promise<Instance[]>;
   /** Keeps the visible fields. Throws `InputError`, at `place`, if one is missing. */
   fieldsOf(instance: Instance, place?: string): Fields;
   /** Runs every rule but the judges; `message` is the critic's. Throws `VerifierError` if a rule breaks. */

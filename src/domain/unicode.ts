@@ -1,4 +1,5 @@
 import { isRecord } from '../core/json.ts';
+import { withSpellingsOf } from '../core/spelling.ts';
 
 const NOT_ASCII = /[^\0-\x7f]/;
 const WIDTH_VARIANTS = /[\u3000\uff01-\uffee]+/g;
@@ -21,5 +22,5 @@ export function composed<T>(value: T): T {
   if (typeof value === 'string') return value.normalize('NFC') as T;
   if (Array.isArray(value)) return value.map(composed) as T;
   if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  return Object.fromEntries(Object.entries(value).map(composed)) as T;
+  return withSpellingsOf(value, Object.fromEntries(Object.entries(value).map(composed))) as T;
 }

@@ -1,5 +1,6 @@
 import { InputError } from '../core/errors.ts';
-import { type Json, own, ownPath } from '../core/json.ts';
+import { own, ownPath } from '../core/json.ts';
+import { asWritten, picked } from '../core/spelling.ts';
 import { suggest } from '../core/suggest.ts';
 import type { Template } from '../expr/template.ts';
 import type { DeclaredRule } from './rules/compile.ts';
@@ -58,8 +59,7 @@ export function visibilityOf(
 
   function project(instance: Instance): Fields {
     const shown = optional.length > 0 ? [...always, ...shownInSections(instance)] : always;
-    const entries = shown.map((name) => [name, ownPath(instance, name) as Json] as const);
-    return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+    return picked(instance, shown);
   }
 
   return {
@@ -70,7 +70,7 @@ export function visibilityOf(
     project,
     fieldsOf(instance, place = 'instance') {
       const missing = required.find(({ path }) => ownPath(instance, path) === undefined);
-      if (!missing) return project(instance);
+      if (!missing) return asWritten(project(instance));
       const present = Object.keys(instance).filter((name) => instance[name] !== undefined);
       const hint = present.length > 0 ? suggest(missing.path, present) : '';
       throw new InputError(

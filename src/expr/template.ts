@@ -23,6 +23,10 @@ const MAX_DEPTH = 32;
 /** Mustache takes quadratic time over a run of white space in a tag. */
 const MAX_SPACES = 1000;
 
+/** A CSV file has only text, so `false` and `0` close a section as text just as they do in JSON. */
+const isOff = (value: unknown) =>
+  !value || (typeof value === 'string' && /^(false|-?0(\.0+)?)$/i.test(value));
+
 function resolve(name: string, scope: Scope, items: readonly unknown[]): unknown {
   if (name === '.') return items[0];
   for (const item of items) {
@@ -47,7 +51,7 @@ function compileSpans(spans: Span[], names: Set<string>, sectionNames: Set<strin
     const body = compileSpans(children as Span[], sectionNames, sectionNames, depth + 1);
     return (scope, items) => {
       const found = resolve(value, scope, items);
-      const entries: unknown[] = Array.isArray(found) ? found : found ? [found] : [];
+      const entries: unknown[] = Array.isArray(found) ? found : isOff(found) ? [] : [found];
       if (kind === '^') return entries.length === 0 ? body(scope, items) : '';
       return entries.map((entry) => body(scope, [entry, ...items])).join('');
     };

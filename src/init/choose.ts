@@ -1,9 +1,9 @@
 import { InputError } from '../core/errors.ts';
-import type { JsonObject } from '../core/json.ts';
+import { type JsonObject, ownPath } from '../core/json.ts';
 import { suggest } from '../core/suggest.ts';
 import { foldName } from '../data/columns.ts';
-import { type Guess, guessAnswer, guessInput } from './guess.ts';
-import { type Column, profileColumns } from './profile.ts';
+import { candidates, type Guess, guessAnswer, guessInput, leftOut } from './guess.ts';
+import { type Column, columnAt, profileColumns } from './profile.ts';
 
 type Role = 'input' | 'answer';
 
@@ -22,12 +22,17 @@ const QUESTIONS = {
 
 export const namesOf = (columns: readonly Column[]) => columns.map((column) => column.name);
 
-/** Each word is a column's name or number, or a list of those with commas. */
-function lookUp(words: readonly string[], columns: readonly Column[], role: Role): Column[] {
+interface Table {
+  rows: readonly JsonObject[];
+  columns: readonly Column[];
+}
+
+/** Each word is a column's name, number or path, or a list of those with commas. */
+function lookUp(words: readonly string[], { rows, columns }: Table, role: Role): Column[] {
   const find = (word: string) =>
     columns.find(({ name }) => name === word) ??
     columns.find(({ name }) => foldName(name) === foldName(word)) ??
-    columns[Number(word) - 1];
+    (rows.some((row) => ownPath(row, word) !== undefined) ? columnAt(rows, word) : columns[Number(word) - 1]);
   const found = words
     .flatMap((word) => (find(word) ? [word] : word.split(',')))
     .map((word) => {
@@ -36,22 +41,17 @@ function lookUp(words: readonly string[], columns: readonly Column[], role: Role
       if (column) throw new InputError(`--${role}`, `the column \`${word}\` is empty`, 'Choose another.');
       throw new InputError(`--${role}`, `there is no column \`${word}\``, suggest(word, namesOf(columns)));
     });
-  return [...new Set(found)];
+  return [...new Map(found.map((column) => [column.name, column])).values()];
 }
 
-async function confirm(
-  guess: Guess,
-  role: Role,
-  columns: readonly Column[],
-  { ask }: Choices,
-): Promise<Guess> {
+async function confirm(guess: Guess, role: Role, table: Table, { ask }: Choices): Promise<Guess> {
   if (guess.sure || !ask) return guess;
-  const menu = columns.map(({ name }, index) => `  ${index + 1}. ${name}`).join('\n');
+  const menu = table.columns.map(({ name }, index) => `  ${index + 1}. ${name}`).join('\n');
   for (let preface = menu; ; ) {
     const question = `${QUESTIONS[role]} Names or numbers, with commas [${namesOf(guess.columns).join(', ')}]: `;
     const reply = (await ask(`${preface}\n${question}`)).trim();
     try {
-      return { columns: reply === '' ? guess.columns : lookUp([reply], columns, role), sure: true };
+      return { columns: reply === '' ? guess.columns : lookUp([reply], table, role), sure: true };
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       preface = `${error.problem}. ${error.remedy}`;
@@ -62,17 +62,18 @@ async function confirm(
 /** Settles the input and answer columns of the file called `name`, from flags, guesses and questions. */
 export async function chooseColumns(rows: readonly JsonObject[], name: string, choices: Choices) {
   const columns = profileColumns(rows);
+  const table = { rows, columns };
+  const pool = candidates(columns);
   const given = (role: Role): Guess | undefined =>
-    choices[role] && { columns: lookUp(choices[role], columns, role), sure: true };
-  const givenAnswer = given('answer');
-  const others = columns.filter((column) => !givenAnswer?.columns.includes(column));
-  const input = await confirm(given('input') ?? guessInput(others), 'input', columns, choices);
-  const answer = await confirm(
-    givenAnswer ?? guessAnswer(columns, input.columns, rows),
-    'answer',
-    columns,
+    choices[role] && { columns: lookUp(choices[role], table, role), sure: true };
+  const [givenInput, givenAnswer] = [given('input'), given('answer')];
+  const input = await confirm(
+    givenInput ?? guessInput(pool, givenAnswer?.columns ?? []),
+    'input',
+    table,
     choices,
   );
+  const answer = await confirm(givenAnswer ?? guessAnswer(pool, input.columns), 'answer', table, choices);
   if (input.columns.length === 0 || answer.columns.length === 0) {
     throw new InputError(
       name,
@@ -80,7 +81,7 @@ export async function chooseColumns(rows: readonly JsonObject[], name: string, c
       'Fill in the missing column, or name both with --input and --answer.',
     );
   }
-  const both = input.columns.find((column) => answer.columns.includes(column));
+  const both = input.columns.find((column) => namesOf(answer.columns).includes(column.name));
   if (both) {
     throw new InputError(
       name,
@@ -88,5 +89,6 @@ export async function chooseColumns(rows: readonly JsonObject[], name: string, c
       'Choose different columns.',
     );
   }
-  return { inputs: input.columns, answers: answer.columns, sure: input.sure && answer.sure };
+  const unused = givenInput ? [] : leftOut(pool, input.columns, answer.columns);
+  return { inputs: input.columns, answers: answer.columns, unused, sure: input.sure && answer.sure };
 }

@@ -1,27 +1,37 @@
 import { Document, type Node, Scalar, visit } from 'yaml';
-import type { AnswerKind } from './profile.ts';
+import { isPositional } from '../data/columns.ts';
+import type { AnswerKind } from './answer-kind.ts';
+import type { Column } from './profile.ts';
 
 export interface Draft {
   name: string;
-  /** Relative to the domain file. */
-  dataPath: string;
-  inputs: string[];
+  /** The path is relative to the domain file. */
+  dataset: { path: string; encoding?: string };
+  inputs: Pick<Column, 'name' | 'caption' | 'isPart'>[];
   answer: AnswerKind;
+  /** What the prompt calls the answer. */
+  answerCaption?: string;
   /** Whether the rows are the starter's. */
   generated: boolean;
 }
 
-function instructionFor(answer: AnswerKind): string {
+function instructionFor({ answer, answerCaption }: Draft): string {
+  const caption = answerCaption === undefined || isPositional(answerCaption) ? 'answer' : answerCaption;
   switch (answer.kind) {
-    case 'label': {
+    case 'label':
+    case 'labels': {
       const labels = answer.labels.map((label) => label.text);
       const list = labels.join(labels.some((label) => label.includes(',')) ? '\n' : ', ');
-      return `Classify the input by ${answer.column}. Reply with exactly one of these labels and nothing else:\n${list}`;
+      const reply =
+        answer.kind === 'label'
+          ? 'exactly one of these labels and nothing else'
+          : 'every one of these labels that applies, as a JSON list, and nothing else';
+      return `Classify the input by ${caption}. Reply with ${reply}:\n${list}`;
     }
     case 'number':
       return 'Solve the problem. Work briefly, then end with a line "Answer: " and the number.';
     case 'text':
-      return `Give the ${answer.column} for the input. Reply with it and nothing else.`;
+      return `Give the ${caption} for the input. Reply with it and nothing else.`;
     case 'fields': {
       const keys = answer.keys.map((key) => JSON.stringify(key)).join(', ');
       return `Read the input and reply with only a JSON object that has the keys ${keys}. Use null for a value that it does not give.`;
@@ -30,9 +40,10 @@ function instructionFor(answer: AnswerKind): string {
 }
 
 /** Other delimiters are chosen when a label or a column name would be read as part of a tag. */
-function templateFor({ inputs, answer }: Draft): string {
-  const instruction = instructionFor(answer);
-  const literal = [instruction, ...inputs].join('\n');
+function templateFor(draft: Draft): string {
+  const { inputs } = draft;
+  const instruction = instructionFor(draft);
+  const literal = [instruction, ...inputs.map(({ name }) => name)].join('\n');
   let [open, close] = /[{}]/.test(literal) ? ['<%', '%>'] : ['{{', '}}'];
   while (literal.includes(open) || literal.includes(close)) [open, close] = [`${open}%`, `%${close}`];
   const tag = (name: string) => {
@@ -41,7 +52,11 @@ function templateFor({ inputs, answer }: Draft): string {
     return `${open}${inner}${name.endsWith('%') ? ' ' : ''}${close}`;
   };
   const switchLine = open === '{{' ? '' : `{{=${open} ${close}=}}\n`;
-  return `${switchLine}${instruction}\n\n${inputs.map((name) => `${name}: ${tag(name)}`).join('\n')}`;
+  const lines = inputs.map(({ name, caption }) => {
+    const isShared = inputs.some((other) => other.name !== name && other.caption === caption);
+    return `${isShared ? name : caption}: ${tag(name)}`;
+  });
+  return `${switchLine}${instruction}\n\n${lines.join('\n')}`;
 }
 
 function rulesFor(answer: AnswerKind): [rule: object, comment: string][] {
@@ -69,22 +84,26 @@ const KEY_COMMENTS: Record<string, string> = {
     'The prompt. Say in your own words what the task is: that often helps more than anything else.\n' +
     'The model sees only the columns named here. Keep them last, so that all prompts share their start.',
   visible: 'These columns have a dot in their name, which would otherwise mean a part of a column.',
-  normalize: 'Two answers are the same when they end in the same number.',
+  normalize: 'How answers are compared: as a `number`, or as a `set` of labels in any order.',
   verifier: 'An answer is right when it passes every rule.',
 };
+
+const NORMALIZE: Partial<Record<AnswerKind['kind'], string>> = { number: 'number', labels: 'set' };
 
 const asComment = (text: string) => text.replace(/^/gm, ' ');
 
 /** The commented YAML of a domain. The library quotes whatever would not be read back as the same text. */
 export function domainText(draft: Draft): string {
-  const dotted = draft.inputs.filter((name) => name.includes('.'));
+  const dotted = draft.inputs
+    .filter(({ name, isPart }) => !isPart && name.includes('.'))
+    .map(({ name }) => name);
   const rules = rulesFor(draft.answer);
   const document = new Document({
     name: draft.name,
-    dataset: { path: draft.dataPath },
+    dataset: draft.dataset,
     taskTemplate: templateFor(draft),
     visible: dotted.length > 0 ? dotted : undefined,
-    normalize: draft.answer.kind === 'number' ? 'number' : undefined,
+    normalize: NORMALIZE[draft.answer.kind],
     verifier: { type: 'composite', rules: rules.map(([rule]) => rule) },
   });
   document.commentBefore = asComment(

@@ -1,5 +1,6 @@
-import { asText, type JsonObject, own } from '../core/json.ts';
-import { answerKindOf, type Column } from './profile.ts';
+import { answerKindOf } from './answer-kind.ts';
+import { ANSWER_WORDS, hasAny, ID_WORDS, INPUT_WORDS, OPTION_WORDS, RECORD_WORDS } from './names.ts';
+import type { Column } from './profile.ts';
 
 export interface Guess {
   columns: Column[];
@@ -7,85 +8,109 @@ export interface Guess {
   sure: boolean;
 }
 
-const wordSet = (words: string) => new Set(words.split(' '));
-const ID_WORDS = wordSet('id uuid guid idx index row no nr key');
-const INPUT_WORDS = wordSet(
-  'input text message question prompt query sentence utterance review body content subject title description ' +
-    'comment document passage context premise hypothesis problem choices options code tweet',
-);
-/** From the strongest sign to the weakest. */
-const ANSWER_WORDS = [
-  wordSet('answer answers label labels expected gold truth target correct'),
-  wordSet('output intent category class sentiment solution'),
-  wordSet('result response completion topic tag type'),
-];
-const NOT_ANSWER_WORDS = wordSet('predicted prediction model by at confidence');
 const SAMPLE_ROWS = 200;
+const TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:/;
+const FLAG = /^(0|1|0\.0|1\.0|true|false|yes|no|x|)$/i;
 
-const hasWord = (column: Column, words: Set<string>) => column.words.some((word) => words.has(word));
 const isUnique = (column: Column) => column.distinct === column.values.length;
-
-function isId(column: Column): boolean {
-  if (!isUnique(column)) return false;
-  if (ID_WORDS.has(column.words.at(-1) ?? '') && answerRank(column) === 0) return true;
-  const first = Number(column.values[0]);
-  const counts = column.values.length > 2 && column.values.every((value, at) => Number(value) === first + at);
-  return counts && answerRank(column) === 0 && !hasWord(column, INPUT_WORDS);
-}
+const isVaried = (column: Column) => column.distinct > column.values.length / 2;
+const isNamedAsInput = (column: Column) => hasAny(column.words, INPUT_WORDS);
+const isOption = ({ words, caption }: Column) => hasAny(words, OPTION_WORDS) || /^[A-J]$/i.test(caption);
 
 /** 0 if its name does not suggest an answer. `label_text` ranks above `label`, which ranks above `label_id`. */
 function answerRank(column: Column): number {
-  const tier = ANSWER_WORDS.findIndex((words) => hasWord(column, words));
-  if (tier < 0 || hasWord(column, NOT_ANSWER_WORDS)) return 0;
-  const inWords = column.values.some((value) => Number.isNaN(Number(value)));
+  const tier = ANSWER_WORDS.findIndex((words) => hasAny(column.pathWords, words));
+  if (tier < 0 || hasAny(column.pathWords, RECORD_WORDS)) return 0;
+  const inWords = column.values.some((value) => typeof value !== 'boolean' && Number.isNaN(Number(value)));
   return 2 * (ANSWER_WORDS.length - tier) + Number(inWords);
 }
 
-/** Ids and empty columns play no part, unless nothing else is left. */
-function candidates(columns: readonly Column[]): Column[] {
+function isId(column: Column, isLast: boolean): boolean {
+  const isNamedAsAnswer = ANSWER_WORDS.some((words) => hasAny(column.words, words));
+  if (isNamedAsAnswer) return false;
+  if (column.words.at(-1) === 'id') return true;
+  if (!isUnique(column)) return false;
+  if (ID_WORDS.has(column.words.at(-1) ?? '')) return true;
+  const first = Number(column.values[0]);
+  const counts = column.values.length > 2 && column.values.every((value, at) => Number(value) === first + at);
+  return counts && !isLast && !isNamedAsInput(column);
+}
+
+/** Ids, times, what a tool noted, and columns that never change play no part, unless their names say so. */
+export function candidates(columns: readonly Column[]): Column[] {
   const filled = columns.filter((column) => column.values.length > 0);
-  const useful = filled.filter((column) => !isId(column));
-  return useful.length > 0 ? useful : filled;
+  return filled.filter((column) => {
+    if (isId(column, column === filled.at(-1))) return false;
+    if (!column.isPart && (answerRank(column) > 0 || isNamedAsInput(column))) return true;
+    const isRecord = hasAny(column.pathWords, RECORD_WORDS) || column.texts.every((text) => TIME.test(text));
+    return !isRecord && new Set(column.texts).size > 1;
+  });
 }
 
-function best(columns: readonly Column[], score: (column: Column) => number): Column[] {
-  const top = columns.reduce((most, column) => Math.max(most, score(column)), -Infinity);
-  return columns.filter((column) => score(column) === top);
+/** Whether two columns say the same in other words, as a label and its number do. */
+function areTwins(one: Column, other: Column): boolean {
+  if (isVaried(one) || one.distinct !== other.distinct) return false;
+  return new Set(one.texts.map((text, at) => `${text}\0${other.texts[at]}`)).size === new Set(one.texts).size;
 }
 
-/** A column that is not named like an input is left out when in doubt, since it might give the answer away. */
-export function guessInput(columns: readonly Column[]): Guess {
-  const all = candidates(columns);
-  const unlikeAnswers = all.filter((column) => answerRank(column) === 0);
-  const pool = unlikeAnswers.length > 0 ? unlikeAnswers : all;
-  const varied = (column: Column) => column.distinct > column.values.length / 2;
-  const named = pool.filter((column) => hasWord(column, INPUT_WORDS) && varied(column));
-  const [longest, next] = pool.toSorted((a, b) => b.meanLength * b.distinct - a.meanLength * a.distinct);
-  if (named.length > 0) return { columns: named, sure: named.length === 1 && named[0] === longest };
-  if (!longest) return { columns: [], sure: false };
-  return { columns: [longest], sure: !next || longest.meanLength > 3 * next.meanLength };
-}
-
-function isQuotedFrom(inputs: readonly Column[], column: Column, rows: readonly JsonObject[]): boolean {
-  const textOf = (row: JsonObject, { name }: Column) => asText(own(row, name) ?? '').toLowerCase();
-  const filled = rows.slice(0, SAMPLE_ROWS).filter((row) => textOf(row, column) !== '');
-  const quoted = filled.filter((row) =>
-    inputs.some((input) => textOf(row, input).includes(textOf(row, column))),
-  );
-  return quoted.length > filled.length / 2;
-}
-
-export function guessAnswer(
-  columns: readonly Column[],
+/** The columns that might be inputs, but are not among those that were chosen. */
+export function leftOut(
+  pool: readonly Column[],
   inputs: readonly Column[],
-  rows: readonly JsonObject[],
-): Guess {
-  const pool = candidates(columns.filter((column) => !inputs.includes(column)));
-  const named = pool.filter((column) => answerRank(column) > 0);
-  if (pool.length <= 1) return { columns: pool.filter((column) => !isId(column)), sure: true };
-  if (named.length > 0) return { columns: best(named, answerRank).slice(0, 1), sure: named.length === 1 };
-  const extracted = pool.filter((column) => isQuotedFrom(inputs, column, rows));
-  if (extracted.length > 1) return { columns: extracted, sure: false };
-  const labelled = pool.filter((column) => column.distinct > 1 && answerKindOf(column).kind === 'label');
+  answers: readonly Column[],
+): Column[] {
+  const isUsed = ({ name }: Column) =>
+    [...inputs, ...answers].some((used) => name === used.name || name.startsWith(`${used.name}.`));
+  return pool.filter((column) => !isUsed(column) && !answers.some((answer) => areTwins(column, answer)));
+}
+
+/**
+ * Beside columns that are named like inputs, another is left out, since it might give the answer away. The guess is
+ * then unsure, since the model might need it. `answers` are those that are known already.
+ */
+export function guessInput(all: readonly Column[], answers: readonly Column[]): Guess {
+  const rest = leftOut(all, [], answers);
+  const unlikeAnswers = rest.filter((column) => answerRank(column) === 0);
+  const pool = unlikeAnswers.length > 0 ? unlikeAnswers : rest;
+  const hasAnswer = answers.length > 0 || pool.length < rest.length;
+  const named = pool.filter(
+    (column) => isNamedAsInput(column) && (isVaried(column) || column.meanLength > 40),
+  );
+  if (named.length > 0) {
+    const columns = pool.filter((column) => named.includes(column) || (hasAnswer && isOption(column)));
+    return { columns, sure: columns.length === 1 && (!hasAnswer || pool.length === 1) };
+  }
+  if (hasAnswer) return { columns: pool, sure: pool.length === 1 };
+  const longest = pool.toSorted((a, b) => b.meanLength * b.distinct - a.meanLength * a.distinct);
+  return { columns: longest.slice(0, 1), sure: false };
+}
+
+function isQuotedFrom(inputs: readonly Column[], column: Column): boolean {
+  const sample = column.texts.slice(0, SAMPLE_ROWS).map((text) => text.toLowerCase());
+  const quoted = sample.filter(
+    (text, at) => text !== '' && inputs.some((input) => input.texts[at]?.toLowerCase().includes(text)),
+  );
+  return quoted.length > sample.filter(Boolean).length / 2;
+}
+
+/** Sure only of the one column that is named like an answer: rows with no answers often have a second column too. */
+export function guessAnswer(all: readonly Column[], inputs: readonly Column[]): Guess {
+  const pool = leftOut(all, inputs, []);
+  const [best, ...rivals] = pool
+    .filter((column) => answerRank(column) > 0)
+    .sort((a, b) => answerRank(b) - answerRank(a) || Number(isVaried(a)) - Number(isVaried(b)));
+  if (best) {
+    const isPlain = !best.isPart || best.caption === 'answer';
+    const isWeaklyNamed = answerRank(best) < 4;
+    return {
+      columns: [best],
+      sure: isPlain && !isWeaklyNamed && rivals.every((rival) => areTwins(rival, best)),
+    };
+  }
+  const flags = pool.filter((column) => column.texts.every((text) => FLAG.test(text.trim())));
+  const extracted = pool.filter((column) => isQuotedFrom(inputs, column));
+  if (flags.length > 2 || extracted.length > 1)
+    return { columns: flags.length > 2 ? flags : extracted, sure: false };
+  const labelled = pool.filter((column) => 'labels' in answerKindOf(column));
   return { columns: (labelled.length > 0 ? labelled : pool).slice(-1), sure: false };
 }

@@ -2,20 +2,20 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { InputError } from '../core/errors.ts';
 import { writeFileAtomic } from '../core/files.ts';
-import { asText, type JsonObject, own } from '../core/json.ts';
-import { readRows } from '../data/rows.ts';
+import { asText } from '../core/json.ts';
 import { loadDomain } from '../domain/load.ts';
-import { composed } from '../domain/unicode.ts';
+import { type AnswerKind, answerKindOf, labelsIn } from './answer-kind.ts';
 import { type Choices, chooseColumns, namesOf } from './choose.ts';
 import { domainText } from './domain-text.ts';
 import { nextStep } from './next-step.ts';
-import { answerNotes } from './notes.ts';
-import { type AnswerKind, answerKindOf } from './profile.ts';
-import { starterData } from './starter.ts';
+import { answerNotes, unusedNotes } from './notes.ts';
+import { readSource } from './source.ts';
+import { starterSource } from './starter.ts';
 
 interface InitOptions extends Choices {
   /** The data file. Without one, a starter's rows are written beside the domain. */
   from?: string;
+  encoding?: string;
   out: string;
   force?: boolean;
   environment: Record<string, string | undefined>;
@@ -53,13 +53,6 @@ function assertWritable({ from, out, force }: InitOptions, paths: readonly strin
     throw new InputError(taken, 'this file exists', 'Add --force to replace it, or choose another --out.');
 }
 
-async function allRows(path: string, { input = [], answer = [] }: Choices): Promise<JsonObject[]> {
-  const rows: JsonObject[] = [];
-  for await (const { row } of readRows(path, { columns: [...input, ...answer] })) rows.push(composed(row));
-  if (rows.length > 0) return rows;
-  throw new InputError(path, 'there are no rows', 'Put one example on each line below the header.');
-}
-
 /** Relative, so that the two files can move together, unless they share no folder but the root. */
 function pathFrom(folder: string, file: string): string {
   const topOf = (path: string) => resolve(path).split(sep, 2).join(sep);
@@ -83,23 +76,24 @@ export async function initDomain(options: InitOptions): Promise<InitResult> {
   const { from, out } = options;
   const dataset = from ?? join(dirname(out), STARTER_FILE);
   assertWritable(options, from === undefined ? [out, dataset] : [out]);
-  const starter = from === undefined ? starterData() : undefined;
-  const rows = starter?.rows ?? (await allRows(dataset, options));
-  const { inputs, answers, sure } = await chooseColumns(rows, dataset, options);
+  const source = from === undefined ? starterSource(dataset) : await readSource(from, options);
+  const { rows } = source;
+  const { inputs, answers, unused, sure } = await chooseColumns(rows, dataset, options);
   const [only] = answers.length === 1 ? answers : [];
   const answer: AnswerKind = only ? answerKindOf(only) : { kind: 'fields', keys: namesOf(answers) };
 
   const text = domainText({
     name: basename(dataset).replace(/(?<=.)\.\w+(\.gz)?$/, ''),
-    dataPath: pathFrom(dirname(out), dataset),
-    inputs: namesOf(inputs),
+    dataset: { path: pathFrom(dirname(out), source.path), encoding: options.encoding },
+    inputs,
     answer,
-    generated: starter !== undefined,
+    answerCaption: only?.caption,
+    generated: from === undefined,
   });
-  if (starter) writeFileAtomic(dataset, starter.csv);
+  if (source.content !== undefined) writeFileAtomic(source.path, source.content);
   writeFileAtomic(out, text);
 
-  const distinctInputs = new Set(rows.map((row) => asText(inputs.map(({ name }) => own(row, name)))));
+  const distinctInputs = new Set(rows.map((_, at) => asText(inputs.map(({ texts }) => texts[at]))));
   const { command, notes } = nextStep(out, distinctInputs.size, options.environment);
   return {
     domain: out,
@@ -107,10 +101,10 @@ export async function initDomain(options: InitOptions): Promise<InitResult> {
     rows: rows.length,
     input: namesOf(inputs),
     answer: namesOf(answers),
-    labels: answer.kind === 'label' ? answer.labels.map((label) => label.text) : null,
+    labels: labelsIn(answer) ?? null,
     sure,
     problem: await problemIn(out, rows.length),
-    notes: [...answerNotes(answer, answers, rows.length), ...notes],
+    notes: [...source.notes, ...answerNotes(answer, answers, rows.length), ...unusedNotes(unused), ...notes],
     command,
   };
 }

@@ -1,9 +1,14 @@
 import { asText } from '../core/json.ts';
-import type { AnswerKind, Column, Label } from './profile.ts';
+import type { AnswerKind, Label } from './answer-kind.ts';
+import type { Column } from './profile.ts';
 
 /** A label on one row stands out when the average label has this many. */
 const COMMON_LABEL_ROWS = 10;
 const DECIMAL_COMMA = /^-?[\d.]*\d,\d{1,2}$/;
+
+/** As test sheets write a check, such as `contains:Paris`. */
+const ASSERTION =
+  /^(not-)?(i?contains[\w-]*|equals|regex|starts-with|similar|llm-rubric|javascript|python)(\([\d.]+\))?:/;
 
 const listed = (texts: readonly string[]) =>
   texts
@@ -16,12 +21,9 @@ function labelNotes(labels: readonly Label[], rows: number): string[] {
   const texts = labels.map(({ text }) => text);
   const known = new Set(texts.map((text) => text.toLowerCase()));
   const isKnown = (text: string) => known.has(text.trim().toLowerCase());
-  const combined = texts.filter((text) => /[,;|]/.test(text) && text.split(/[,;|]/).every(isKnown));
   const spelledOut = texts.filter((text) => /^(yes|no|true|false)$/i.test(text) && isKnown(text.charAt(0)));
   const rare = labels.filter(({ count }) => count === 1 && rows >= COMMON_LABEL_ROWS * labels.length);
   return [
-    combined.length > 0 &&
-      `Some labels combine others, such as ${listed(combined.slice(0, 1))}. For several labels in any order, add \`normalize: set\`, remove the \`one_of\` rule, and list the single labels in the prompt.`,
     spelledOut.length > 0 &&
       `${listed(spelledOut)} and their first letters count as different labels. Use one spelling.`,
     rare.length > 0 &&
@@ -31,10 +33,19 @@ function labelNotes(labels: readonly Label[], rows: number): string[] {
 
 /** What the user should know about the answers before trusting a score. */
 export function answerNotes(answer: AnswerKind, columns: readonly Column[], rows: number): string[] {
+  const texts = columns.flatMap(({ values }) => values.map(asText));
+  const check = texts.find((text) => ASSERTION.test(text));
+  if (check !== undefined)
+    return [
+      `${listed([check])} looks like a check, but an answer must match all of it. Keep only the right answer in the cell.`,
+    ];
+  if (answer.kind === 'labels')
+    return [
+      'A row may have several labels, in any order. An answer is right if it has exactly those.',
+      ...labelNotes(answer.labels, rows),
+    ];
   if (answer.kind === 'label') return labelNotes(answer.labels, rows);
-  const comma = columns
-    .flatMap(({ values }) => values.map(asText))
-    .find((text) => DECIMAL_COMMA.test(text.trim()));
+  const comma = texts.find((text) => DECIMAL_COMMA.test(text.trim()));
   if (comma !== undefined)
     return [
       `${listed([comma])} is compared as written, so an answer with a decimal point is wrong. Write the keys with points.`,
@@ -42,5 +53,12 @@ export function answerNotes(answer: AnswerKind, columns: readonly Column[], rows
   if (answer.kind !== 'text') return [];
   return [
     'An answer must match the column but for case and spacing. For free text, use a `judge` rule; for several labels in any order, add `normalize: set`.',
+  ];
+}
+
+export function unusedNotes(unused: readonly Column[]): string[] {
+  if (unused.length === 0) return [];
+  return [
+    `The model will not see ${listed(unused.map(({ name }) => name))}. If it needs one, add it to --input.`,
   ];
 }

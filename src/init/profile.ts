@@ -1,80 +1,95 @@
-import { asText, isRecord, type Json, type JsonObject, own } from '../core/json.ts';
-import { wholeJson } from '../domain/answer/find-json.ts';
-import { NORMALIZERS } from '../domain/answer/normalize.ts';
+import { asText, isRecord, type Json, type JsonObject, own, ownPath } from '../core/json.ts';
+import { keepsItsParts, wordsOf } from './names.ts';
 
 /** What a column holds, as far as guessing its role needs. */
 export interface Column {
+  /** A column's name, or the path of a part of one, such as `data.text`. */
   name: string;
-  /** The lower-case words of its name: `ticketId` has `ticket` and `id`. */
+  isPart: boolean;
+  /** What the prompt calls it. */
+  caption: string;
+  /** The words of its caption, and those of its whole path. */
   words: string[];
+  pathWords: string[];
+  /** Its value in each row, as text. */
+  texts: string[];
   /** Its values that are not blank. */
   values: Json[];
   distinct: number;
   meanLength: number;
 }
 
-export interface Label {
-  text: string;
-  count: number;
-}
+const SAMPLE_ROWS = 200;
+const MAX_PARTS = 200;
+const CHAT_CAPTIONS = new Map([
+  ['user', 'input'],
+  ['human', 'input'],
+  ['assistant', 'answer'],
+  ['gpt', 'answer'],
+]);
 
-export type AnswerKind =
-  | { kind: 'label'; column: string; labels: Label[] }
-  | { kind: 'number' | 'text'; column: string }
-  /** `column` holds a JSON object. Without it, each key is a column. */
-  | { kind: 'fields'; column?: string; keys: string[] };
-
-const MAX_LABELS = 300;
-const MAX_NUMERIC_LABELS = 12;
-const MAX_LABEL_LENGTH = 100;
-/** A plain number, or a worked solution that ends in `#### number`. `007` is a code, not a number. */
-const NUMBER = /(^|\n####)\s*-?(0|[1-9][\d,]*)(\.\d+)?\s*$/;
-
-export function profileColumns(rows: readonly JsonObject[]): Column[] {
-  const names = new Set(rows.flatMap((row) => Object.keys(row)));
-  return [...names].map((name) => {
-    const values = rows.map((row) => (own(row, name) ?? '') as Json).filter((value) => asText(value).trim());
-    const texts = values.map(asText);
-    const spaced = name.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2');
-    return {
-      name,
-      words: spaced.toLowerCase().match(/\p{L}+/gu) ?? [],
-      values,
-      distinct: new Set(texts).size,
-      meanLength: texts.reduce((sum, text) => sum + text.length, 0) / Math.max(1, texts.length),
-    };
+/** The text of a chat message is known by who speaks, if that is the same in every row and the chat ends there. */
+function chatCaption(rows: readonly JsonObject[], path: string): string | undefined {
+  const [, list = '', turn = ''] = /^(.+)\.(\d+)\.(?:content|value)$/.exec(path) ?? [];
+  const speakers = rows.map((row) => {
+    const messages = ownPath(row, list);
+    const isLastExchange = Array.isArray(messages) && Number(turn) >= messages.length - 2;
+    return isLastExchange && (ownPath(messages, `${turn}.role`) ?? ownPath(messages, `${turn}.from`));
   });
+  return new Set(speakers).size === 1 ? CHAT_CAPTIONS.get(String(speakers[0])) : undefined;
 }
 
-/** One label for each group of spellings that count as the same answer, in its commonest spelling. */
-function labelsOf(texts: readonly string[]): Label[] {
-  const spellings = new Map<string, number>();
-  for (const text of texts) spellings.set(text, (spellings.get(text) ?? 0) + 1);
-  const labels = new Map<string, Label>();
-  for (const [text, count] of [...spellings].sort((a, b) => b[1] - a[1])) {
-    const key = NORMALIZERS.text(text);
-    const label = labels.get(key) ?? { text, count: 0 };
-    labels.set(key, { ...label, count: label.count + count });
-  }
-  return [...labels.values()].sort((a, b) => a.text.localeCompare(b.text, 'en', { numeric: true }));
+export function columnAt(rows: readonly JsonObject[], name: string): Column {
+  const isPart = rows.every((row) => own(row, name) === undefined);
+  const cells = rows.map((row) => (ownPath(row, name) ?? '') as Json);
+  const texts = cells.map(asText);
+  const filled = texts.filter((text) => text.trim() !== '');
+  const lastName = name.split('.').findLast((step) => !/^\d+$/.test(step)) ?? name;
+  const caption = isPart ? (chatCaption(rows, name) ?? lastName) : name;
+  return {
+    name,
+    isPart,
+    caption,
+    words: wordsOf(caption),
+    pathWords: wordsOf(isPart ? `${name} ${caption}` : name),
+    texts,
+    values: cells.filter((_, index) => texts[index]?.trim()),
+    distinct: new Set(filled).size,
+    meanLength: filled.reduce((sum, text) => sum + text.length, 0) / Math.max(1, filled.length),
+  };
 }
 
-export function answerKindOf({ name: column, values }: Column): AnswerKind {
-  const parsed = values.map((value) => (typeof value === 'string' ? wholeJson(value.trim()) : value));
-  if (parsed.every(isRecord) && parsed.some((object) => Object.keys(object ?? {}).length > 0)) {
-    return {
-      kind: 'fields',
-      column,
-      keys: [...new Set(parsed.flatMap((object) => Object.keys(object ?? {})))],
-    };
-  }
-  const texts = values.map((value) => asText(value).trim());
-  const numeric = texts.every((text) => NUMBER.test(text));
-  const short = texts.every(
-    (text) => text.length <= MAX_LABEL_LENGTH && !text.includes('\n') && !wholeJson(text),
-  );
-  const labels = short ? labelsOf(texts) : [];
-  const most = Math.min(numeric ? MAX_NUMERIC_LABELS : MAX_LABELS, 0.75 * texts.length);
-  if (short && labels.length <= most) return { kind: 'label', column, labels };
-  return { kind: numeric ? 'number' : 'text', column };
+/** The paths of the plain values inside `values`, which are one column's. A list of plain values counts as one. */
+function pathsIn(path: string, values: readonly unknown[]): string[] {
+  const filled = values.filter((value) => value !== undefined && value !== null);
+  const isWrapper = (value: unknown) => isRecord(value) || (Array.isArray(value) && value.some(isRecord));
+  const isListOfOne = (value: unknown) => Array.isArray(value) && value.length === 1;
+  const holders = filled.every(isListOfOne) ? filled : filled.filter(isWrapper);
+  const keys = new Set(holders.flatMap((holder) => Object.keys(holder as object)));
+  if (keys.size === 0 || keys.size > MAX_PARTS || holders.length <= filled.length / 2) return [path];
+  return [...keys]
+    .filter((key) => !key.includes('.'))
+    .flatMap((key) =>
+      pathsIn(
+        `${path}.${key}`,
+        holders.map((holder) => own(holder, key)),
+      ),
+    )
+    .slice(0, MAX_PARTS);
+}
+
+/** Every column. One that wraps other values, as in an export, gives way to its parts. */
+export function profileColumns(rows: readonly JsonObject[]): Column[] {
+  const sample = rows.slice(0, SAMPLE_ROWS);
+  return [...new Set(rows.flatMap((row) => Object.keys(row)))]
+    .flatMap((name) => {
+      const parts = name.includes('.')
+        ? [name]
+        : pathsIn(
+            name,
+            sample.map((row) => own(row, name)),
+          );
+      return keepsItsParts(name, parts) ? [name] : parts;
+    })
+    .map((name) => columnAt(rows, name));
 }

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../core/json.ts';
 import { seededRandom, shuffled } from '../core/random.ts';
+import type { Source } from './source.ts';
 
 const ITEMS = [
   'lamp',
@@ -45,10 +45,11 @@ const PATTERNS = {
 };
 
 /** Generated support messages, the same ones each time, as rows and as the text of a CSV file. */
-export function starterData(): { rows: JsonObject[]; csv: string } {
+export function starterSource(path: string): Source {
   const all = Object.entries(PATTERNS).flatMap(([intent, patterns]) =>
     patterns.flatMap((pattern) => ITEMS.map((item) => ({ message: pattern.replace('_', item), intent }))),
   );
   const rows = shuffled(seededRandom('starter'), all);
-  return { rows, csv: `message,intent\n${rows.map((row) => `${row.message},${row.intent}\n`).join('')}` };
+  const content = `message,intent\n${rows.map((row) => `${row.message},${row.intent}\n`).join('')}`;
+  return { path, rows, notes: [], content };
 }

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
-import { InputError } from '../core/errors.ts';
+import { InputError, messageOf } from '../core/errors.ts';
 import { isRecord, type JsonObject, own } from '../core/json.ts';
+import { parseJson } from '../data/json-text.ts';
 import type { Domain } from '../domain/types.ts';
 import type { Task } from '../engine/types.ts';
 import { taskOf } from '../measure/split.ts';
@@ -74,16 +75,26 @@ export function parseChatRequest(text: string): ChatRequest {
   };
 }
 
+/** Read as a line of a data file is, so that `run` and `serve` give a row the same prompt. */
+function parseRow(text: string): JsonObject | undefined {
+  try {
+    const value = parseJson(text, 'message', 1);
+    return isRecord(value) ? value : undefined;
+  } catch (error) {
+    if (!/nest deeper/.test(messageOf(error))) return undefined;
+    throw invalid('messages', 'The last user message is nested too deeply.');
+  }
+}
+
 /** A message is the value of the domain's only field, or else a JSON object of its fields. */
 export function taskOfMessage(domain: Domain, text: string): Task {
   const [only, ...others] = domain.visible;
-  const instance = only !== undefined && others.length === 0 ? { [only]: text } : parseObject(text);
+  const instance = only !== undefined && others.length === 0 ? { [only]: text } : parseRow(text);
   const form = `a JSON object with the fields ${domain.visible.join(', ')}`;
   if (!instance) throw invalid('messages', `The last user message must be ${form}.`);
   try {
     return taskOf(domain, instance, 'The last user message');
   } catch (error) {
-    if (error instanceof RangeError) throw invalid('messages', 'The last user message is nested too deeply.');
     if (!(error instanceof InputError)) throw error;
     throw invalid('messages', `${error.place}: ${error.problem}. Send ${form}.`);
   }

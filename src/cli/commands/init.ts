@@ -6,6 +6,7 @@ import { EXIT, note, print, printable, printJson, runCommand } from '../io.ts';
 
 interface InitFlags {
   from?: string;
+  encoding?: string;
   out: string;
   input?: string[];
   answer?: string[];
@@ -61,9 +62,13 @@ export function addInit(program: Command): void {
   program
     .command('init')
     .description('Write a domain file for your labelled data, or a starter, and print the next command.')
-    .option('--from <file>', 'labelled rows: CSV, TSV, JSON, JSON Lines or xlsx, gzipped or not')
+    .option('--from <file>', 'labelled rows: CSV, TSV, JSON, JSON Lines, xlsx or Parquet, gzipped or not')
+    .option('--encoding <name>', 'the encoding of that file, such as gbk (default: Unicode or Windows-1252)')
     .option('--out <file>', 'the domain file to write', 'domain.yaml')
-    .option('--input <columns...>', 'the columns that the model sees (default: guessed)')
+    .option(
+      '--input <columns...>',
+      'the columns that the model sees, or parts such as data.text (default: guessed)',
+    )
     .option('--answer <columns...>', 'the columns that hold the right answer (default: guessed)')
     .option('--force', 'replace existing files')
     .option('--json', 'print the result as JSON, and never ask')

@@ -138,7 +138,7 @@ test('leaves a model room to reason', async () => {
 });
 
 test.each([
-  [['refund', 'fee', 'fee, refund'], /combine others, such as "fee, refund".*normalize: set/],
+  [['contains:Paris', 'contains:Rome'], /"contains:Paris" looks like a check/],
   [['Y', 'yes', 'No', 'N'], /"No", "yes" and their first letters/],
   [Array.from({ length: 12 }, (_, at) => `${at + 1}47,64`), /"147,64" is compared as written/],
 ])('notes answers that would be graded unfairly: %j', async (answers, note) => {

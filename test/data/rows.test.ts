@@ -48,7 +48,7 @@ test('a line of totals is left out before any column is asked for', async () => 
   expect(await rowsOf('text,sum,label\na,1,x\nTotal,1,\n', { columns: [] })).toHaveLength(1);
 });
 
-test.each(['NaN', 'None', "'a'"])('%s in a JSON document is reported by its line', async (value) => {
+test.each(['nan', 'None', "'a'"])('%s in a JSON document is reported by its line', async (value) => {
   await expect(read(`[\n{"text": ${value}}\n]`)).rejects.toThrow('line 2: this is not valid JSON');
 });
 
@@ -204,7 +204,7 @@ describe('refusals name the place and the cause', () => {
     'a bad JSON line': ['{"a":1}\n\n{"a":}\n', /line 3: this is not valid JSON/],
     'a trailing comma': ['[\n{"a":1},\n]', /line 2: JSON allows no comma/],
     'a row that is no object': ['[{"a":1}, 2]', /item 2: this row is not an object/],
-    'two lists': ['{"train":[{"a":1}],"test":[{"a":1}]}', /several lists.*`train`, `test`/],
+    'two lists': ['{"users":[{"a":1}],"posts":[{"a":1}]}', /several lists.*`users`, `posts`/],
     'deep nesting': [`{"a":${'['.repeat(100_000)}`, /deeper than 64/],
     'a huge JSON line': [
       `{"a":1}\n{"a":"${'x'.repeat(9 * 2 ** 20)}"}`,

@@ -1,0 +1,31 @@
+import { createRequire } from 'node:module';
+
+export const UNICODE = ['utf-8', 'utf-8-sig', 'utf-16', 'utf-16-le', 'utf-16-be'];
+
+/** The detector spells these as Python does. */
+const WEB_NAMES: Record<string, string> = {
+  'UTF-8-SIG': 'utf-8',
+  'utf-16-le': 'utf-16le',
+  'utf-16-be': 'utf-16be',
+};
+
+/** Which of `candidates` the bytes are in, under the name that `TextDecoder` knows. */
+export function encodingOf(bytes: Uint8Array, candidates: string[]): string {
+  // Loaded on demand, since it takes a tenth of a second.
+  const { detect }: typeof import('jschardet') = createRequire(import.meta.url)('jschardet');
+  const name = detect(bytes, { detectEncodings: candidates }).encoding ?? 'utf-8';
+  return name === 'UTF-16' && bytes[0] === 0xfe ? 'utf-16be' : (WEB_NAMES[name] ?? name);
+}
+
+export function countLineBreaks(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) count++;
+  return count;
+}
+
+/** How many whole lines of `bytes` come before the first byte that does not fit the encoding. */
+export function linesBeforeDamage(bytes: Uint8Array, encoding: string): number {
+  const text = new TextDecoder(encoding).decode(bytes);
+  // The first character may be the end of one that an earlier chunk began.
+  return countLineBreaks(text.slice(0, Math.max(0, text.search(/(?<=[^\uFFFD])\uFFFD/))));
+}

@@ -1,0 +1,12 @@
+/** One row of a CSV file or a sheet, and the lines on which it starts and ends. */
+export interface Cells {
+  cells: string[];
+  line: number;
+  lastLine: number;
+  /** The positions of formulas that have no result. */
+  uncalculated?: number[];
+}
+
+export const isFilled = (cell: string): boolean => cell.trim() !== '';
+export const isBlank = (cells: readonly string[]): boolean => !cells.some(isFilled);
+export const filledCount = (cells: readonly string[]): number => cells.filter(isFilled).length;

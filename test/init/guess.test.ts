@@ -1,0 +1,119 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { loadDomain } from '../../src/domain/load.ts';
+import { initDomain } from '../../src/init/init.ts';
+import { scratch } from '../support/cli.ts';
+
+const lines = (lineAt) => Array.from({ length: 24 }, (_, at) => `${lineAt(at)}\n`).join('');
+const jsonLines = (rowAt) => lines((at) => JSON.stringify(rowAt(at)));
+const mood = (at) => ['glad', 'sad', 'calm'][at % 3];
+const said = (at) => `Parcel ${at} came late today`;
+
+async function init(content, options = {}) {
+  const folder = scratch({ data: content });
+  const out = join(folder, 'domain.yaml');
+  const result = await initDomain({ from: join(folder, 'data'), out, environment: {}, ...options });
+  expect(result.problem).toBeNull();
+  const domain = await loadDomain(out);
+  const instances = await domain.instances(100);
+  const passes = async (reply, at = 0) => (await domain.grade(domain.read(reply), instances[at])).passed;
+  return { ...result, loaded: instances.length, prompt: domain.render(instances[0]), passes };
+}
+
+test('a file with no header keeps its first row, and the columns are a guess', async () => {
+  const result = await init(lines((at) => `${mood(at)}\t${said(at)}`));
+  expect(result).toMatchObject({
+    input: ['column 2'],
+    answer: ['column 1'],
+    rows: 24,
+    loaded: 24,
+    sure: false,
+  });
+  expect([result.notes[0], await result.passes('glad')]).toEqual([
+    expect.stringContaining('no header'),
+    true,
+  ]);
+});
+
+test('finds the text and the label in an annotation export', async () => {
+  const result = await init(
+    jsonLines((at) => ({
+      id: at,
+      annotations: [
+        {
+          id: at,
+          result: [{ id: `r${at}`, type: 'choices', value: { choices: [mood(at)] } }],
+          lead_time: at % 5,
+        },
+      ],
+      data: { text: said(at) },
+      project: 3,
+    })),
+  );
+  expect(result).toMatchObject({ input: ['data.text'], answer: ['annotations.0.result.0.value.choices.0'] });
+  expect([result.prompt.endsWith(`\ntext: ${said(0)}`), await result.passes('glad')]).toEqual([true, true]);
+});
+
+test('reads a chat by its roles, or by the paths that are given', async () => {
+  const chats = jsonLines((at) => ({
+    messages: Object.entries({ system: 'Label it.', user: said(at), assistant: mood(at) }).map(
+      ([role, content]) => ({ role, content }),
+    ),
+  }));
+  const paths = { input: ['messages.1.content'], answer: ['messages.2.content'] };
+  for (const result of [await init(chats), await init(chats, paths)]) {
+    expect(result).toMatchObject({ ...paths, labels: ['calm', 'glad', 'sad'] });
+    expect(await result.passes('sad', 1)).toBe(true);
+  }
+});
+
+test.each([
+  ['tongue,phrase,expected', (at) => `${mood(at)},Day ${at},word${at}`, ['tongue', 'phrase']],
+  ['question,A,B,answer', (at) => `${said(at)},x${at},y${at},${'AB'[at % 2]}`, ['question', 'A', 'B']],
+  ['premise,hypothesis,label', (at) => `${said(at)},It is ${at},${mood(at)}`, ['premise', 'hypothesis']],
+])('shows the model every input of %s', async (header, lineAt, input) => {
+  expect(await init(`${header}\n${lines(lineAt)}`)).toMatchObject({ input, sure: false });
+});
+
+test('is unsure where it leaves a column out, or no column is named like an answer', async () => {
+  const aspects = await init(`text,aspect,label\n${lines((at) => `${said(at)},${at % 2},${mood(at)}`)}`);
+  expect([aspects.sure, aspects.notes[0]]).toEqual([false, expect.stringContaining('will not see "aspect"')]);
+  expect((await init(`text,author\n${lines((at) => `${said(at)},${mood(at)}`)}`)).sure).toBe(false);
+});
+
+test('ids, times and a label’s number leave it sure', async () => {
+  const lineAt = (at) => `u${at % 2},2024-01-02T10:${at + 10},${said(at)},${at % 3},${mood(at)}`;
+  const result = await init(`user_id,sent,text,label,label_text\n${lines(lineAt)}`);
+  expect(result).toMatchObject({ input: ['text'], answer: ['label_text'], sure: true });
+});
+
+const SETS = [['fee', 'late'], ['fee'], ['late', 'lost'], ['lost']];
+test.each([
+  ['a JSON list', (set) => set],
+  ['JSON text', JSON.stringify],
+  ['a Python list', (set) => `['${set.join("', '")}']`],
+  ...[',', ', ', ';', '|'].map((mark) => [`"${mark}"`, (set) => set.join(mark)]),
+])('reads several labels in %s', async (_, cellOf) => {
+  const { labels, passes } = await init(jsonLines((at) => ({ text: said(at), tags: cellOf(SETS[at % 4]) })));
+  expect(labels).toEqual(['fee', 'late', 'lost']);
+  expect([await passes('["late", "fee"]'), await passes('["fee"]')]).toEqual([true, false]);
+});
+
+test('a comma inside a label does not split it', async () => {
+  const texts = ['Fees, other', 'Cards, other', 'Loans'];
+  const { labels } = await init(jsonLines((at) => ({ text: said(at), label: texts[at % 3] })));
+  expect(labels).toEqual(texts.toSorted());
+});
+
+test('a column for each label becomes a field for each', async () => {
+  const result = await init(
+    `text,fee,late,lost\n${lines((at) => [said(at), at % 2, +(at % 3 > 0), +(at > 9)])}`,
+  );
+  expect(result).toMatchObject({ answer: ['fee', 'late', 'lost'], sure: false });
+});
+
+test('the domain keeps an encoding that was named', async () => {
+  const gbk = Buffer.from(`text,label\n${lines((at) => `\xcd\xcb\xbf\xee ${at},${mood(at)}`)}`, 'latin1');
+  expect((await init(gbk, { encoding: 'gbk' })).prompt).toContain('退款 0');
+  expect((await init(gbk)).notes[0]).toContain('read as Windows-1252');
+});
