@@ -10,7 +10,7 @@ import type { Outcome, Result, Task } from '../engine/types.ts';
 import { streamRows } from '../measure/row-runner.ts';
 import { taskOf } from '../measure/split.ts';
 import { traceOf } from '../measure/traces.ts';
-import { onAbort } from '../model/waiting.ts';
+import { untilAborted } from '../model/waiting.ts';
 import { checkOptions } from '../session/check-options.ts';
 import type { RunOptions } from '../session/options.ts';
 import { Session } from '../session/session.ts';
@@ -63,12 +63,7 @@ async function* rowsOf(
 
 /** Ends at an abort even while the source is silent, as a pipe may be. */
 async function* abortable<T>(source: AsyncGenerator<T>, signal: AbortSignal | undefined): AsyncGenerator<T> {
-  const next = () =>
-    new Promise<IteratorResult<T>>((resolve, reject) => {
-      signal?.throwIfAborted();
-      const stopListening = onAbort(signal, () => reject(signal?.reason));
-      source.next().then(resolve, reject).finally(stopListening);
-    });
+  const next = () => untilAborted(signal, () => source.next());
   try {
     for (let read = await next(); !read.done; read = await next()) yield read.value;
   } finally {
