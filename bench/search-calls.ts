@@ -1,5 +1,5 @@
 // Model calls to finish a search, beside measuring the same candidates afresh and in full.
-// npx tsx bench/search-calls.ts [SPLITS]
+// npm run bench -- search-calls [SPLITS]
 
 import { formatTable } from '../src/cli/table.ts';
 import { formatCount, formatPercent, formatUsd } from '../src/core/format.ts';
@@ -77,7 +77,7 @@ for (const [task, target] of [
   [math500(), 0.92],
 ] as const) {
   const orders = await openRecorded(task, 4);
-  const runs = [];
+  const runs: Awaited<ReturnType<typeof compare>>[] = [];
   for (let split = 0; split < SPLITS; split++) runs.push(await compare(task, orders, target, split));
   const [ours = 0, measured = 0, tried = 0, ourUsd = 0, measuredUsd = 0] = (
     ['ours', 'measured', 'tried', 'ourUsd', 'measuredUsd'] as const
