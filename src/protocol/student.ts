@@ -31,8 +31,10 @@ export interface StoredStudent {
   rarities: string;
   /** A column for each label. A row for the bias, then for each dimension, then for each n-gram. */
   weights: StoredMatrix;
-  /** Clusters of the training vectors: a column for each, and a row for each dimension. */
+  /** The means of clusters of the training vectors: a column for each, and a row for each dimension. */
   centres: StoredMatrix;
+  /** The index of each cluster's label. */
+  centreOwners: number[];
   /** The log-odds that an answer is right, as weights on the signs of that. */
   confidenceWeights: number[];
   /** Evenly spaced quantiles of how unlike the other rows a training row is. */

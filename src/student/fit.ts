@@ -1,8 +1,7 @@
 import { yieldIfBusy } from '../core/async.ts';
-import { seededRandom } from '../core/random.ts';
 import type { StoredStudent, StudentEmbedder } from '../protocol/student.ts';
 import { fitConfidence, type Outcome } from './confidence.ts';
-import { centresOf, quantilesOf } from './novelty.ts';
+import { quantilesOf } from './novelty.ts';
 import {
   type Calibration,
   type Evidence,
@@ -17,7 +16,6 @@ import {
   isRight,
   prepare,
   type Residuals,
-  type Training,
   type TrainingExample,
   type TrainingOptions,
   train,
@@ -43,13 +41,6 @@ type Scored = Evidence & Outcome & { example: TrainingExample };
 
 const FOLDS = 5;
 
-async function modelOf(training: Training, examples: TrainingExample[], residuals: Residuals) {
-  const classifier = await train(training, examples, residuals);
-  const readings = examples.map(({ reading }) => reading);
-  const centres = await centresOf(classifier.space, readings, seededRandom(training.seed, 'centres'));
-  return { classifier, centres };
-}
-
 const calibrate = (scored: Scored[]): Calibration => ({
   confidenceWeights: fitConfidence(scored, SIGNS),
   unlikeness: quantilesOf(scored.map(({ unlikeness }) => unlikeness)),
@@ -65,10 +56,10 @@ export async function fitStudent(options: FitOptions): Promise<Fitted> {
     // Each fold starts cold: every other fit has seen its rows. Only the last fit, to all rows, starts warm.
     residuals = new Map();
     const rest = folds.filter((other) => other !== fold).flat();
-    const { classifier, centres } = await modelOf(training, rest, residuals);
+    const classifier = await train(training, rest, residuals);
     const scored: Scored[] = [];
     for (const example of fold) {
-      const evidence = evidenceOf(classifier, centres, example.reading);
+      const evidence = evidenceOf(classifier, example.reading);
       scored.push({ ...evidence, example, right: isRight(example, evidence.guess.labels) });
       await yieldIfBusy();
     }
@@ -83,8 +74,8 @@ export async function fitStudent(options: FitOptions): Promise<Fitted> {
     await yieldIfBusy();
   }
 
-  const { classifier, centres } = await modelOf(training, training.examples, residuals);
-  const student = storeStudent(classifier, centres, calibrate(scoredFolds.flat()), options);
+  const classifier = await train(training, training.examples, residuals);
+  const student = storeStudent(classifier, calibrate(scoredFolds.flat()), options);
   options.onProgress?.(folds.length + 1, folds.length + 1);
   return { student, outOfFold: training.examples.map((example) => predictions.get(example) as Prediction) };
 }

@@ -1,8 +1,9 @@
 import { sum } from '../stats/summary.ts';
+import { type Centres, nearnessOf } from './centres.ts';
 import { confidenceOf, logistic } from './confidence.ts';
 import type { FeatureSpace, Reading } from './features.ts';
 import type { Matrix } from './matrix.ts';
-import { nearestCentre, shareBelow } from './novelty.ts';
+import { shareBelow } from './novelty.ts';
 
 export interface RankedLabel {
   label: string;
@@ -31,6 +32,7 @@ export interface Classifier {
   several: boolean;
   space: FeatureSpace;
   weights: Matrix;
+  centres: Centres;
 }
 
 /** A guess, with what its confidence and novelty are made from. */
@@ -48,6 +50,8 @@ export interface Calibration {
 export const SIGNS = 7;
 const RANKED_LABELS = 10;
 const LONGEST_LEAD = 30;
+/** What a label's score gains for each unit of cosine with its nearest centre. */
+const NEARNESS_WEIGHT = 4;
 
 function probabilitiesOf(scores: readonly number[], several: boolean): number[] {
   if (several) return scores.map(logistic);
@@ -67,9 +71,11 @@ function leadOf(answer: readonly number[], scores: readonly number[], several: b
   return Math.min(LONGEST_LEAD, ...leads);
 }
 
-export function classify({ labels, several, space, weights }: Classifier, reading: Reading) {
+export function classify({ labels, several, space, weights, centres }: Classifier, reading: Reading) {
   const unknown = space.write(reading, weights);
-  const scores = [...weights.multiply()];
+  const nearness = nearnessOf(space, centres, reading.vector, labels.length);
+  const gain = several ? 0 : NEARNESS_WEIGHT;
+  const scores = Array.from(weights.multiply(), (score, column) => score + gain * (nearness[column] ?? 0));
   const probabilities = probabilitiesOf(scores, several);
   const order = [...scores.keys()].sort((a, b) => (scores[b] ?? 0) - (scores[a] ?? 0));
   const answer = order.slice(0, several ? scores.filter((score) => score > 0).length : 1);
@@ -81,13 +87,13 @@ export function classify({ labels, several, space, weights }: Classifier, readin
     ranked,
     lead: leadOf(answer, scores, several),
   };
-  return { guess, answer, scores, probabilities, unknown };
+  return { guess, answer, scores, probabilities, nearness, unknown };
 }
 
-export function evidenceOf(classifier: Classifier, centres: Matrix, reading: Reading): Evidence {
-  const { several, space, weights } = classifier;
-  const { guess, answer, scores, probabilities, unknown } = classify(classifier, reading);
-  const { distance } = nearestCentre(space, centres, reading.vector);
+export function evidenceOf(classifier: Classifier, reading: Reading): Evidence {
+  const { several, weights } = classifier;
+  const { guess, answer, scores, probabilities, nearness, unknown } = classify(classifier, reading);
+  const distance = reading.vector.length > 0 ? 1 - Math.max(...nearness) : 0;
   const chance = several
     ? probabilities.reduce((product, each) => product * Math.max(each, 1 - each), 1)
     : Math.max(...probabilities);
@@ -95,7 +101,7 @@ export function evidenceOf(classifier: Classifier, centres: Matrix, reading: Rea
   weights.entries = 1 + reading.vector.length;
   const leadWithoutNgrams = leadOf(answer, [...weights.multiply()], several);
   const signs = [1, guess.lead, logOdds, Math.max(...scores), leadWithoutNgrams, distance, unknown];
-  return { guess, signs, unlikeness: distance + unknown };
+  return { guess, signs, unlikeness: Math.max(distance, unknown) };
 }
 
 export function predictionOf({ guess, signs, unlikeness }: Evidence, calibration: Calibration): Prediction {

@@ -54,8 +54,7 @@ function loadMatrix(stored: StoredMatrix, emptyMatrix: (columns: number) => Matr
 }
 
 export function storeStudent(
-  { labels, several, space, weights }: Classifier,
-  centres: Matrix,
+  { labels, several, space, weights, centres }: Classifier,
   calibration: Calibration,
   { features, embedder }: Pick<StoredStudent, 'features' | 'embedder'>,
 ): StoredStudent {
@@ -71,7 +70,8 @@ export function storeStudent(
     hashes: toBase64(space.hashes),
     rarities: toBase64(space.rarities),
     weights: storeMatrix(weights),
-    centres: storeMatrix(centres),
+    centres: storeMatrix(centres.matrix),
+    centreOwners: centres.owners,
   };
   return { ...content, checksum: fingerprint(content) };
 }
@@ -85,18 +85,19 @@ function unpack({ checksum, ...stored }: StoredStudent): Student {
     new Float32Array(fromBase64(stored.rarities)),
   );
   const weights = loadMatrix(stored.weights, (columns) => space.emptyWeights(columns));
-  const centres = loadMatrix(stored.centres, (columns) => new Matrix(space.meanVector.length, columns));
+  const matrix = loadMatrix(stored.centres, (columns) => new Matrix(space.meanVector.length, columns));
   const partsFit =
     weights.columns === labels.length &&
+    matrix.columns === stored.centreOwners.length &&
     space.meanVector.length === dimensions &&
     space.rarities.length === space.hashes.length + 1 &&
     stored.confidenceWeights.length === SIGNS &&
     [...stored.confidenceWeights, ...stored.unlikeness].every(Number.isFinite);
   if (!partsFit) throw new RangeError('bad lengths');
-  const classifier = { labels, several, space, weights };
+  const classifier = { labels, several, space, weights, centres: { matrix, owners: stored.centreOwners } };
   return {
     predict: (input) =>
-      predictionOf(evidenceOf(classifier, centres, read(input, features, dimensions, 'student')), stored),
+      predictionOf(evidenceOf(classifier, read(input, features, dimensions, 'student')), stored),
   };
 }
 

@@ -2,6 +2,7 @@ import { yieldIfBusy } from '../core/async.ts';
 import { InputError } from '../core/errors.ts';
 import { seededRandom, shuffled } from '../core/random.ts';
 import type { StudentFeatures } from '../protocol/student.ts';
+import { centresOf } from './centres.ts';
 import { FeatureSpace, read, type StudentInput } from './features.ts';
 import type { Classifier } from './predict.ts';
 import { type Example, solve } from './solver.ts';
@@ -127,7 +128,8 @@ export async function train(
   examples.forEach(({ row }, index) => {
     residuals.set(row, own[index] as Float32Array);
   });
-  return { labels, several, space, weights };
+  const centres = await centresOf(space, examples, several, seededRandom(seed, 'centres'));
+  return { labels, several, space, weights, centres };
 }
 
 export function isRight({ row, key }: TrainingExample, answer: readonly string[]): boolean {
