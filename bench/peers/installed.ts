@@ -42,6 +42,7 @@ export const PEERS = {
     lockFiles: ['package-lock.json'],
   },
   dspy: python('dspy', 'dspy-requirements.txt'),
+  sklearn: python('sklearn', 'scikit-learn==1.9.1', 'numpy==2.4.6', 'scipy==1.17.1'),
   llama: conda('llama', 'llama.cpp=9222=cpu*'),
 } satisfies Record<string, Installation>;
 

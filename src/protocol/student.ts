@@ -37,6 +37,8 @@ export interface StoredStudent {
   centreOwners: number[];
   /** The log-odds that an answer is right, as weights on the signs of that. */
   confidenceWeights: number[];
+  /** Added to those log-odds, by the likeliest label. */
+  confidenceOffsets: number[];
   /** Evenly spaced quantiles of how unlike the other rows a training row is. */
   unlikeness: number[];
   /** The fingerprint of all the rest. */

@@ -16,6 +16,7 @@ import {
   isRight,
   prepare,
   type Residuals,
+  type Training,
   type TrainingExample,
   type TrainingOptions,
   train,
@@ -41,8 +42,8 @@ type Scored = Evidence & Outcome & { example: TrainingExample };
 
 const FOLDS = 5;
 
-const calibrate = (scored: Scored[]): Calibration => ({
-  confidenceWeights: fitConfidence(scored, SIGNS),
+const calibrate = ({ labels }: Training, scored: Scored[]): Calibration => ({
+  ...fitConfidence(scored, SIGNS, labels.length),
   unlikeness: quantilesOf(scored.map(({ unlikeness }) => unlikeness)),
 });
 
@@ -69,13 +70,13 @@ export async function fitStudent(options: FitOptions): Promise<Fitted> {
 
   const predictions = new Map<TrainingExample, Prediction>();
   for (const fold of scoredFolds) {
-    const calibration = calibrate(scoredFolds.filter((other) => other !== fold).flat());
+    const calibration = calibrate(training, scoredFolds.filter((other) => other !== fold).flat());
     for (const scored of fold) predictions.set(scored.example, predictionOf(scored, calibration));
     await yieldIfBusy();
   }
 
   const classifier = await train(training, training.examples, residuals);
-  const student = storeStudent(classifier, calibrate(scoredFolds.flat()), options);
+  const student = storeStudent(classifier, calibrate(training, scoredFolds.flat()), options);
   options.onProgress?.(folds.length + 1, folds.length + 1);
   return { student, outOfFold: training.examples.map((example) => predictions.get(example) as Prediction) };
 }

@@ -1,6 +1,6 @@
 import { sum } from '../stats/summary.ts';
 import { type Centres, nearnessOf } from './centres.ts';
-import { confidenceOf, logistic } from './confidence.ts';
+import { type ConfidenceModel, confidenceOf, logistic, type Signs } from './confidence.ts';
 import type { FeatureSpace, Reading } from './features.ts';
 import type { Matrix } from './matrix.ts';
 import { shareBelow } from './novelty.ts';
@@ -36,18 +36,16 @@ export interface Classifier {
 }
 
 /** A guess, with what its confidence and novelty are made from. */
-export interface Evidence {
+export interface Evidence extends Signs {
   guess: Guess;
-  signs: number[];
   unlikeness: number;
 }
 
-export interface Calibration {
-  confidenceWeights: number[];
+export interface Calibration extends ConfidenceModel {
   unlikeness: number[];
 }
 
-export const SIGNS = 7;
+export const SIGNS = 6;
 const RANKED_LABELS = 10;
 const LONGEST_LEAD = 30;
 /** What a label's score gains for each unit of cosine with its nearest centre. */
@@ -61,53 +59,43 @@ function probabilitiesOf(scores: readonly number[], several: boolean): number[] 
   return powers.map((power) => power / total);
 }
 
-/** By how much `scores` favour the answer over the best other answer. Negative if they favour that one. */
-function leadOf(answer: readonly number[], scores: readonly number[], several: boolean): number {
-  const best = scores[answer[0] ?? 0] ?? 0;
-  const leads = scores.map((score, column) => {
-    if (several) return answer.includes(column) ? score : -score;
-    return column === answer[0] ? LONGEST_LEAD : best - score;
-  });
-  return Math.min(LONGEST_LEAD, ...leads);
-}
-
 export function classify({ labels, several, space, weights, centres }: Classifier, reading: Reading) {
   const unknown = space.write(reading, weights);
   const nearness = nearnessOf(space, centres, reading.vector, labels.length);
   const gain = several ? 0 : NEARNESS_WEIGHT;
-  const scores = Array.from(weights.multiply(), (score, column) => score + gain * (nearness[column] ?? 0));
+  const linear = weights.multiply();
+  const scores = nearness.map((cosine, column) => (linear[column] ?? 0) + gain * cosine);
   const probabilities = probabilitiesOf(scores, several);
   const order = [...scores.keys()].sort((a, b) => (scores[b] ?? 0) - (scores[a] ?? 0));
-  const answer = order.slice(0, several ? scores.filter((score) => score > 0).length : 1);
+  const chosen = several ? scores.filter((score) => score > 0).length : 1;
   const ranked = order
-    .slice(0, Math.max(RANKED_LABELS, answer.length))
+    .slice(0, Math.max(RANKED_LABELS, chosen))
     .map((column) => ({ label: labels[column] ?? '', probability: probabilities[column] ?? 0 }));
+  const [best = 0, second = -Infinity] = order.slice(0, 2).map((column) => scores[column] ?? 0);
+  const lead = several ? Math.min(...scores.map(Math.abs)) : best - second;
   const guess: Guess = {
-    labels: ranked.slice(0, answer.length).map(({ label }) => label),
+    labels: ranked.slice(0, chosen).map(({ label }) => label),
     ranked,
-    lead: leadOf(answer, scores, several),
+    lead: Math.min(LONGEST_LEAD, lead),
   };
-  return { guess, answer, scores, probabilities, nearness, unknown };
+  return { guess, label: order[0] ?? 0, best, probabilities, nearness, unknown };
 }
 
 export function evidenceOf(classifier: Classifier, reading: Reading): Evidence {
-  const { several, weights } = classifier;
-  const { guess, answer, scores, probabilities, nearness, unknown } = classify(classifier, reading);
+  const { guess, label, best, probabilities, nearness, unknown } = classify(classifier, reading);
   const distance = reading.vector.length > 0 ? 1 - Math.max(...nearness) : 0;
-  const chance = several
+  const chance = classifier.several
     ? probabilities.reduce((product, each) => product * Math.max(each, 1 - each), 1)
     : Math.max(...probabilities);
   const logOdds = Math.log((chance + 1e-9) / (1 - chance + 1e-9));
-  weights.entries = 1 + reading.vector.length;
-  const leadWithoutNgrams = leadOf(answer, [...weights.multiply()], several);
-  const signs = [1, guess.lead, logOdds, Math.max(...scores), leadWithoutNgrams, distance, unknown];
-  return { guess, signs, unlikeness: Math.max(distance, unknown) };
+  const signs = [1, guess.lead, logOdds, best, distance, unknown];
+  return { guess, label, signs, unlikeness: Math.max(distance, unknown) };
 }
 
-export function predictionOf({ guess, signs, unlikeness }: Evidence, calibration: Calibration): Prediction {
+export function predictionOf(evidence: Evidence, calibration: Calibration): Prediction {
   return {
-    ...guess,
-    confidence: confidenceOf(calibration.confidenceWeights, signs),
-    novelty: shareBelow(calibration.unlikeness, unlikeness),
+    ...evidence.guess,
+    confidence: confidenceOf(calibration, evidence),
+    novelty: shareBelow(calibration.unlikeness, evidence.unlikeness),
   };
 }

@@ -5,6 +5,7 @@
 // There is no step size to tune, and about ten passes do the work of a hundred by L-BFGS.
 import { yieldIfBusy } from '../core/async.ts';
 import { type Random, shuffled } from '../core/random.ts';
+import { logistic } from './confidence.ts';
 import type { FeatureSpace, Reading } from './features.ts';
 import type { Matrix } from './matrix.ts';
 
@@ -70,15 +71,23 @@ function balance(scores: Float64Array, stiffness: number, powers: Float64Array, 
   for (let label = 0; label < scores.length; label++) into[label]! /= total;
 }
 
-/** As `balance`, with each label against its own absence. */
+/**
+ * As `balance`, with each label against its own absence: the log-odds z are score - stiffness × logistic(z).
+ * It solves for the less likely side, where Newton's method cannot overshoot.
+ */
 function balanceEach(scores: Float64Array, stiffness: number, _: Float64Array, into: Float64Array): void {
   for (let label = 0; label < scores.length; label++) {
-    PAIR[0] = scores[label]! - stiffness / 2;
-    balance(PAIR, stiffness / 2, PAIR_POWERS, PAIR_RESULT);
-    into[label] = PAIR_RESULT[0]!;
+    const holds = scores[label]! > stiffness / 2;
+    const score = holds ? stiffness - scores[label]! : scores[label]!;
+    let logOdds = Math.min(0, score);
+    let chance = 0;
+    for (let step = Infinity; step > 1e-3; logOdds -= step) {
+      chance = logistic(logOdds);
+      step = (logOdds + stiffness * chance - score) / (1 + stiffness * chance * (1 - chance));
+    }
+    into[label] = holds ? 1 - chance : chance;
   }
 }
-const [PAIR, PAIR_POWERS, PAIR_RESULT] = [new Float64Array(2), new Float64Array(2), new Float64Array(2)];
 
 function squaredLength({ factors, entries }: Matrix): number {
   let squares = 0;

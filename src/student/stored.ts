@@ -92,7 +92,8 @@ function unpack({ checksum, ...stored }: StoredStudent): Student {
     space.meanVector.length === dimensions &&
     space.rarities.length === space.hashes.length + 1 &&
     stored.confidenceWeights.length === SIGNS &&
-    [...stored.confidenceWeights, ...stored.unlikeness].every(Number.isFinite);
+    stored.confidenceOffsets.length === labels.length &&
+    [...stored.confidenceWeights, ...stored.confidenceOffsets, ...stored.unlikeness].every(Number.isFinite);
   if (!partsFit) throw new RangeError('bad lengths');
   const classifier = { labels, several, space, weights, centres: { matrix, owners: stored.centreOwners } };
   return {

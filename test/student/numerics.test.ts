@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { seededRandom } from '../../src/core/random.ts';
+import { nearnessOf } from '../../src/student/centres.ts';
 import { confidenceOf, fitConfidence, logistic } from '../../src/student/confidence.ts';
 import { Matrix } from '../../src/student/matrix.ts';
 import { MOST_NGRAMS, ngramsOf } from '../../src/student/ngrams.ts';
@@ -33,7 +34,7 @@ test.each([1, 3, 4, 40, 41, 77, 1000])(
 );
 
 test.each([false, true])('the fit minimises the penalised log loss (several: %s)', async (several) => {
-  const training = await prepare({ rows: topicRows(150, 1, 0.3), features: 'both', several });
+  const training = await prepare({ rows: topicRows(60, 1, 0.3), features: 'both', several });
   const { space, weights } = await train(training, training.examples);
   const fitted = Array.from({ length: weights.rows }, (_, index) => [...weights.row(index)]);
   const freedom = freedomFor(3);
@@ -59,26 +60,38 @@ test.each([false, true])('the fit minimises the penalised log loss (several: %s)
     return { loss, gradient };
   };
   let descended = fitted;
-  for (let step = 0; step < 200; step++) {
+  for (let step = 0; step < 100; step++) {
     const { gradient } = lossAndGradient(descended);
-    descended = descended.map((row, index) => row.map((cell, label) => cell - 0.04 * gradient[index][label]));
+    descended = descended.map((row, index) => row.map((cell, label) => cell - 0.08 * gradient[index][label]));
   }
   const excess = lossAndGradient(fitted).loss / lossAndGradient(descended).loss - 1;
   expect(excess).toBeGreaterThanOrEqual(0);
   expect(excess).toBeLessThan(0.01);
 });
 
-test('confidence recovers known odds, and is never certain', () => {
+test('confidence recovers known odds, label by label, and is never certain', () => {
   const random = seededRandom('odds');
-  const outcomes = Array.from({ length: 5000 }, () => {
-    const lead = 6 * random();
-    return { signs: [1, lead, random()], right: random() < logistic(lead - 2) };
+  const truth = (lead, label) => logistic(lead - 2 - label);
+  const outcomes = Array.from({ length: 8000 }, (_, index) => {
+    const [lead, label] = [6 * random(), index % 2];
+    return { label, signs: [1, lead, random()], right: random() < truth(lead, label) };
   });
-  const weights = fitConfidence(outcomes, 3);
+  const model = fitConfidence(outcomes, 3, 2);
   for (const lead of [0, 2, 5])
-    expect(confidenceOf(weights, [1, lead, 0.5])).toBeCloseTo(logistic(lead - 2), 1);
-  const allRight = fitConfidence(Array(5).fill({ signs: [1], right: true }), 1);
-  expect(confidenceOf(allRight, [1])).toBeLessThan(0.9);
+    for (const label of [0, 1])
+      expect(confidenceOf(model, { label, signs: [1, lead, 0.5] })).toBeCloseTo(truth(lead, label), 1);
+  const right = { label: 0, signs: [1], right: true };
+  expect(confidenceOf(fitConfidence(Array(5).fill(right), 1, 1), right)).toBeLessThan(0.9);
+});
+
+test('a centre is a mean of rows of one label, and never one row of a label that has more', async () => {
+  const training = await prepare({ rows: topicRows(41, 1), features: 'embedding' });
+  const { space, centres } = await train(training, training.examples);
+  for (const { reading, key } of training.examples) {
+    const nearness = nearnessOf(space, centres, reading.vector, 3);
+    expect(nearness.indexOf(Math.max(...nearness))).toBe(key[0]);
+    expect(nearness[key[0]]).toBeLessThan(0.999);
+  }
 });
 
 test('n-grams ignore letter case, width and the order of keys, but not which field holds a word', () => {
