@@ -7,6 +7,7 @@ import type { Domain } from '../domain/types.ts';
 import { modelsOf } from '../protocol/bounds.ts';
 import { protocolHash } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
+import { formatDrawnAt } from '../session/draw-dates.ts';
 import type { Evidence } from '../session/session.ts';
 import type { ClaimResult } from './claims/claim.ts';
 import { describeGoal } from './claims/index.ts';
@@ -19,7 +20,7 @@ export interface Certificate {
   certified: boolean;
   target: number;
   minCoverage: number;
-  /** The confidence asked for, less the risk of every earlier look at these rows. */
+  /** The confidence asked for. From the second look at these rows on, it is that of twice the risk. */
   confidence: number;
   looks: number;
   n: number;
@@ -30,6 +31,8 @@ export interface Certificate {
   /** Every claim that was tested, where there are more than accuracy and coverage. */
   claims?: ClaimResult[];
   evidence: Evidence;
+  /** When a live model made the oldest draw, in ISO 8601. `null` without one; the first release left it out. */
+  drawnAt?: string | null;
   models: string[];
   /** The models that graded answers, if the domain has judge rules. */
   gradedBy: string[];
@@ -138,7 +141,7 @@ const EVIDENCE: Record<Evidence, string> = {
 
 /** The certificate in a sentence, and then what qualifies it. */
 export function describeCertificate(certificate: Certificate): string[] {
-  const { certified, minCoverage, confidence, looks, n, answered, correct, gradedBy } = certificate;
+  const { certified, minCoverage, confidence, looks, n, answered, correct, gradedBy, drawnAt } = certificate;
   const score =
     minCoverage < 1
       ? `${correct} right of ${answered} answered, of ${plural(n, 'sealed row')}`
@@ -152,6 +155,7 @@ export function describeCertificate(certificate: Certificate): string[] {
     : `Not certified: the rows do not show that this protocol ${claim}. They show an accuracy of at least ${bound}, ${basis}.`;
   return [
     verdict,
+    ...(drawnAt ? [`It describes the models as they answered from ${formatDrawnAt(drawnAt)} on.`] : []),
     ...(gradedBy.length > 0
       ? [`A model graded the answers (${gradedBy.join(', ')}), so "right" means that it agreed.`]
       : []),
@@ -160,7 +164,7 @@ export function describeCertificate(certificate: Certificate): string[] {
       : []),
     ...(looks > 1
       ? [
-          `This is look ${looks} at these rows, which lowers the confidence. Certify on fresh rows to restore it.`,
+          `This is look ${looks} at these rows. Each look has a stricter test than the last, so that their risks add up to less than twice what was asked. Certify on fresh rows to start again.`,
         ]
       : []),
   ];

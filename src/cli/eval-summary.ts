@@ -1,5 +1,6 @@
 import { excerpt, formatBound, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
 import type { EvaluateResult } from '../operations/evaluate.ts';
+import { describeReplay } from '../session/draw-dates.ts';
 import { formatTable } from './table.ts';
 
 export function describeOutcomes(outcomes: Record<string, number>): string {
@@ -31,6 +32,7 @@ export function describeEvaluation(result: EvaluateResult, split: string, confid
       `By field:\n${formatTable(Object.entries(fields).map(([name, share]) => [excerpt(name), formatPercent(share)]))}`,
     failureLines.length > 0 && `Some failures:\n${failureLines.join('\n')}`,
     `Per task: ${formatSpend(result.perTask)}. This run spent ${formatSpend(result.spent)}.`,
+    describeReplay(result),
   ]
     .filter(Boolean)
     .join('\n');

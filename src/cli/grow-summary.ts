@@ -4,6 +4,7 @@ import type { Economics } from '../grow/diagnosis.ts';
 import type { Estimate } from '../grow/estimate.ts';
 import type { Projection } from '../grow/findings.ts';
 import type { Figures, GrowResult } from '../grow/result.ts';
+import { describeReplay } from '../session/draw-dates.ts';
 import { formatTable } from './table.ts';
 
 const EVIDENCE = { measured: 'Measured', recorded: 'Replayed from recorded samples', simulated: 'Simulated' };
@@ -104,7 +105,7 @@ export function describeGrowth(
     ]
       .filter(Boolean)
       .join('\n'),
-    spent,
+    [spent, describeReplay({ ...result, drawnAt: certificate?.drawnAt ?? null })].filter(Boolean).join(' '),
     result.report && `Report: ${result.report}`,
     `Next: ${next}`,
   ]

@@ -1,5 +1,6 @@
 import type { Certificate } from '../certify/certificate.ts';
 import { testLadder } from '../certify/ladder.ts';
+import { asVerdict } from '../certify/looks.ts';
 import { NO_COST } from '../core/cost.ts';
 import { StoppedError, stopOf } from '../core/errors.ts';
 import { formatGoal } from '../core/format.ts';
@@ -72,17 +73,15 @@ async function decide(plan: Plan, study: Study, mayOpen: boolean): Promise<Decis
       comparison: [{ ...searchFigures(chosen), name: CHOSEN }, ...references.map(searchFigures)],
     };
   }
-  const outcome = await testLadder(
-    measurer,
-    [top.protocol, ...lower.map(({ protocol }) => protocol)],
-    sealed,
-    goal,
-  );
-  const comparison: Decision['comparison'] = [
-    sealedFigures(CHOSEN, outcome.evaluation),
-    ...(await compare(plan, references)),
-  ];
-  return { chosen: ladder[outcome.chosen] ?? top, certificate: outcome.certificate, comparison };
+  const protocols: [Protocol, ...Protocol[]] = [top.protocol, ...lower.map(({ protocol }) => protocol)];
+  return asVerdict(measurer, { protocols, rows: sealed }, async () => {
+    const outcome = await testLadder(measurer, protocols, sealed, goal);
+    const comparison: Decision['comparison'] = [
+      sealedFigures(CHOSEN, outcome.evaluation),
+      ...(await compare(plan, references)),
+    ];
+    return { chosen: ladder[outcome.chosen] ?? top, certificate: outcome.certificate, comparison };
+  });
 }
 
 function frontEntries(front: readonly Candidate[], paths: readonly string[] = []): FrontEntry[] {
@@ -135,6 +134,7 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
       ...(isShort ? limitsOf(study, front[0] ?? chosen, traces, { sealedShare, certificate }) : []),
     ],
     evidence: session.evidence,
+    replayed: session.dates.dated.replayed,
   } satisfies Partial<Growth>;
   const record: GrowRecord = {
     ...outcome,
@@ -182,6 +182,7 @@ function stopped(plan: Plan, study: Study, error: StoppedError, out: string | un
     ...(plan.proposer && { proposals: study.findings.proposals }),
     explanation: [error.message],
     evidence: session.evidence,
+    replayed: session.dates.dated.replayed,
     warnings: [...session.warnings],
   };
 }
@@ -197,7 +198,10 @@ export function grow(options: GrowOptions): Promise<GrowResult> {
     const study = new Study(unsealed);
     plan.measurer.session.announce(describePlan(estimate(plan)));
     try {
-      return await finish(plan, study, options);
+      const search = () => finish(plan, study, options);
+      // Unless all is to be fresh, the search replays draws of any age: it only chooses what is tested.
+      const whole = { protocols: [], rows: plan.scoring, fresh: true };
+      return await (options.fresh ? asVerdict(plan.measurer, whole, search) : search());
     } catch (error) {
       if (!(error instanceof StoppedError)) throw error;
       return stopped(plan, study, error, options.out);

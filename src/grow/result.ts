@@ -64,6 +64,8 @@ export interface Growth {
   /** What limits accuracy, or why the run stopped. */
   explanation: string[];
   evidence: Evidence;
+  /** How many draws of live models on sealed rows an earlier run had stored. */
+  replayed: number;
   warnings: string[];
 }
 
@@ -76,7 +78,7 @@ export type GrowResult = Growth &
   );
 
 /** A search as the store keeps it, beside the chosen protocol's traces on the search rows. */
-export interface GrowRecord extends Omit<Growth, 'run' | 'protocol' | 'warnings'> {
+export interface GrowRecord extends Omit<Growth, 'run' | 'protocol' | 'warnings' | 'replayed'> {
   /** False when the user asked that the sealed rows stay shut. */
   mayOpen: boolean;
   domain: string;

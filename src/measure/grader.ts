@@ -41,6 +41,7 @@ export interface RowResult {
  */
 function storedJudge(session: Session, { model: name, maxTokens }: JudgeRule): Model {
   const judge = session.liveModel(name);
+  const lasting = drawLog<Reply>(session.store, false);
   const call: Model = async ({ messages }, context) => {
     const [task = '', answer = '', criterion = ''] = messages.map(({ content }) => content);
     let paid: Pick<Reply, 'usage' | 'usd'> = { usage: null };
@@ -58,7 +59,7 @@ function storedJudge(session: Session, { model: name, maxTokens }: JudgeRule): M
   };
   return withStoredDraws(
     { name, identity: `verdict of ${filingOf(judge)}`, call, priceOf: judge.priceOf },
-    drawLog<Reply>(session.store, false),
+    session.dates.logFor(judge, () => lasting),
     (key, cost) => session.onDraw?.(key, cost),
   );
 }

@@ -1,7 +1,8 @@
 import { type Certificate, subjectOf } from '../certify/certificate.ts';
 import { type ClaimResult, testClaims } from '../certify/claims/claim.ts';
 import { claimsOf, listedClaims } from '../certify/claims/index.ts';
-import { instancesToGenerate, look, requireEnoughRows, testLadder } from '../certify/ladder.ts';
+import { instancesToGenerate, requireEnoughRows, testLadder } from '../certify/ladder.ts';
+import { asVerdict, Look } from '../certify/looks.ts';
 import type { Cost } from '../core/cost.ts';
 import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
@@ -14,6 +15,7 @@ import { duplicatesWarning, type Row, splitDomain, unseenBy } from '../measure/s
 import { printProtocol } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { checkOptions } from '../session/check-options.ts';
+import type { Dated } from '../session/draw-dates.ts';
 import type { CertifyOptions, EvaluateOptions } from '../session/options.ts';
 import { completeGoal } from '../session/options.ts';
 import { type Evidence, inSession, type Session } from '../session/session.ts';
@@ -29,7 +31,7 @@ export interface FailureExample {
   reason?: string;
 }
 
-export interface EvaluateResult extends Evaluation {
+export interface EvaluateResult extends Evaluation, Dated {
   /** How each claim fares on these rows, where there are more than accuracy and coverage. */
   claims?: ClaimResult[];
   /** What this call newly paid. */
@@ -46,6 +48,8 @@ export interface CertifyResult {
   outcomes: Evaluation['outcomes'];
   perTask: Cost;
   spent: Cost;
+  /** How many draws of live models an earlier run had stored. */
+  replayed: number;
   warnings: string[];
 }
 
@@ -122,14 +126,17 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
       );
     }
 
-    const onSearch = await measureUnsealed(measurer, protocol, search);
-    const onSealed = await measurer.measure(protocol, sealed, {
-      activity: 'Measuring sealed rows',
-      trace: true,
-      stopAtFault: true,
-    });
+    const verdict = { protocols: [protocol], rows, fresh: options.fresh };
+    const { onSearch, onSealed } = await asVerdict(measurer, verdict, async () => ({
+      onSearch: await measureUnsealed(measurer, protocol, search),
+      onSealed: await measurer.measure(protocol, sealed, {
+        activity: 'Measuring sealed rows',
+        trace: true,
+        stopAtFault: true,
+      }),
+    }));
     const goal = { target: 0, confidence, minCoverage };
-    if (sealed.length > 0) look(measurer, [protocol], onSealed, goal);
+    if (sealed.length > 0) new Look(measurer, [protocol], sealed, goal).show(protocol, onSealed);
 
     const scored = [...onSearch, ...onSealed];
     const evaluation = summarize(scored, { confidence, minCoverage });
@@ -145,6 +152,7 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
       ...listedClaims(testClaims(claimsOf(goal), scored, 1 - confidence)),
       spent: session.spent,
       evidence: session.evidence,
+      ...session.dates.dated,
       failures,
       warnings: [...session.warnings],
     };
@@ -167,7 +175,11 @@ export async function certify(options: CertifyOptions): Promise<CertifyResult> {
       instancesToGenerate(goal),
     );
     requireEnoughRows(goal, rows.length, share);
-    const { certificate, evaluation, scored } = await testLadder(measurer, [protocol], rows, goal);
+    const { certificate, evaluation, scored } = await asVerdict(
+      measurer,
+      { protocols: [protocol], rows, fresh: options.fresh },
+      () => testLadder(measurer, [protocol], rows, goal),
+    );
     measurer.save(
       `certify-${id}`,
       'certify',
@@ -176,6 +188,15 @@ export async function certify(options: CertifyOptions): Promise<CertifyResult> {
     );
     const { outcomes, perTask } = evaluation;
     const status = certificate.certified ? 'certified' : 'not_certified';
-    return { status, certificate, outcomes, perTask, spent: session.spent, warnings: [...session.warnings] };
+    const { replayed } = session.dates.dated;
+    return {
+      status,
+      certificate,
+      outcomes,
+      perTask,
+      spent: session.spent,
+      replayed,
+      warnings: [...session.warnings],
+    };
   });
 }

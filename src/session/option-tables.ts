@@ -72,6 +72,11 @@ const STANDARD = {
   minCoverage: option.shareOrOne('under 1, the protocol may abstain (default: 1)'),
 };
 
+const FRESH = {
+  /** Replays no draw of an earlier run. Without it, a verdict about a live model replays those of the last hour. */
+  fresh: option.toggle('ask the models again, and replay no draw of an earlier run'),
+};
+
 export const GOAL = {
   /** The accuracy to exceed. */
   target: option.share('the accuracy to certify, such as 0.9', { required: true }),
@@ -126,6 +131,7 @@ export const GROW = {
   out: option.path('the folder for the results', { takes: '<folder>', preset: 'espalier-out' }),
   /** `false` searches only, and leaves the sealed rows shut. */
   certify: option.toggle(undefined, { helpIfFalse: 'search only, and leave the sealed rows shut' }),
+  ...FRESH,
   ...SPLIT,
   ...SHARED,
 };
@@ -139,6 +145,7 @@ export const EVALUATE = {
     { takes: '<rows>' },
   ),
   ...STANDARD,
+  ...FRESH,
   ...SPLIT,
   ...SHARED,
 };
@@ -154,6 +161,7 @@ export const CERTIFY = {
     fits: EVALUATE.split.fits,
     words: EVALUATE.split.words,
   }),
+  ...FRESH,
   ...SPLIT,
   ...SHARED,
 };

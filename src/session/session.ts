@@ -20,6 +20,7 @@ import type { Database } from '../store/database.ts';
 import { type DrawLog, drawLog } from '../store/draws.ts';
 import { DEFAULT_STORE, openStore } from '../store/store.ts';
 import { checkType } from './check-options.ts';
+import { DrawDates } from './draw-dates.ts';
 import { embedderOf, type StoredEmbedding, withStoredEmbeddings } from './embedders.ts';
 import { SHARED } from './option-tables.ts';
 import { type ModelChoice, requireBudget, requireCount, type SharedOptions } from './options.ts';
@@ -48,6 +49,7 @@ export class Session {
   readonly seed: number;
   readonly signal: AbortSignal | undefined;
   readonly warnings = new Set<string>();
+  readonly dates = new DrawDates();
   /** Told of each draw that is used, whether paid for now or replayed. It may hear of one twice. */
   onDraw: ((key: string, cost: Cost) => void) | undefined;
   private readonly options: SharedOptions;
@@ -127,7 +129,7 @@ export class Session {
     const live = this.liveModel(name);
     const model = this.replaying.get(live.name) ?? {
       ...live,
-      call: withStoredDraws(live, this.log, (key, cost, reply) => {
+      call: withStoredDraws(live, this.dates.logFor(live, this.usualLog), (key, cost, reply) => {
         this.onDraw?.(key, cost);
         this.relay(reply);
       }),
@@ -205,15 +207,10 @@ export class Session {
     for (const model of this.opened.splice(0)) await model.close?.();
   }
 
-  private readonly log: DrawLog<Reply> = {
-    get: (key) => this.currentLog().get(key),
-    put: (key, reply) => this.currentLog().put(key, reply),
-  };
-
-  private currentLog(): DrawLog<Reply> {
+  private readonly usualLog = (): DrawLog<Reply> => {
     this.draws ??= drawLog(this.store, false);
     return this.draws;
-  }
+  };
 
   private async open(choice: ModelChoice): Promise<NamedModel> {
     const { findModel, onProgress } = this.options;

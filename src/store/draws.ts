@@ -7,28 +7,45 @@ export interface DrawLog<Reply> {
   put(key: string, reply: Reply): Reply;
 }
 
+/** Limits a log to recent draws. An older one counts as absent, and the new draw takes its place. */
+export interface Recency {
+  /** In milliseconds since 1970, as `at` is. */
+  since: number;
+  /** Told of each draw that is given, and when it was made. */
+  onUse(key: string, at: number, isNew: boolean): void;
+}
+
 /** `live` marks draws that answer production rows, which pruning removes. */
 export function drawLog<Reply>(
   store: Database,
   live: boolean,
   table: 'draws' | 'embeddings' = 'draws',
+  recency?: Recency,
 ): DrawLog<Reply> {
+  const since = recency?.since ?? Number.MIN_SAFE_INTEGER;
   const get = (key: string) => {
-    const row = store.get<[JsonBytes, number]>(
-      `SELECT CAST(reply AS BLOB), live FROM ${table} WHERE key = ?`,
+    const row = store.get<[JsonBytes, number, number]>(
+      `SELECT CAST(reply AS BLOB), live, at FROM ${table} WHERE key = ? AND at >= ?`,
       key,
+      since,
     );
+    if (!row) return undefined;
+    const [reply, isLive, at] = row;
     // Once a measurement rests on a draw, pruning must leave it.
-    if (row?.[1] && !live) store.run(`UPDATE ${table} SET live = 0 WHERE key = ?`, key);
-    return row && store.parse<Reply>(row[0]);
+    if (isLive && !live) store.run(`UPDATE ${table} SET live = 0 WHERE key = ?`, key);
+    recency?.onUse(key, at, false);
+    return store.parse<Reply>(reply);
   };
+  const insert = `INSERT INTO ${table} VALUES (?, ?, ?, ?)
+    ON CONFLICT (key) DO UPDATE SET reply = excluded.reply, live = excluded.live, at = excluded.at WHERE at < ?`;
   return {
     get,
     put(key, reply) {
-      const sql = `INSERT OR IGNORE INTO ${table} VALUES (?, ?, ?, ?)`;
-      return store.run(sql, key, JSON.stringify(reply), Number(live), Date.now()) > 0
-        ? reply
-        : (get(key) ?? reply);
+      const at = Math.max(Date.now(), since);
+      if (store.run(insert, key, JSON.stringify(reply), Number(live), at, since) === 0)
+        return get(key) ?? reply;
+      recency?.onUse(key, at, true);
+      return reply;
     },
   };
 }

@@ -1,28 +1,62 @@
 import type { Database, JsonBytes } from './database.ts';
 
-export interface Looks {
-  /** The different tests that have read any of these rows, this one included. */
-  count: number;
-  /** The sum of their chances of a false certificate. Each showed its score, so none counts for less than this one. */
-  risk: number;
+/** The ids of the looks that read any of these rows, oldest first. So adding a few rows resets nothing. */
+export function looksAt(store: Database, rows: readonly string[]): string[] {
+  const mine = new Set(rows);
+  return store
+    .all<[string, JsonBytes]>('SELECT id, CAST(rows AS BLOB) FROM looks ORDER BY rowid')
+    .filter(([, theirs]) => store.parse<string[]>(theirs).some((row) => mine.has(row)))
+    .map(([id]) => id);
 }
 
 /**
- * Records a test on sealed rows. `id` covers all that decides its result, so an identical rerun adds nothing.
- * Tests count together when they share a row, so adding a few rows resets nothing.
+ * Records a look at sealed rows, and returns its number among those that share a row with it, from 1. `id` covers
+ * all that decides its result, so an identical rerun adds nothing and keeps its number.
  */
-export function recordLook(store: Database, id: string, risk: number, rows: readonly string[]): Looks {
-  const mine = new Set(rows);
+export function recordLook(store: Database, id: string, risk: number, rows: readonly string[]): number {
   return store.transaction(() => {
     store.run('INSERT OR IGNORE INTO looks VALUES (?, ?, ?)', id, risk, JSON.stringify(rows));
-    const related = store
-      .all<[number, JsonBytes]>('SELECT risk, CAST(rows AS BLOB) FROM looks ORDER BY rowid')
-      .filter(([, theirs]) => store.parse<string[]>(theirs).some((row) => mine.has(row)));
-    return {
-      count: related.length,
-      risk: related.reduce((total, [each]) => total + Math.max(each, risk), 0),
-    };
+    return looksAt(store, rows).indexOf(id) + 1;
   });
+}
+
+/** How one protocol did against one goal. All but the last two are fingerprints. */
+export interface Test {
+  /** The protocol, its models and the rows. */
+  tested: string;
+  goal: string;
+  answers: string;
+  grades: string;
+  /** The number of the look that paid for it. */
+  look: number;
+  passed: boolean;
+}
+
+export function recordTest(store: Database, { tested, goal, answers, grades, look, passed }: Test): void {
+  store.run(
+    'INSERT INTO tests VALUES (?, ?, ?, ?, ?, ?)',
+    tested,
+    goal,
+    answers,
+    grades,
+    look,
+    Number(passed),
+  );
+}
+
+/** Newest first. */
+export function testsOf(store: Database, tested: string): Test[] {
+  const sql = 'SELECT goal, answers, grades, look, passed FROM tests WHERE tested = ? ORDER BY rowid DESC';
+  return store
+    .all<[string, string, string, number, number]>(sql, tested)
+    .map(([goal, answers, grades, look, passed]) => ({
+      tested,
+      goal,
+      answers,
+      grades,
+      look,
+      passed: passed === 1,
+    }));
 }
 
 /** Notes rows that a search, a lesson or an evaluation has read. */

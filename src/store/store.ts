@@ -24,6 +24,10 @@ const SCHEMA: Schema = {
      UPDATE checkpoints SET at = unixepoch() * 1000;
      UPDATE journal SET at = unixepoch() * 1000;`,
     'CREATE TABLE embeddings (key TEXT PRIMARY KEY, reply TEXT NOT NULL, live INTEGER NOT NULL, at INTEGER NOT NULL)',
+    `CREATE TABLE tests (
+       tested TEXT NOT NULL, goal TEXT NOT NULL, answers TEXT NOT NULL, grades TEXT NOT NULL,
+       look INTEGER NOT NULL, passed INTEGER NOT NULL);
+     CREATE TABLE verdicts (id TEXT PRIMARY KEY, since INTEGER NOT NULL, fresh INTEGER NOT NULL, finished INTEGER);`,
   ],
 };
 

@@ -55,7 +55,8 @@ it('after kill -9, only the calls in flight are paid twice', async () => {
   child = cli(GROW);
   expect((await child).signal).toBe('SIGKILL');
   const resumed = JSON.parse((await cli(GROW)).stdout);
-  expect([resumed.certificate, resumed.status]).toEqual([whole.certificate, 'certified']);
+  const certificate = { ...whole.certificate, drawnAt: expect.any(String) };
+  expect([resumed.certificate, resumed.status]).toEqual([certificate, 'certified']);
   expect(server.requests.length - 2 * calls).toBeLessThanOrEqual(4);
   expect(readFileSync(join(cwd, 'espalier-out/protocol.bt'), 'utf8')).toBe(text);
 });

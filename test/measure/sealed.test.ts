@@ -156,7 +156,7 @@ describe('looks', () => {
     ]);
   });
 
-  it('lower the confidence by the union bound, until the rows are fresh', async () => {
+  it('double the risk at most, until the rows are fresh', async () => {
     const options = setUp();
     await certify(options);
     const { certificate } = await certify({
@@ -165,7 +165,7 @@ describe('looks', () => {
     });
     expect(certificate).toMatchObject({ looks: 2, confidence: 0.9 });
     expect(describeCertificate(certificate).join(' ')).toMatch(/with 90% confidence.*look 2.*fresh rows/);
-    expect(await looksOf({ ...options, domain: domainOf(parcels(130)) })).toEqual([3, 0.85]);
+    expect(await looksOf({ ...options, domain: domainOf(parcels(130)) })).toEqual([3, 0.9]);
     expect(await looksOf({ ...options, domain: domainOf(parcels(120, 1000)) })).toEqual([1, 0.95]);
   });
 

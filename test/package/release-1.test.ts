@@ -2,7 +2,7 @@
 
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { parse as parseYaml } from 'yaml';
 import { fingerprint } from '../../src/core/json.ts';
 import { createDocumentStore, createFlexTool, createTextStore } from '../../src/entry/flex.ts';
@@ -26,6 +26,7 @@ import { scratch } from '../support/cli.ts';
 import { collect, service } from '../support/parcels.ts';
 
 const FIXTURE = join(import.meta.dirname, '../fixtures/release-1');
+const WRITTEN_AT = 1_798_198_250_000;
 const read = (file) => readFileSync(join(FIXTURE, file), 'utf8');
 
 /** A copy of the fixture, and a service that is not expected to be called unless it is given replies. */
@@ -33,6 +34,9 @@ async function opened(handler = () => ({ status: 401 })) {
   const folder = scratch();
   cpSync(FIXTURE, folder, { recursive: true });
   const at = (file) => join(folder, file);
+  // A verdict about a live model is replayed only within the hour.
+  vi.useFakeTimers({ toFake: ['Date'], now: WRITTEN_AT });
+  onTestFinished(() => vi.useRealTimers());
   const { server, open } = await service(handler);
   const warnings = [];
   const options = {

@@ -51,9 +51,10 @@ describe('draws', () => {
 it('counts looks together only where they share a row', () => {
   const store = opened(false);
   recordLook(store, 'a', 0.25, ['1', '2']);
-  expect(recordLook(store, 'a', 0.25, ['1', '2'])).toEqual({ count: 1, risk: 0.25 });
-  expect(recordLook(store, 'b', 0.125, ['2', '3'])).toEqual({ count: 2, risk: 0.375 });
-  expect(recordLook(store, 'c', 0.125, ['4'])).toEqual({ count: 1, risk: 0.125 });
+  expect(recordLook(store, 'a', 0.25, ['1', '2'])).toBe(1);
+  expect(recordLook(store, 'b', 0.125, ['2', '3'])).toBe(2);
+  expect(recordLook(store, 'c', 0.125, ['4'])).toBe(1);
+  expect(recordLook(store, 'a', 0.25, ['1', '2'])).toBe(1);
 });
 
 it('is created and filled by several processes at once, which agree on every draw', async () => {

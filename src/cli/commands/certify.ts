@@ -24,6 +24,7 @@ async function certifyCommand(flags: Flags, signal: AbortSignal): Promise<number
   const { certificatePathOf } = await import('../../operations/inputs.ts');
   const { describeOutcomes } = await import('../eval-summary.ts');
   const { formatSpend } = await import('../../core/format.ts');
+  const { describeReplay } = await import('../../session/draw-dates.ts');
   const { out, ...others } = flags;
   const { protocol, domain } = flags;
   if (out !== undefined && [protocol, domain].some((input) => resolve(input) === resolve(out)))
@@ -46,7 +47,8 @@ async function certifyCommand(flags: Flags, signal: AbortSignal): Promise<number
   else {
     const cost = `Per task: ${formatSpend(result.perTask)}. This run spent ${formatSpend(result.spent)}.`;
     const lines = [...describeCertificate(result.certificate), describeOutcomes(result.outcomes), cost];
-    print([...lines, ...(file === undefined ? [] : [`Wrote ${file}.`])].join('\n'));
+    const replay = describeReplay({ ...result, drawnAt: result.certificate.drawnAt ?? null });
+    print([...lines, replay, file && `Wrote ${file}.`].filter(Boolean).join('\n'));
   }
   return isCertified ? EXIT.done : EXIT.targetNotMet;
 }
