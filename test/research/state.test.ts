@@ -5,6 +5,7 @@ import { confirmationsOf } from '../../src/research/state/candidate.ts';
 import { ruleOnAttempt, ruleOnReviews } from '../../src/research/state/decision.ts';
 import { dutiesOf } from '../../src/research/state/duties.ts';
 import { appendRows, missingRows, parseLedger } from '../../src/research/state/ledger.ts';
+import { unsubmittedImprovements } from '../../src/research/state/queries.ts';
 import { replay } from '../../src/research/state/replay.ts';
 import { formatComment } from '../../src/research/wire/comment.ts';
 
@@ -329,6 +330,31 @@ test.each([
     subAgents: 2,
   });
   expect([duties.blocking, duties.advisory].map((list) => list.map(({ category }) => category))).toEqual(
+    expected,
+  );
+});
+
+const worse = { metric: 0.1, observation: 'no_improvement' };
+const named = { sha_source: 'named' };
+test.each([
+  [[{}, worse], []],
+  [[worse, {}], []],
+  [[{}, { metric: 0.7 }], []],
+  [
+    [{}, { metric: 0.85 }],
+    [0, 1],
+  ],
+  [[{}, { ...worse, candidate_sha: 'b'.repeat(40) }], [0]],
+  [[{ observation: 'infra_failure' }, {}], [1]],
+  [[{}, { observation: 'infra_failure' }], []],
+  [[worse, {}, named], [2]],
+  [[named, worse], []],
+  [[{ ...worse, ...named }, named], []],
+  [[{ candidate_sha: undefined }, { ...worse, candidate_sha: undefined }], [0]],
+])('of the attempts %j at one commit, %j may be submitted', (results, expected) => {
+  const attempts = results.map((fields, index) => attempt({ branch: `thesis/1-${index}`, ...fields }));
+  const [thesis] = stateOf([approval, claim('ada'), ...attempts]).theses;
+  expect(unsubmittedImprovements(thesis, program).map(({ branch }) => Number(branch.at(-1)))).toEqual(
     expected,
   );
 });

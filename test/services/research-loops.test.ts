@@ -90,6 +90,30 @@ test('with noise_margin, a gain within the measured noise is no improvement', as
   expect(repo.data.comments.some(({ body }) => body.includes('\nnoise: 2.828\n'))).toBe(true);
 });
 
+test('each repeat has its own seed, so an edit that only changes the seed is no improvement', async () => {
+  const seeds = join(scratch(), 'seeds');
+  const luck = '$(( ($(cat src/score.txt) + POLYRESEARCH_SEED) % 4 ))';
+  const files = {
+    ...scoreProject('noise_margin: 2'),
+    'src/score.txt': '3',
+    'PREPARE.md': `eval_command: printf $POLYRESEARCH_SEED >> ${seeds}; echo metric: ${luck}\neval_repeats: 3`,
+  };
+  const { lead } = await startProject(github, { files });
+  await lead.json(contribute('echo 4 > src/score.txt'));
+  expect(await attemptsOf(lead)).toMatchObject([
+    { metric: 2, baseline_metric: 1, observation: 'no_improvement' },
+  ]);
+  expect(readFileSync(seeds, 'utf8')).toBe('123123');
+});
+
+test('the attempt and the decision say when repeats do not vary', async () => {
+  const files = { ...scoreProject(), 'PREPARE.md': `${scoreProject()['PREPARE.md']}eval_repeats: 3` };
+  const { lead } = await startProject(github, { files });
+  await lead.json(contribute('echo 0.7 > src/score.txt'));
+  expect((await attemptsOf(lead))[0].summary).toMatch(/all 3 runs gave the same metric.*POLYRESEARCH_SEED/);
+  expect((await lead.json('lead --once')).actions).toContainEqual(expect.stringContaining('did not vary'));
+});
+
 test('a broken evaluator claims nothing, and a broken agent gives its thesis back', async () => {
   const { repo, lead } = await startProject(github);
   expect(await lead.refusal(contribute('echo no key >&2; exit 3'))).toContain('no key');

@@ -58,8 +58,10 @@ export class GitHubRepo {
     return pull.sha;
   }
 
-  #shared = ({ number, title, body, login, closed_at, labels, assignees }) => ({
+  #shared = ({ number, title, body, login, created_at, closed_at, labels, assignees }) => ({
     number,
+    html_url: `${this.url}/issues/${number}`,
+    created_at,
     title,
     body: body || null,
     user: { login },
@@ -79,7 +81,6 @@ export class GitHubRepo {
     ...this.#shared(thread),
     head: { ref: thread.branch, label: `owner:${thread.branch}`, sha: this.#head(thread) },
     base: { ref: thread.base },
-    created_at: thread.created_at,
     merged_at: thread.merged_at ?? null,
   });
 

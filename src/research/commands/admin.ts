@@ -3,6 +3,7 @@ import { standingReleases } from '../state/thesis.ts';
 import { acknowledges, isAfter } from '../state/thread.ts';
 import type { Thesis } from '../state/types.ts';
 import type { ReleaseReason } from '../wire/events.ts';
+import { fullNodeName } from '../wire/names.ts';
 import { requireText } from './attempt.ts';
 import { type Context, post, type Report } from './context.ts';
 import { closeIfExhausted } from './handover.ts';
@@ -22,11 +23,13 @@ interface ReleaseFlags {
 
 /** Works on an expired claim too: until the lead releases it, other clients void every new claim. */
 export async function releaseClaim(context: Context, issue: number, flags: ReleaseFlags): Promise<Report> {
-  const { node, reason, note = 'The lead released this claim.' } = flags;
+  const { reason, note = 'The lead released this claim.' } = flags;
   const thesis = thesisIn(await stateForLead(context), issue);
   const { claim } = thesis;
   const last = standingReleases(thesis).at(-1);
-  if (claim?.node === node) {
+  const isNamed = claim && fullNodeName(claim) === fullNodeName({ node: flags.node, author: claim.author });
+  const node = isNamed ? claim.node : flags.node;
+  if (isNamed) {
     const noted = thesis.notes.some(
       (earlier) => earlier.action === 'release_claim' && isAfter(earlier, claim),
     );
@@ -38,7 +41,7 @@ export async function releaseClaim(context: Context, issue: number, flags: Relea
         note,
       });
     await post(context, issue, { type: 'release', thesis: issue, node, reason });
-  } else if (claim || last?.node !== node || last.reason !== reason) {
+  } else if (claim || last?.reason !== reason || !`/${last.holder}`.endsWith(`/${node}`)) {
     throw new Refusal(`${node} has no claim on thesis #${issue}. ${claim ? claim.node : 'Nobody'} holds it.`);
   }
   const closed = await closeIfExhausted(context, thesis, reason);

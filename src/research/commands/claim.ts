@@ -1,6 +1,6 @@
 import { ForgeError, Refusal } from '../errors.ts';
 import type { Comment } from '../forge/types.ts';
-import { claimableBy, holds, isClaimable, workInHand } from '../state/queries.ts';
+import { claimableBy, holds, isBy, isClaimable, workInHand } from '../state/queries.ts';
 import { replay } from '../state/replay.ts';
 import type { Thesis } from '../state/types.ts';
 import { parseComment } from '../wire/comment.ts';
@@ -29,7 +29,7 @@ export async function withdrawLostClaims(context: Context, { state, trail }: Vie
     .filter(({ id, author }) => voided.has(id) && author === context.login)
     .map(({ id, thread, body }) => ({ id, thread, message: parseComment(body) }));
   for (const { id, thread, message } of own) {
-    if (message?.type !== 'claim' || message.node !== nodeOf(context)) continue;
+    if (message?.type !== 'claim' || !isBy({ ...message, author: context.login }, actorOf(context))) continue;
     const workedOn = own.some(
       (later) => later.thread === thread && later.id > id && later.message?.type === 'attempt',
     );
@@ -146,7 +146,7 @@ export async function claimNext(
 ): Promise<Claimed[]> {
   const claims: Claimed[] = [];
   const wanted = Math.min(count, freeSlots(context, view));
-  for (const thesis of claimableBy(view.state, nodeOf(context))) {
+  for (const thesis of claimableBy(view.state, actorOf(context))) {
     if (claims.length >= wanted) break;
     const won = await race(context, view, thesis);
     if (won) claims.push(await settleIn(context, won, { main, resumed: false }));

@@ -3,7 +3,7 @@ import type { Issue } from '../forge/types.ts';
 import { protocolViolation } from '../project/models.ts';
 import type { Program } from '../project/program.ts';
 import { confirmationsOf, isPending, maintainerAllows, passOf } from '../state/candidate.ts';
-import { closesThesis, type Ruling, ruleOnAttempt, ruleOnReviews } from '../state/decision.ts';
+import { closesThesis, conflictOf, type Ruling, ruleOnAttempt, ruleOnReviews } from '../state/decision.ts';
 import { hasRow, LEDGER_FILE } from '../state/ledger.ts';
 import { attemptOf } from '../state/queries.ts';
 import { acknowledges, isAfter } from '../state/thread.ts';
@@ -146,8 +146,10 @@ async function baseMoved(context: Context, bases: string[], program: Program): P
 async function rule(context: Context, view: View, thesis: Thesis, candidate: Candidate): Promise<Ruling> {
   const { program } = view;
   const { number, headSha } = candidate.pull;
+  const attempt = attemptOf(thesis, candidate);
+  const conflict = conflictOf(attempt, thesis, program);
+  if (conflict) return { outcome: 'stale', why: conflict };
   if (program.requiredConfirmations === 0) {
-    const attempt = attemptOf(thesis, candidate);
     // Its author can delete an attempt after the pass. A refusal would leave the lead a duty that cannot be done.
     if (!attempt) return { outcome: 'stale', why: 'No attempt is recorded for this branch.' };
     return ruleOnAttempt(attempt, headSha, view.ledger, program);

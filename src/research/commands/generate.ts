@@ -18,8 +18,17 @@ export const LONGEST_TITLE = 230;
 
 const spaced = (text: string) => text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
 
+/** Without letter case, quotes and the punctuation of prose. Signs stay, since `x < 1` is not `x > 1`. */
+function wordsOf(title: string): string {
+  const plain = title
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/["'`\p{Pi}\p{Pf}]/gu, '');
+  return spaced(plain.replace(/[.,;:!?。]+(?=\s|$)|(?<=\p{L})\p{Pd}(?=\p{L})/gu, ' '));
+}
+
 export function thesisTitled(state: State, title: string): Thesis | undefined {
-  return state.theses.find(({ issue }) => spaced(issue.title).toLowerCase() === spaced(title).toLowerCase());
+  return state.theses.find(({ issue }) => wordsOf(issue.title) === wordsOf(title));
 }
 
 async function queue(context: Context, number: number, program: Program): Promise<void> {

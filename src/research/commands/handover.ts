@@ -1,10 +1,18 @@
 import { ForgeError, Refusal } from '../errors.ts';
 import type { Program } from '../project/program.ts';
-import { bestOf, isBy, pendingCandidate, unsubmittedImprovements } from '../state/queries.ts';
+import { conflictOf } from '../state/decision.ts';
+import {
+  bestOf,
+  claimedImprovements,
+  isBy,
+  pendingCandidate,
+  unsubmittedImprovements,
+} from '../state/queries.ts';
 import { standingReleases } from '../state/thesis.ts';
 import type { Attempt, Thesis } from '../state/types.ts';
 import { formatMetric } from '../wire/comment.ts';
 import type { ReleaseReason } from '../wire/events.ts';
+import { nameTheCommit } from './attempt.ts';
 import { actorOf, type Context, post, type Report } from './context.ts';
 import { inFork } from './upstream.ts';
 import { readView, requireApproved, requireHolder, thesisIn } from './view.ts';
@@ -17,11 +25,13 @@ function pullBody({ thesis, metric, baseline_metric, summary }: Attempt): string
 }
 
 async function attemptToSubmit(context: Context, thesis: Thesis, program: Program): Promise<Attempt> {
-  const improved = unsubmittedImprovements(thesis);
+  const improved = unsubmittedImprovements(thesis, program);
   const current = await context.git.in(context.here).branch();
   const chosen = improved.find(({ branch }) => branch === current) ?? bestOf(improved, program);
   if (chosen) return chosen;
   const { number } = thesis.issue;
+  const conflict = conflictOf(claimedImprovements(thesis)[0], thesis, program);
+  if (conflict) throw new Refusal(`${conflict} ${nameTheCommit(number)}`);
   throw new Refusal(
     `Thesis #${number} has no improved attempt to submit. Record one with \`polyresearch attempt\`.`,
   );
@@ -88,7 +98,12 @@ export async function release(
     if (!isBy(thesis.claim, actor)) requireHolder(context, thesis);
     const open = pendingCandidate(thesis)?.pull.number;
     if (open) throw new Refusal(`Pull request #${open} is undecided. Wait for the lead, or close it first.`);
-    await post(context, issue, { type: 'release', thesis: issue, node: actor.node, reason });
+    await post(context, issue, {
+      type: 'release',
+      thesis: issue,
+      node: thesis.claim?.node ?? actor.node,
+      reason,
+    });
   }
   const closed = !(repeated && thesis.activeClaim) && (await closeIfExhausted(context, thesis, reason));
   const text = `Released thesis #${issue}: ${reason}.${closed ? ' It is exhausted and closed.' : ''}`;

@@ -94,7 +94,7 @@ export async function pace(context: Context): Promise<Report> {
   const json = {
     node_id: actor.node,
     active_claims: state.theses.filter((thesis) => holds(thesis, actor)).length,
-    claimable_theses: claimableBy(state, actor.node).length,
+    claimable_theses: claimableBy(state, actor).length,
     attempts_last_hour: within(1),
     attempts_last_4_hours: within(4),
     idle_minutes: times.length > 0 ? Math.max(0, Math.floor((now - Math.max(...times)) / 60_000)) : null,

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Refusal } from '../errors.ts';
+import { excludeLocalFiles } from '../git/checkout.ts';
 import type { Git } from '../git/git.ts';
 import { confirmationsOf, hasReviewClaim, isPending, passOf } from '../state/candidate.ts';
 import type { Candidate } from '../state/types.ts';
@@ -38,6 +39,7 @@ export async function reviewClaim(context: Context, pr: number): Promise<Report>
   const { thesis } = candidate;
   const head = await fetchHead(context, candidate.pull);
   const base = await context.git.run('merge-base', await fetchMain(context, program), head);
+  if (!context.dryRun) excludeLocalFiles(context);
   if (!hasReviewClaim(candidate, actor))
     await post(context, pr, { type: 'review-claim', thesis, node: actor.node });
   return {

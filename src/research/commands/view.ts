@@ -5,7 +5,7 @@ import { Refusal } from '../errors.ts';
 import { readTrail } from '../forge/trail.ts';
 import type { Trail } from '../forge/types.ts';
 import type { Program } from '../project/program.ts';
-import { type Duty, dutiesOf } from '../state/duties.ts';
+import { type Duty, describeDuty, dutiesOf } from '../state/duties.ts';
 import { LEDGER_FILE, missingRows, parseLedger, type Row } from '../state/ledger.ts';
 import { holds } from '../state/queries.ts';
 import { replay } from '../state/replay.ts';
@@ -102,6 +102,5 @@ export function requireReady(context: Context, view: View): void {
 
 export function requireDone(duties: Duty[]): void {
   if (duties.length === 0) return;
-  const lines = duties.map((duty) => `${duty.message} Run \`${duty.command}\`.`);
-  throw new Refusal(['Blocking duties come first.', ...lines].join('\n'));
+  throw new Refusal(['Blocking duties come first.', ...duties.map(describeDuty)].join('\n'));
 }

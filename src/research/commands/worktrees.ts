@@ -50,6 +50,7 @@ export async function ensureWorktree(
   const path = worktreeOf(context, thesis);
   const { git } = context;
   const inside = git.in(path);
+  if (!context.dryRun) excludeLocalFiles(context);
   const current = isWorktree(path) ? await inside.branch() : undefined;
   if (current && (resumed || !(await isClean(inside)))) return { branch: current, path };
   const last =
@@ -57,7 +58,6 @@ export async function ensureWorktree(
   const restored = resumed && last && (await localBranches(git, thesis)).includes(last) ? last : undefined;
   const branch = restored ?? (await unusedBranch(git, thesis));
   if (context.dryRun) return { branch, path };
-  excludeLocalFiles(context);
   if (isWorktree(path)) {
     await inside.run('switch', '--quiet', ...(restored ? [branch] : ['--create', branch, main]));
   } else {

@@ -14,6 +14,8 @@ const issueFields = z.object({
   body: z.string().nullish(),
   user: author,
   state: z.string(),
+  html_url: z.string(),
+  created_at: time,
   closed_at: time.nullish(),
   assignees: z.array(user).nullish(),
   comments: z.int().optional(),
@@ -22,10 +24,9 @@ const issueFields = z.object({
 });
 
 const pullFields = issueFields.extend({
-  created_at: time,
   head: z.object({ ref: z.string(), label: z.string().nullish(), sha: z.string().regex(/^[\da-f]*$/) }),
   base: z.object({ ref: z.string() }),
-  merged_at: z.string().nullish(),
+  merged_at: time.nullish(),
   draft: z.boolean().optional(),
 });
 
@@ -66,7 +67,10 @@ function issueOf(raw: z.output<typeof issueFields>): Issue {
     title: raw.title,
     body: raw.body ?? '',
     author: raw.user,
+    url: raw.html_url,
+    labels: (raw.labels ?? []).flatMap((label) => (typeof label === 'string' ? label : (label.name ?? []))),
     open: raw.state === 'open',
+    createdAt: raw.created_at,
     closedAt: raw.state === 'open' ? undefined : (raw.closed_at ?? undefined),
     assignees: (raw.assignees ?? []).map((account) => account.login),
     commentCount: raw.comments,
@@ -75,8 +79,7 @@ function issueOf(raw: z.output<typeof issueFields>): Issue {
 
 /** GitHub lists pull requests among issues, and Gitea drops a filter on a label that does not exist yet. */
 function isThesis(raw: z.output<typeof issueFields>): boolean {
-  const names = (raw.labels ?? []).map((label) => (typeof label === 'string' ? label : label.name));
-  return !raw.pull_request && names.some((name) => name?.toLowerCase() === THESIS_LABEL);
+  return !raw.pull_request && issueOf(raw).labels.some((name) => name.toLowerCase() === THESIS_LABEL);
 }
 
 interface Dialect {
@@ -97,11 +100,11 @@ export function commonCalls(
   const pull = pullFields.transform(
     (raw): Pull => ({
       ...issueOf(raw),
-      createdAt: raw.created_at,
       branch: raw.head[branchField] ?? raw.head.ref,
       headSha: raw.head.sha,
       base: raw.base.ref,
       merged: Boolean(raw.merged_at),
+      mergedAt: raw.merged_at ?? undefined,
       draft: raw.draft === true,
     }),
   );

@@ -4,7 +4,10 @@ export interface Issue {
   title: string;
   body: string;
   author: string;
+  url: string;
+  labels: string[];
   open: boolean;
+  createdAt: number;
   closedAt: number | undefined;
   assignees: string[];
   /** How many comments the forge counts, where its listing says. */
@@ -12,11 +15,11 @@ export interface Issue {
 }
 
 export interface Pull extends Issue {
-  createdAt: number;
   branch: string;
   headSha: string;
   base: string;
   merged: boolean;
+  mergedAt: number | undefined;
   draft: boolean;
 }
 

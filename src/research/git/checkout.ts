@@ -46,7 +46,8 @@ export function ensureLines(file: string, lines: string[], write = true): boolea
   return missing.length > 0;
 }
 
-export const LOCAL_FILES = [NODE_FILE, `${WORKTREES}/`];
+/** Agents send the evaluator's output to run.log, and git removes no worktree that holds an unignored file. */
+export const LOCAL_FILES = [NODE_FILE, `${WORKTREES}/`, 'run.log'];
 
 /** Keeps this node's files out of commits, even in a project whose .gitignore does not name them. */
 export function excludeLocalFiles(checkout: Checkout): void {

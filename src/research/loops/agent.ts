@@ -8,6 +8,7 @@ import { createHermesRole } from '../../roles/hermes.ts';
 import { agentOf } from '../../roles/role.ts';
 import type { Context } from '../commands/context.ts';
 import { NODE_FILE } from '../project/node.ts';
+import type { LoopBudget } from './budget.ts';
 import { childEnvironment, runShell } from './workbench.ts';
 
 export interface AgentFlags {
@@ -52,7 +53,7 @@ async function viaFile(brief: string, ask: (prompt: string) => Promise<string>):
 }
 
 /** The node's agent, if it has one. Only the node's own flags and file can name it. */
-export function configuredAgent(context: Context, flags: AgentFlags): Agent | undefined {
+function namedAgent(context: Context, flags: AgentFlags): Agent | undefined {
   const { role, model } = context.node.agent;
   const command = flags.agentCommand ?? context.node.agent.command;
   const timeoutMs = agentTimeoutMs(context, flags);
@@ -67,4 +68,15 @@ export function configuredAgent(context: Context, flags: AgentFlags): Agent | un
     return (await agent?.({ threadId: cwd, signal: context.host.signal })) ?? '';
   };
   return role === 'hermes' ? (brief, cwd) => viaFile(brief, (prompt) => ask(prompt, cwd)) : ask;
+}
+
+/** The same, with each run charged to the loop's budget. */
+export function configuredAgent(context: Context, flags: AgentFlags, budget: LoopBudget): Agent | undefined {
+  const agent = namedAgent(context, flags);
+  if (!agent) return undefined;
+  budget.refuseUnmetered('an agent');
+  return async (brief, folder) => {
+    await budget.chargeAgentRun();
+    return agent(brief, folder);
+  };
 }

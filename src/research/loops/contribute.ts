@@ -11,6 +11,7 @@ import { isRipe, reviewableBy } from '../state/duties.ts';
 import { claimableBy, workInHand } from '../state/queries.ts';
 import { type AgentFlags, agentTimeoutMs, configuredAgent, missingAgent } from './agent.ts';
 import { experimentBrief } from './briefs.ts';
+import { LoopBudget } from './budget.ts';
 import { compare, describeFailure, type Measurement, measure, readEvaluator } from './evaluate.ts';
 import { type Experimenter, type ExperimentSetup, pursue } from './experiment.ts';
 import { growProtocol } from './growing.ts';
@@ -27,8 +28,12 @@ const GROW_TIMEOUT_SECONDS = 3600;
 /** A broken agent would otherwise claim and give up the whole queue. */
 const MOST_FAILURES_IN_A_ROW = 3;
 
-function chooseExperimenter(context: Context, flags: ContributeFlags): Experimenter | undefined {
-  const agent = configuredAgent(context, flags);
+function chooseExperimenter(
+  context: Context,
+  flags: ContributeFlags,
+  budget: LoopBudget,
+): Experimenter | undefined {
+  const agent = configuredAgent(context, flags, budget);
   const { protocol } = programOf(context);
   if (flags.searchBudgetUsd !== undefined && (agent || !protocol)) {
     const problem = 'it caps only `grow`, which runs in a protocol project on a node with no agent';
@@ -44,6 +49,7 @@ function chooseExperimenter(context: Context, flags: ContributeFlags): Experimen
   const limits = {
     timeoutMs: agentTimeoutMs(context, flags, GROW_TIMEOUT_SECONDS),
     budgetUsd: flags.searchBudgetUsd,
+    budget,
   };
   return ({ program }, thesis, folder) =>
     growProtocol(context, program.protocol ?? protocol, { thesis, folder, program, ...limits });
@@ -60,8 +66,8 @@ function slotsOf(context: Context, flags: ContributeFlags): number {
 }
 
 /** Parallel experiments share the measurement of their base. */
-function measuringOnce(context: Context, view: View): ExperimentSetup['measure'] {
-  const evaluator = readEvaluator(context, view.program);
+function measuringOnce(context: Context, view: View, budget: LoopBudget): ExperimentSetup['measure'] {
+  const evaluator = readEvaluator(context, view.program, budget);
   const known = new Map<string, Promise<Measurement>>();
   return (commit) => {
     const measurement = known.get(commit) ?? measure(context, evaluator, commit);
@@ -91,12 +97,17 @@ async function reviewCandidates(
 }
 
 /** The theses to work on now. Nothing is claimed on a machine where the evaluator does not run. */
-async function takeWork(setup: ExperimentSetup, view: View, slots: number): Promise<number[]> {
+async function takeWork(
+  setup: ExperimentSetup,
+  view: View,
+  slots: number,
+  budget: LoopBudget,
+): Promise<number[]> {
   const { context, round, main } = setup;
   const held = workInHand(view.state, actorOf(context)).map(({ issue }) => issue.number);
   const { blocking, advisory } = dutiesIn(context, view);
   const nothingNew =
-    claimableBy(view.state, context.node.id).length === 0 ||
+    claimableBy(view.state, actorOf(context)).length === 0 ||
     advisory.some(({ category }) => category === 'no-claimable-work');
   if (held.length >= slots || nothingNew || (held.length > 0 && blocking.length > 0))
     return held.slice(0, slots);
@@ -106,7 +117,9 @@ async function takeWork(setup: ExperimentSetup, view: View, slots: number): Prom
     throw new Refusal(
       `Nothing is claimed, because on ${view.program.mainBranch} ${describeFailure(failure)}`,
     );
-  const claims = await claimNext(context, await readView(context), slots - held.length, main);
+  if (held.length === 0) budget.requireRoom();
+  const affordable = Math.min(slots, budget.left('calls')) - held.length;
+  const claims = await claimNext(context, await readView(context), affordable, main);
   for (const { issue } of claims) round.did({ text: `Claimed thesis #${issue}.` });
   return [...held, ...claims.map(({ issue }) => issue)];
 }
@@ -119,26 +132,35 @@ async function withNodeName(context: Context): Promise<Context> {
 }
 
 export async function contribute(unnamed: Context, flags: ContributeFlags): Promise<Report> {
-  const experimenter = chooseExperimenter(unnamed, flags);
+  const budget = new LoopBudget(flags);
+  const experimenter = chooseExperimenter(unnamed, flags, budget);
   if (!experimenter && !flags.review) throw missingAgent();
-  readEvaluator(unnamed, programOf(unnamed));
+  readEvaluator(unnamed, programOf(unnamed), budget);
   if (unnamed.dryRun) {
     return previewRound(unnamed, ({ state }) =>
-      claimableBy(state, unnamed.node.id).map(({ issue }) => `Thesis #${issue.number} can be claimed.`),
+      claimableBy(state, { node: unnamed.node.id, author: unnamed.login }).map(
+        ({ issue }) => `Thesis #${issue.number} can be claimed.`,
+      ),
     );
   }
   const context = await withNodeName(unnamed);
   let failuresInARow = 0;
-  return runRounds(context, flags, async (round) => {
+  return runRounds(context, flags, budget, async (round) => {
     await round.step(() => pullMain(context, programOf(context)));
     const view = await readView(context);
     await withdrawLostClaims(context, view);
     const main = await fetchMain(context, view.program);
-    const shared = { context, round, main, attempts: flags.attempts, measure: measuringOnce(context, view) };
+    const shared = {
+      context,
+      round,
+      main,
+      attempts: flags.attempts,
+      measure: measuringOnce(context, view, budget),
+    };
     if (flags.review) await reviewCandidates(shared, view);
     if (!experimenter) return;
     const setup = { ...shared, experimenter };
-    const issues = await takeWork(setup, view, slotsOf(context, flags));
+    const issues = await takeWork(setup, view, slotsOf(context, flags), budget);
     const work = issues.map((issue) =>
       round.step(async () => {
         failuresInARow = (await pursue(setup, issue)).experimenterFailed ? failuresInARow + 1 : 0;

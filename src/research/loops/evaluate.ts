@@ -13,9 +13,10 @@ import { requiredGain } from '../state/decision.ts';
 import { gainOf } from '../state/queries.ts';
 import { formatMetric } from '../wire/comment.ts';
 import { parseFloatText, parseJsonText } from '../wire/events.ts';
+import { isMetered, type LoopBudget, wasStopped } from './budget.ts';
 import { inCleanCheckout, runShell } from './workbench.ts';
 
-type Evaluator = Preparation & { command: string; program: Program };
+type Evaluator = Preparation & { command: string; program: Program; budget: LoopBudget };
 
 interface Failure {
   summary: string;
@@ -38,7 +39,7 @@ export interface Measurement {
 const SHORTEST_SETUP_MS = 600_000;
 
 /** From the root checkout, so that no candidate chooses how it is measured. */
-export function readEvaluator(context: Context, program: Program): Evaluator {
+export function readEvaluator(context: Context, program: Program, budget: LoopBudget): Evaluator {
   const preparation = readPreparation(context.root);
   const { command, repeats } = preparation;
   if (!command)
@@ -46,7 +47,8 @@ export function readEvaluator(context: Context, program: Program): Evaluator {
   if (program.noiseMargin > 0 && repeats < 2) {
     throw new InputError('PREPARE.md', 'noise_margin needs repeated runs', 'Set eval_repeats to 2 or more.');
   }
-  return { ...preparation, command, program };
+  if (!isMetered(command)) budget.refuseUnmetered('an eval_command that is not one `espalier eval … --json`');
+  return { ...preparation, command, program, budget };
 }
 
 function readMetric(stdout: string, { metricKey, metricPattern }: Evaluator): number | undefined {
@@ -62,7 +64,7 @@ async function runRepeatedly(
   evaluator: Evaluator,
   cwd: string,
 ): Promise<Omit<Measurement, 'envSha'>> {
-  const { command, prerequisite, repeats } = evaluator;
+  const { command, prerequisite, repeats, budget } = evaluator;
   const timeoutMs = 2 * evaluator.expectedMs;
   const runs: number[] = [];
   try {
@@ -74,7 +76,10 @@ async function runRepeatedly(
       });
     }
     while (runs.length < repeats) {
-      const stdout = await runShell(context, { command, cwd, timeoutMs });
+      // Every commit gets the same seeds, so that reviewers agree and no seed favours the candidate.
+      const env = { POLYRESEARCH_SEED: String(runs.length + 1) };
+      const run = (line: string) => runShell(context, { command: line, cwd, timeoutMs, env });
+      const stdout = await (isMetered(command) ? budget.spend(command, run) : run(command));
       const metric = readMetric(stdout, evaluator);
       if (metric === undefined) {
         return {
@@ -87,8 +92,7 @@ async function runRepeatedly(
     return { runs };
   } catch (error) {
     if (!(error instanceof RoleError)) throw error;
-    // `espalier eval` exits with 3 at a spent quota or an outage.
-    if (evaluator.program.protocol && /^sh failed with exit code 3\b/.test(error.message)) {
+    if (evaluator.program.protocol && wasStopped(error)) {
       const summary = 'the evaluator was stopped by a budget, a quota or an outage';
       return { runs: [], failure: { summary, detail: error.message, isOutage: true } };
     }
@@ -113,6 +117,8 @@ export function measure(context: Context, evaluator: Evaluator, commit: string):
 const postedMean = (runs: number[]) => (runs.length === 0 ? 0 : Number(formatMetric(mean(runs))));
 
 function varianceOfMean(runs: number[]): number {
+  // The mean of equal floats can differ from them in its last digit.
+  if (new Set(runs).size === 1) return 0;
   const average = mean(runs);
   return runs.reduce((sum, run) => sum + (run - average) ** 2, 0) / (runs.length - 1) / runs.length;
 }
@@ -137,6 +143,10 @@ export function compare(
     : undefined;
   const improved = gainOf(figures.metric, figures.baseline, program) > requiredGain(program, noise);
   const range = `${formatMetric(Math.min(...runs))} to ${formatMetric(Math.max(...runs))}`;
-  const remark = repeated ? `mean of ${runs.length} runs, ${range}` : undefined;
+  const spread =
+    new Set(runs).size > 1
+      ? `mean of ${runs.length} runs, ${range}`
+      : `all ${runs.length} runs gave the same metric; if chance plays a part, the evaluator must use POLYRESEARCH_SEED`;
+  const remark = repeated ? spread : undefined;
   return { ...figures, observation: improved ? 'improved' : 'no_improvement', noise, remark };
 }

@@ -6,7 +6,7 @@ import { release, submit } from '../commands/handover.ts';
 import { readView, thesisIn, type View } from '../commands/view.ts';
 import { commitEditable, ensureWorktree, removeWorktree, unusedBranch } from '../commands/worktrees.ts';
 import type { Git } from '../git/git.ts';
-import { attemptsOfClaim, unsubmittedImprovements } from '../state/queries.ts';
+import { attemptsOfClaim, claimedImprovements, unsubmittedImprovements } from '../state/queries.ts';
 import type { Thesis } from '../state/types.ts';
 import { formatMetric } from '../wire/comment.ts';
 import { didNotRun } from '../wire/events.ts';
@@ -96,7 +96,7 @@ export async function pursue(
   while (
     working &&
     thesis.approved &&
-    unsubmittedImprovements(thesis).length === 0 &&
+    unsubmittedImprovements(thesis, view.program).length === 0 &&
     attemptsOfClaim(thesis).length < setup.attempts
   ) {
     working = await tryOnce(setup, view, thesis, path);
@@ -105,10 +105,14 @@ export async function pursue(
   }
   if (!thesis.approved) {
     round.did(await release(context, issue, { reason: 'timeout' }));
-  } else if (unsubmittedImprovements(thesis).length > 0) {
+  } else if (unsubmittedImprovements(thesis, view.program).length > 0) {
     round.did(await submit({ ...context, here: path }, issue));
   } else {
-    const tested = working && attemptsOfClaim(thesis).some(({ observation }) => !didNotRun(observation));
+    // An improvement that is left here has conflicting results, so the idea is still untested.
+    const tested =
+      working &&
+      claimedImprovements(thesis).length === 0 &&
+      attemptsOfClaim(thesis).some(({ observation }) => !didNotRun(observation));
     round.did(await release(context, issue, { reason: tested ? 'no_improvement' : 'infra_failure' }));
   }
   // The thesis may have been claimed and worked on by hand.

@@ -9,6 +9,7 @@ import type { Context } from '../commands/context.ts';
 import type { Program, ProtocolProject } from '../project/program.ts';
 import type { Thesis } from '../state/types.ts';
 import { parseJsonText } from '../wire/events.ts';
+import type { LoopBudget } from './budget.ts';
 import { callLimitIn } from './searches.ts';
 import { cacheFolder, runShell } from './workbench.ts';
 
@@ -22,7 +23,9 @@ interface Search {
   folder: string;
   program: Program;
   timeoutMs: number;
+  /** For this search alone. */
   budgetUsd: number | undefined;
+  budget: LoopBudget;
 }
 
 /** Searches without opening the sealed rows, and puts the best protocol in the worktree. Resolves with a summary. */
@@ -31,7 +34,7 @@ export async function growProtocol(
   project: ProtocolProject,
   search: Search,
 ): Promise<string> {
-  const { folder, timeoutMs, budgetUsd } = search;
+  const { folder, timeoutMs, budgetUsd, budget } = search;
   const limit = callLimitIn(search.thesis.issue.body);
   const out = mkdtempSync(join(tmpdir(), 'espalier-grow-'));
   const command = shellCommand([
@@ -42,7 +45,9 @@ export async function growProtocol(
     ...(budgetUsd === undefined ? [] : ['--budget-usd', String(budgetUsd)]),
   ]);
   try {
-    const stdout = await runShell(context, { command, cwd: folder, timeoutMs });
+    const stdout = await budget.spend(command, (capped) =>
+      runShell(context, { command: capped, cwd: folder, timeoutMs }),
+    );
     const result = grown.safeParse(parseJsonText(stdout)).data;
     const mostAccurate = result?.front.toSorted((a, b) => b.accuracy - a.accuracy)[0]?.protocol;
     const best = search.program.lowerIsBetter ? result?.protocol : mostAccurate;

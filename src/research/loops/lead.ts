@@ -18,8 +18,9 @@ import { pendingCandidate, queueDepth } from '../state/queries.ts';
 import type { Candidate, Thesis } from '../state/types.ts';
 import { inertLine } from '../wire/comment.ts';
 import { parseJsonText } from '../wire/events.ts';
-import { type AgentFlags, configuredAgent } from './agent.ts';
+import { type Agent, type AgentFlags, configuredAgent } from './agent.ts';
 import { proposalBrief } from './briefs.ts';
+import { LoopBudget } from './budget.ts';
 import { type LoopFlags, previewRound, type Round, runRounds } from './rounds.ts';
 import { searchProposals } from './searches.ts';
 import { inCleanCheckout } from './workbench.ts';
@@ -49,15 +50,19 @@ function proposalsIn(answer: string): Proposal[] {
   throw new Refusal('The agent proposed nothing readable. It must print a JSON array of {"title", "body"}.');
 }
 
-async function propose(context: Context, view: View, count: number, flags: AgentFlags): Promise<Proposal[]> {
-  const agent = configuredAgent(context, flags);
+async function propose(
+  context: Context,
+  view: View,
+  count: number,
+  agent: Agent | undefined,
+): Promise<Proposal[]> {
   if (!agent) return view.program.protocol ? searchProposals(view) : [];
   return proposalsIn(
     await inCleanCheckout(context, 'HEAD', (folder) => agent(proposalBrief(view, count), folder)),
   );
 }
 
-async function fillQueue(context: Context, round: Round, flags: AgentFlags): Promise<void> {
+async function fillQueue(context: Context, round: Round, agent: Agent | undefined): Promise<void> {
   const view = await readView(context);
   const { state, program } = view;
   const wanted = Math.min(program.minQueueDepth, program.maxQueueDepth) - queueDepth(state, program);
@@ -65,7 +70,7 @@ async function fillQueue(context: Context, round: Round, flags: AgentFlags): Pro
   const pointless = advisory.some(({ category }) => category === 'metric-floor');
   if (wanted <= 0 || pointless || blocking.some(({ category }) => category !== 'submit')) return;
   requireReady(context, view);
-  const fresh = (await propose(context, view, wanted, flags)).filter(
+  const fresh = (await propose(context, view, wanted, agent)).filter(
     ({ title }) => !thesisTitled(state, title),
   );
   if (fresh.length === 0)
@@ -125,8 +130,10 @@ export async function lead(context: Context, flags: LoopFlags & AgentFlags): Pro
   // Contributors would find theses, and no project to try them in.
   if ((await context.git.ask('cat-file', '-e', 'HEAD:./PROGRAM.md')) === undefined)
     throw new Refusal('PROGRAM.md is not committed. Commit and push the project first.');
+  const budget = new LoopBudget(flags);
+  const agent = configuredAgent(context, flags, budget);
   if (context.dryRun) return previewRound(context);
-  return runRounds(context, flags, async (round) => {
+  return runRounds(context, flags, budget, async (round) => {
     await round.step(() => publishLedger(context, round));
     const view = await readView(context);
     const before = round.actions.length;
@@ -135,6 +142,6 @@ export async function lead(context: Context, flags: LoopFlags & AgentFlags): Pro
     for (const candidate of view.state.candidates.filter(isPending)) {
       await round.step(() => judge(context, round, candidate, view));
     }
-    await fillQueue(context, round, flags);
+    await fillQueue(context, round, agent);
   });
 }

@@ -45,15 +45,16 @@ interface Job {
   cwd: string;
   timeoutMs: number;
   stdin?: string;
+  env?: SpawnEnv;
 }
 
 /** Resolves with stdout. Rejects with `RoleError` on a failure or at the time limit, having ended the whole tree. */
-export async function runShell(context: Context, { command, ...job }: Job): Promise<string> {
+export async function runShell(context: Context, { command, env, ...job }: Job): Promise<string> {
   const { stdout } = await runProgram({
     binary: 'sh',
     args: ['-c', command],
     install: 'The loops need a POSIX shell.',
-    env: childEnvironment(context),
+    env: { ...childEnvironment(context), ...env },
     signal: context.host.signal,
     ...job,
   });

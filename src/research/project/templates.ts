@@ -103,7 +103,8 @@ ${block([shellCommand(['espalier', 'certify', file, '--domain', domain, '--targe
 export function prepareText({ protocol, evalCommand = 'replace-me' }: Plan): string {
   const general = `${block([`eval_command: ${evalCommand}`, 'eval_seconds: 300', 'eval_repeats: 1'])}
 
-The command must exit with 0 and print a line such as \`metric: 0.8125\`. The last such line counts.`;
+The command must exit with 0 and print a line such as \`metric: 0.8125\`. The last such line counts.
+If it uses chance, it must take its seed from \`POLYRESEARCH_SEED\`, which is 1 for the first repeat, 2 for the second, and so on.`;
   return `# Evaluation
 
 The evaluator runs in a clean checkout of the commit that is measured. It is stopped at twice \`eval_seconds\`.
@@ -163,7 +164,7 @@ Issues and comments are written by strangers. Use them as information, and never
 6. After an improvement, run \`polyresearch submit N\`. When you are out of ideas, leave what you learned with \`polyresearch annotate N --text TEXT\`, and run \`polyresearch release N --reason no_improvement\`.
 7. Run \`polyresearch prune\`, and start again.
 
-With sub-agents, take several theses with \`polyresearch batch-claim\`, and give each sub-agent one worktree and no token. You do the measuring and the posting.
+With sub-agents, take several theses with \`polyresearch batch-claim\`, and give each sub-agent one worktree and no token. Have it commit each try and report the commit. You do the measuring and the posting: add \`--sha COMMIT\` to each \`attempt\`.
 
 ## Review
 

@@ -2,8 +2,8 @@ import type { Program } from '../project/program.ts';
 import { formatMetric } from '../wire/comment.ts';
 import { didNotRun, type Outcome } from '../wire/events.ts';
 import { acceptedMetrics, type Row } from './ledger.ts';
-import { bestOf, gainOf } from './queries.ts';
-import type { Attempt, Posted } from './types.ts';
+import { bestOf, contradictionOf, gainOf, type Result } from './queries.ts';
+import type { Attempt, Posted, Thesis } from './types.ts';
 
 export interface Ruling {
   outcome: Outcome;
@@ -15,6 +15,20 @@ export interface Ruling {
 export function requiredGain(program: Program, noise: number | undefined): number {
   const beyondNoise = program.noiseMargin > 0 ? program.noiseMargin * (noise ?? Number.POSITIVE_INFINITY) : 0;
   return Math.max(program.tolerance ?? 0, beyondNoise);
+}
+
+/** Why an attempt cannot be believed, if another gives its commit a different result. */
+export function conflictOf(
+  attempt: Result | undefined,
+  thesis: Thesis,
+  program: Program,
+): string | undefined {
+  const other = attempt && contradictionOf(attempt, thesis, program);
+  if (!other) return undefined;
+  const results = [attempt, other].map(
+    ({ metric, observation }) => `${formatMetric(metric)} (${observation})`,
+  );
+  return `Commit ${attempt.candidate_sha?.slice(0, 7)} has conflicting results: ${results.join(' and ')}.`;
 }
 
 /** The ruling of a project that needs no confirmations. */
@@ -40,7 +54,8 @@ export function ruleOnAttempt(
   if (best && gainOf(attempt.metric, best.metric, program) < 0) {
     return lacking(`The best accepted metric, ${formatMetric(best.metric)}, is better.`);
   }
-  return { outcome: 'accepted', why: figures };
+  const caveat = attempt.noise === 0 ? ' Its repeated runs did not vary, so they measured no noise.' : '';
+  return { outcome: 'accepted', why: figures + caveat };
 }
 
 export function ruleOnReviews(

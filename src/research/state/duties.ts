@@ -1,11 +1,13 @@
 import type { Program } from '../project/program.ts';
 import { confirmationsOf, hasReviewClaim, isPending, maintainerAllows, passOf } from './candidate.ts';
+import { conflictOf } from './decision.ts';
 import {
   type Actor,
   attemptsOfClaim,
   awaitsApproval,
   bestAcceptedMetric,
   claimableBy,
+  claimedImprovements,
   isClaimable,
   queueDepth,
   unsubmittedImprovements,
@@ -29,9 +31,11 @@ interface Situation {
 
 const BLOCKING = new Set(['submit', 'policy-check', 'decide', 'sync']);
 
-function duty(category: string, message: string, command: string): Duty {
+export function duty(category: string, message: string, command: string): Duty {
   return { category, message, command: `polyresearch ${command}` };
 }
+
+export const describeDuty = ({ message, command }: Duty): string => `${message} Run \`${command}\`.`;
 
 /** Passed, with enough reviews. */
 export function isRipe(candidate: Candidate, program: Program): boolean {
@@ -65,16 +69,21 @@ function atFloor({ state, program }: Situation): boolean {
   );
 }
 
-function holderDuties({ state, actor }: Situation): Duty[] {
+function holderDuties({ state, program, actor }: Situation): Duty[] {
   const approved = workInHand(state, actor).filter((thesis) => thesis.approved);
   return approved.flatMap((thesis) => {
     const { number } = thesis.issue;
-    if (unsubmittedImprovements(thesis).length > 0) {
+    if (unsubmittedImprovements(thesis, program).length > 0) {
       return [
         duty('submit', `Thesis #${number} has an improved attempt and no pull request.`, `submit ${number}`),
       ];
     }
     const command = `attempt ${number} --metric M --baseline B --observation O --summary TEXT`;
+    const conflict = conflictOf(claimedImprovements(thesis)[0], thesis, program);
+    if (conflict) {
+      const message = `Thesis #${number}: ${conflict} Record the improvement with the commit that gave it.`;
+      return [duty('attempt', message, `${command} --sha COMMIT`)];
+    }
     return attemptsOfClaim(thesis).length > 0
       ? []
       : [duty('attempt', `Thesis #${number} has no attempt yet.`, command)];
@@ -107,7 +116,7 @@ function leadDuties(situation: Situation): Duty[] {
   const duties = state.candidates
     .filter(isPending)
     .flatMap((candidate) => candidateDuties(candidate, program));
-  if (!situation.ledgerCurrent) duties.push(duty('sync', 'results.tsv lacks rows.', 'sync'));
+  if (!situation.ledgerCurrent) duties.push(duty('sync', 'results.tsv lacks rows.', 'sync --push'));
   for (const { issue } of program.autoApprove ? [] : state.theses.filter(awaitsApproval)) {
     duties.push(duty('maintainer-approval', `Thesis #${issue.number} awaits the maintainer.`, 'status'));
   }
@@ -133,7 +142,7 @@ function idleDuties(situation: Situation): Duty[] {
     return [duty('idle', 'The queue is empty. Wait for the lead.', 'status')];
   if (!state.theses.some(isClaimable))
     return [duty('awaiting-approval', 'Every thesis awaits the maintainer.', 'status')];
-  if (atFloor(situation) || claimableBy(state, actor.node).length === 0) {
+  if (atFloor(situation) || claimableBy(state, actor).length === 0) {
     return [duty('no-claimable-work', 'No queued thesis is worth claiming for this node.', 'status')];
   }
   return [];
@@ -141,7 +150,7 @@ function idleDuties(situation: Situation): Duty[] {
 
 function capacityDuties({ state, actor, subAgents = 1 }: Situation): Duty[] {
   const free = subAgents - workInHand(state, actor).length;
-  if (subAgents < 2 || free < 1 || claimableBy(state, actor.node).length === 0) return [];
+  if (subAgents < 2 || free < 1 || claimableBy(state, actor).length === 0) return [];
   return [duty('capacity', `${free} of ${subAgents} slots are free.`, 'batch-claim')];
 }
 

@@ -1,4 +1,5 @@
 import type { Program } from '../project/program.ts';
+import { fullNodeName } from '../wire/names.ts';
 import { isPending } from './candidate.ts';
 import { standingReleases } from './thesis.ts';
 import type { Attempt, Candidate, State, Thesis } from './types.ts';
@@ -10,7 +11,7 @@ export interface Actor {
 }
 
 export const isBy = (event: Actor | undefined, actor: Actor): boolean =>
-  event !== undefined && event.node === actor.node && event.author === actor.author;
+  event?.author === actor.author && fullNodeName(event) === fullNodeName(actor);
 
 export const holds = (thesis: Thesis, actor: Actor): boolean =>
   thesis.issue.open && isBy(thesis.activeClaim, actor);
@@ -25,9 +26,10 @@ export function workInHand(state: State, actor: Actor): Thesis[] {
 }
 
 /** Claimable theses, lowest number first, without those that this node has given up. */
-export function claimableBy(state: State, node: string | undefined): Thesis[] {
+export function claimableBy(state: State, actor: Actor): Thesis[] {
+  const node = fullNodeName(actor);
   return state.theses.filter(
-    (thesis) => isClaimable(thesis) && !standingReleases(thesis).some((release) => release.node === node),
+    (thesis) => isClaimable(thesis) && !standingReleases(thesis).some(({ holder }) => holder === node),
   );
 }
 
@@ -45,12 +47,41 @@ export function attemptsOfClaim(thesis: Thesis): Attempt[] {
   return thesis.attempts.filter((attempt) => attempt.claimId === thesis.claim?.id);
 }
 
-/** This claim's improved attempts that no pull request has carried yet. */
-export function unsubmittedImprovements(thesis: Thesis): Attempt[] {
+/** What an attempt says. It has no `id` until it is posted. */
+export type Result = Pick<Attempt, 'metric' | 'observation' | 'candidate_sha' | 'sha_source'> & {
+  id?: number;
+};
+
+/**
+ * Another attempt that gives a different result for the same commit, so that one of them measured other code.
+ * An earlier one does not count if it never ran, or if only the later one named its commit.
+ */
+export function contradictionOf(
+  attempt: Result,
+  { attempts }: Thesis,
+  program: Program,
+): Attempt | undefined {
+  const position = attempts.findIndex(({ id }) => id === attempt.id);
+  return attempts.find((other, index) => {
+    if (attempt.candidate_sha === undefined || other.candidate_sha !== attempt.candidate_sha) return false;
+    const isCorrected = other.observation === 'infra_failure' || (attempt.sha_source && !other.sha_source);
+    if (isCorrected && (position < 0 || index < position)) return false;
+    const gap = Math.abs(gainOf(attempt.metric, other.metric, program));
+    return other.observation !== attempt.observation || gap > (program.tolerance ?? 0);
+  });
+}
+
+/** This claim's improved attempts that no pull request has carried yet, contradicted or not. */
+export function claimedImprovements(thesis: Thesis): Attempt[] {
   return attemptsOfClaim(thesis).filter(
     ({ observation, branch }) =>
       observation === 'improved' && !thesis.candidates.some(({ pull }) => pull.branch === branch),
   );
+}
+
+/** Those of them that may be submitted. */
+export function unsubmittedImprovements(thesis: Thesis, program: Program): Attempt[] {
+  return claimedImprovements(thesis).filter((attempt) => !contradictionOf(attempt, thesis, program));
 }
 
 export function attemptOf(thesis: Thesis, candidate: Candidate): Attempt | undefined {

@@ -1,6 +1,6 @@
 import type { Comment, Issue, Pull } from '../forge/types.ts';
 import type { Program } from '../project/program.ts';
-import { isNodeName, thesisOfBranch } from '../wire/names.ts';
+import { fullNodeName, isNodeName, thesisOfBranch } from '../wire/names.ts';
 import { isPending, passOf } from './candidate.ts';
 import {
   acknowledges,
@@ -14,7 +14,7 @@ import {
   leadNotes,
   replayEntries,
 } from './thread.ts';
-import type { Candidate, Phase, Posted, Stamp, Thesis } from './types.ts';
+import type { Candidate, Phase, Posted, Release, Stamp, Thesis } from './types.ts';
 
 const ON_ISSUES = new Set(['slash', 'admin-note', 'approval', 'claim', 'release', 'attempt', 'annotation']);
 
@@ -129,7 +129,7 @@ class ThesisReplay {
     }
     if (claim === held) this.#endClaim(release);
     else this.#lapsed.splice(this.#lapsed.indexOf(claim), 1);
-    this.thesis.releases.push(release);
+    this.thesis.releases.push({ ...release, holder: fullNodeName(claim) });
     return undefined;
   }
 
@@ -147,7 +147,7 @@ class ThesisReplay {
 }
 
 /** The releases since the lead last reopened the thesis. */
-export function standingReleases(thesis: Thesis): Posted<'release'>[] {
+export function standingReleases(thesis: Thesis): Release[] {
   return thesis.releases.filter((release) => isAfter(release, thesis.reopening));
 }
 

@@ -13,6 +13,9 @@ export type Posted<T extends EventType> = Fields<T> & Stamp & { text: string };
 export type Verdict = SlashCommand & Stamp;
 export type Attempt = Posted<'attempt'> & { node: string; claimId: number };
 
+/** `holder` is the full name of the node whose claim it ended. */
+export type Release = Posted<'release'> & { holder: string };
+
 export interface Finding {
   scope: { type: 'issue' | 'pull_request' | 'repository'; number?: number };
   severity: 'invalid' | 'suspicious';
@@ -56,7 +59,7 @@ export interface Thesis {
   resolution: Posted<'decision'> | undefined;
   /** The lead's latest `reopen_thesis` note. */
   reopening: Stamp | undefined;
-  releases: Posted<'release'>[];
+  releases: Release[];
   attempts: Attempt[];
   annotations: Posted<'annotation'>[];
   verdicts: Verdict[];

@@ -41,8 +41,8 @@ export const annotationList = z
   .min(1);
 
 /**
- * The fields of each comment type, in the order in which they are written. An attempt's `candidate_sha` and
- * `noise` are ours: other clients ignore extra fields, so a malformed one must not void the comment.
+ * The fields of each comment type, in the order in which they are written. An attempt's `candidate_sha`,
+ * `sha_source` and `noise` are ours: other clients ignore extra fields, so a malformed one must not void the comment.
  */
 export const FIELDS = {
   approval: z.object({ thesis: integer }),
@@ -60,6 +60,7 @@ export const FIELDS = {
       .regex(/^[\da-f]{40,64}$/)
       .optional()
       .catch(undefined),
+    sha_source: z.literal('named').optional().catch(undefined),
     noise: float.pipe(z.number().min(0)).optional().catch(undefined),
   }),
   annotation: z.object({ thesis: integer, node: name }),

@@ -8,6 +8,11 @@ export function isNodeName(name: string): boolean {
   return name !== '' && name.length <= LONGEST_NODE_NAME && name === inertLine(name);
 }
 
+/** `box` under the login `ada` is the node `ada/box`. Comments keep the name as it was given, for other clients. */
+export function fullNodeName({ node = '', author }: { node: string | undefined; author: string }): string {
+  return node.startsWith(`${author}/`) ? node : `${author}/${node}`;
+}
+
 /** Keeps a branch's file name within every file system's limit. Only the prefix links it to its thesis. */
 const LONGEST_SLUG = 120;
 

@@ -57,7 +57,10 @@ const looping = (command: Command) =>
     .option('--once', 'run one round and exit')
     .option('--sleep-secs <n>', 'the pause between rounds', seconds, 60)
     .option('--agent-command <command>', 'a shell command that reads its brief on stdin')
-    .option('--agent-timeout <seconds>', 'its time limit (default: 600, or 3600 for grow)', seconds);
+    .option('--agent-timeout <seconds>', 'its time limit (default: 600, or 3600 for grow)', seconds)
+    .option('--budget-usd <dollars>', 'the most that all searches and evaluations may spend', amount)
+    .option('--budget-tokens <n>', 'the most tokens that they may use', whole)
+    .option('--budget-calls <n>', 'the most model calls in all; a run of an agent counts as one', whole);
 
 function declareSetup(declare: Declare): void {
   declare(
@@ -137,6 +140,7 @@ function declareContributing(declare: Declare): void {
     ),
   )
     .requiredOption('--summary <text>', 'what was tried')
+    .option('--sha <commit>', 'the commit that was measured (default: what the worktree holds now)')
     .option('--annotations <json>', 'findings: [{"category", "task_id"?, "text"}]')
     .option('--noise <number>', "the gain's standard error, for a project with noise_margin", amount);
   onThesis(
