@@ -42,7 +42,8 @@ async function readReply<T>(reply: Reply, shape: Shape<T>): Promise<Checked<T>> 
   return checked.findLast((result) => 'value' in result) ?? checked.at(-1) ?? shape.read(text);
 }
 
-function isRefusal(error: unknown): boolean {
+/** Whether a service may have turned a request down for its tools. */
+export function isRefusal(error: unknown): boolean {
   if (error instanceof ProviderError)
     return error.status === 400 || error.status === 422 || error.status === 501;
   return error instanceof InputError && /tool|function/i.test(error.problem);

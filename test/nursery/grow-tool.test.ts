@@ -210,6 +210,26 @@ describe('static mode', () => {
     expect(textOf(model.requests[0])).toMatch(/planet \d+/);
   });
 
+  test.each([
+    [{ taskTemplate: 'Invent a planet' }, 'Invent a planet', []],
+    [
+      { taskTemplate: 'Invent a {{kind}}', instanceGenerator: { parameters: { kind: 'moon' } } },
+      'Invent a moon',
+      [],
+    ],
+    [{ taskTemplate: 'Invent: {{task}}' }, 'Invent:', [expect.stringContaining('leaves {{task}} blank')]],
+    [{}, '', [expect.stringContaining('leaves {{task}} blank')]],
+  ])('measures %j on the default generator too', async (parts, prompt, warnings) => {
+    const model = proposerOf(() => '{}');
+    const domainSpec = { ...parts, verifier: { rules: [{ type: 'json_parse' }] } };
+    const result = await resultOf(
+      createNurseryGrowTool({ domainSpec, model, instances: 40, maxIterations: 1 }),
+    );
+    expect(result).toMatchObject({ warnings, best: { economics: { predictedP1: 1 } } });
+    expect(result.instances).toBeGreaterThan(8);
+    expect(textOf(model.requests[0]).trim()).toBe(prompt);
+  });
+
   test('keeps the functions that a domain object was made with', async () => {
     const spec = { ...domain, verifier: { rules: [{ type: 'function', name: 'same' }] } };
     const made = createDomainFromSpec(spec, {

@@ -1,3 +1,4 @@
+import type { ToolDefinition } from '../../model/types.ts';
 import { createTool, type Tool, type ToolSpec } from '../frames/tool.ts';
 import { TOOL_PURPOSES } from './prompts.ts';
 import type { Workbench } from './workbench.ts';
@@ -20,16 +21,17 @@ export type BenchTools = { [Name in ToolName]: Tool<Awaited<ReturnType<(typeof O
 
 const PROPOSAL = { properties: { spec: { type: 'string' }, name: { type: 'string' } }, required: ['spec'] };
 
+export const TOOL_DEFINITIONS: ToolDefinition[] = TOOL_NAMES.map((name) => ({
+  name,
+  description: TOOL_PURPOSES[name],
+  parameters: { type: 'object', properties: {}, ...(name === 'nrs_propose' && PROPOSAL) },
+}));
+
 /** The five operations as frame-duplex tools. */
 export function createBenchTools(call: (name: ToolName) => ToolSpec['call']): BenchTools {
-  const toolOf = (name: ToolName) =>
-    createTool({
-      name,
-      describe: {
-        description: TOOL_PURPOSES[name],
-        schema: { type: 'object', ...(name === 'nrs_propose' && PROPOSAL) },
-      },
-      call: call(name),
-    });
-  return Object.fromEntries(TOOL_NAMES.map((name) => [name, toolOf(name)])) as BenchTools;
+  const tools = TOOL_DEFINITIONS.map(({ name, description, parameters: schema }) => [
+    name,
+    createTool({ name, describe: { description, schema }, call: call(name as ToolName) }),
+  ]);
+  return Object.fromEntries(tools) as BenchTools;
 }

@@ -3,6 +3,8 @@ export interface ProtocolCandidate {
   spec: string;
   id?: string;
   name?: string;
+  /** Its reply to each calibration instance, in their order, from which `growProtocol` measures `metrics`. */
+  outputs?: readonly unknown[];
   metrics?: {
     /** Accuracy before and after the protocol. */
     p0?: number;

@@ -4,6 +4,7 @@ import { createDomainFromSpec, hatchesOf, type SpecDomain } from '../../domain/f
 import { createDomainJsEscapeHatches } from '../../domain/presets/index.ts';
 import { type DomainSpec, domainSchema, type EscapeHatches } from '../../domain/spec.ts';
 import type { Domain } from '../../domain/types.ts';
+import { compileTemplate } from '../../expr/template.ts';
 
 /** A specification, or what `createDomainFromSpec`, `defineDomain` or `loadDomain` made of one. */
 export type GivenDomain = DomainSpec | SpecDomain | Domain;
@@ -16,7 +17,7 @@ export interface DomainChoice {
   jsEscapeHatch?: EscapeHatches;
 }
 
-const isCompiled = (given: GivenDomain): given is Domain => typeof own(given, 'grade') === 'function';
+export const isCompiled = (given: GivenDomain): given is Domain => typeof own(given, 'grade') === 'function';
 
 export function specOf(given: GivenDomain): DomainSpec {
   if (isCompiled(given)) return { name: given.name, description: given.description };
@@ -27,13 +28,28 @@ export function hatchesFor(given: GivenDomain, more?: EscapeHatches): EscapeHatc
   return { ...createDomainJsEscapeHatches(), ...hatchesOf(given), ...more };
 }
 
-/** With no other source of instances, a template that names `seed` gets them as `createDomainFromSpec` makes them. */
-function withSeedGenerator(spec: DomainSpec): DomainSpec {
-  const { dataset, instanceGenerator: generator, taskTemplate = '' } = spec;
-  const hasSource = dataset || typeof generator === 'function' || generator?.name;
-  if (hasSource || !/\{\{+\s*seed\s*\}\}/.test(taskTemplate)) return spec;
-  const { generateInstance } = createDomainFromSpec({ instanceGenerator: generator });
-  return { ...spec, instanceGenerator: generateInstance };
+/** Whether a specification leaves its instances to the default generator, which gives `seed` and the `parameters`. */
+function lacksSource({ dataset, instanceGenerator: generator }: DomainSpec): boolean {
+  return !dataset && typeof generator !== 'function' && !generator?.name;
+}
+
+/** Empty text for each field that the template names, and the default generator has no value for. */
+export function blanksOf(given: GivenDomain): Record<string, string> {
+  const spec = specOf(given);
+  if (isCompiled(given) || !lacksSource(spec)) return {};
+  const { instanceGenerator, taskTemplate = '{{task}}' } = spec;
+  const instance = createDomainFromSpec({ instanceGenerator, taskTemplate }).generateInstance();
+  const missing = compileTemplate(taskTemplate).names.filter((name) => own(instance, name) === undefined);
+  return Object.fromEntries(missing.map((name) => [name, '']));
+}
+
+/** Instances and prompts as `createDomainFromSpec` makes them. Their `seed` is visible, so that no two are one row. */
+function withDefaultGenerator(spec: DomainSpec): DomainSpec {
+  if (!lacksSource(spec)) return spec;
+  const { generateInstance } = createDomainFromSpec({ instanceGenerator: spec.instanceGenerator });
+  const blanks = blanksOf(spec);
+  const visible = [...(spec.visible ?? []), 'seed'];
+  return { ...spec, visible, instanceGenerator: (seed) => ({ ...blanks, ...generateInstance(seed) }) };
 }
 
 /** Ignores unknown top-level keys, as `createDomainFromSpec` does. Throws `InputError` if it does not compile. */
@@ -42,7 +58,7 @@ export function compiledDomain(given: GivenDomain, more?: EscapeHatches): Domain
   const spec = specOf(given);
   const isKnown = ([key]: [string, unknown]) => Object.hasOwn(domainSchema.shape, key);
   const known = isRecord(spec)
-    ? Object.fromEntries(Object.entries(withSeedGenerator(spec)).filter(isKnown))
+    ? Object.fromEntries(Object.entries(withDefaultGenerator(spec)).filter(isKnown))
     : spec;
   return defineDomain(known, { jsEscapeHatch: hatchesFor(given, more) });
 }

@@ -8,6 +8,7 @@ const HIGHEST_AMOUNT = 1e15;
 /** Either of these for one task halves `costEfficiency`. */
 const HALVING = { usd: 0.01, tokens: 10_000 };
 const LEAST_ERROR_RATE = 1e-6;
+export const DEFAULT_P0 = 0.5;
 
 export interface Baseline {
   /** `p0` for a candidate that declares none. Defaults to 0.5. */
@@ -41,7 +42,7 @@ function ratesOf(counts: NonNullable<ProtocolCandidate['metrics']>['counts']) {
 
 function reliabilityOf({ metrics }: ProtocolCandidate, { baselineAccuracy }: Baseline) {
   const counted = ratesOf(metrics?.counts);
-  const p0 = share(metrics?.p0) ?? counted?.p0 ?? share(baselineAccuracy) ?? 0.5;
+  const p0 = share(metrics?.p0) ?? counted?.p0 ?? share(baselineAccuracy) ?? DEFAULT_P0;
   const c = share(metrics?.c) ?? counted?.c ?? 0;
   const gamma = share(metrics?.gamma) ?? counted?.gamma ?? 0;
   const predictedP1 = share(metrics?.p1) ?? p0 * (1 - gamma) + (1 - p0) * c;

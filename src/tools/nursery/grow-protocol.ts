@@ -1,9 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { InputError } from '../../core/errors.ts';
 import { isRecord } from '../../core/json.ts';
+import type { Domain } from '../../domain/types.ts';
 import { checked } from '../../grow/moves/proposer/ask.ts';
+import { type Calibration, type CalibrationOptions, metricsOf, openCalibration } from './calibration.ts';
 import type { ProtocolCandidate, ScoredCandidate } from './candidate.ts';
-import { compiledDomain, type DomainChoice } from './domain.ts';
+import { compiledDomain } from './domain.ts';
+import { DEFAULT_P0, share } from './economics.ts';
 import { type ExecutionGraph, requireGraph } from './graph.ts';
 import { type PackageInventory, type PackageRole, summarizePackageInventory } from './inventory.ts';
 import { completeProfile } from './profile.ts';
@@ -13,9 +16,10 @@ import { defaultProtocolSeeds } from './seeds.ts';
 const OBJECTIVE =
   'maximize verified reliability per token while increasing decomposition, parallelism, and traceability';
 
-export interface GrowProtocolOptions extends DomainChoice, ScoringContext {
+export interface GrowProtocolOptions extends CalibrationOptions, ScoringContext {
   requirement?: string;
   initialSpec?: string;
+  initialOutputs?: ProtocolCandidate['outputs'];
   initialMetrics?: ProtocolCandidate['metrics'];
   initialTokenEconomics?: ProtocolCandidate['tokenEconomics'];
   candidates?: readonly (ProtocolCandidate | string)[];
@@ -37,7 +41,8 @@ export interface GrowProtocolResult {
   packageInventory: PackageRole[];
   objective: string;
   runId: string;
-  evidence: 'declared';
+  /** `measured` only if every valid candidate was. */
+  evidence: 'declared' | 'measured';
   warnings: string[];
 }
 
@@ -58,7 +63,18 @@ export function givenCandidates(options: GrowProtocolOptions): ProtocolCandidate
 
 export function initialCandidates(options: GrowProtocolOptions): ProtocolCandidate[] {
   const { initialSpec: spec, initialMetrics: metrics, initialTokenEconomics: tokenEconomics } = options;
-  return spec ? [{ id: 'initial', name: 'Initial protocol', spec, metrics, tokenEconomics }] : [];
+  return spec
+    ? [
+        {
+          id: 'initial',
+          name: 'Initial protocol',
+          spec,
+          metrics,
+          tokenEconomics,
+          outputs: options.initialOutputs,
+        },
+      ]
+    : [];
 }
 
 export function recordScored(graph: ExecutionGraph, runId: string, scored: ScoredCandidate): void {
@@ -73,28 +89,76 @@ export function recordChosen(graph: ExecutionGraph, runId: string, chosen: Score
   if (valid) graph.record(runId, 'commits', { candidateId, spec });
 }
 
-/** Ranks protocols by the figures that the caller declares. It calls no model and measures nothing. */
+const UNUSED_DOMAIN =
+  "The domain's verifier was not run, so every figure is declared. Give each candidate its `outputs`, give a `solver`, or call `createNurseryGrowTool`, which runs protocols on a model.";
+
+/** What measures the candidates, if any brings outputs or there is a solver. */
+function calibrationFor(
+  options: GrowProtocolOptions,
+  candidates: ProtocolCandidate[],
+): { domain?: Domain; calibration?: Calibration; warning?: string } {
+  const given = options.domain ?? options.domainSpec;
+  const outputs = candidates.find((each) => each.outputs !== undefined)?.outputs;
+  const measures = outputs !== undefined || options.solver !== undefined;
+  if (!given && measures)
+    throw new InputError('domain', 'there is none to grade the outputs', 'Give a domain with a verifier.');
+  if (!given) return {};
+  const loaded = checked(() => compiledDomain(given, options.jsEscapeHatch));
+  if (loaded.problem !== undefined)
+    return { warning: `No candidate was checked against the domain: ${loaded.problem}` };
+  const domain = loaded.value;
+  if (!measures) return { domain, warning: UNUSED_DOMAIN };
+  const calibration = openCalibration(given, domain, options, outputs?.length || undefined);
+  return { domain, calibration, warning: calibration.warning };
+}
+
+/** Scores each candidate. Measured `metrics` replace declared ones, and count from the initial protocol. */
+function scoreAll(options: GrowProtocolOptions, warnings: string[]) {
+  const context = { ...options, scoringProfile: completeProfile(options.scoringProfile) };
+  const [initial] = initialCandidates(options);
+  const given = [...(initial ? [initial] : []), ...givenCandidates(options)];
+  const { domain, calibration, warning } = calibrationFor(options, given);
+  if (warning) warnings.push(warning);
+  const findings = { visible: domain?.visible };
+  const declared = given.map((candidate) => scoreCandidate(candidate, context, findings));
+  const verdicts = given.map((candidate, index) =>
+    declared[index]?.valid ? calibration?.verdictsOf(candidate) : undefined,
+  );
+  const before = initial && verdicts[0];
+  const p0 = share(options.baselineAccuracy) ?? DEFAULT_P0;
+  if (calibration && !before)
+    warnings.push(
+      `Gains count from an assumed accuracy of ${p0}. To measure it, give \`initialSpec\` and its outputs.`,
+    );
+  const scored = given.map((candidate, index) => {
+    const measured = verdicts[index];
+    if (!measured) return declared[index] as ScoredCandidate;
+    const metrics = { avgVotes: candidate.metrics?.avgVotes, ...metricsOf(measured, before, p0) };
+    return scoreCandidate({ ...candidate, metrics }, context, { ...findings, evidence: 'measured' });
+  });
+  const unmeasured = scored
+    .filter(({ valid, evidence }) => valid && evidence === 'declared')
+    .map(({ id }) => id);
+  if (calibration && unmeasured.length > 0)
+    warnings.push(`These have no \`outputs\`, so their figures are declared: ${unmeasured.join(', ')}.`);
+  const isMeasured = unmeasured.length === 0 && verdicts.some(Boolean);
+  return { domain, scored, evidence: isMeasured ? ('measured' as const) : ('declared' as const) };
+}
+
+/** Ranks protocols by their outputs on the domain's instances, or else by declared figures. It calls no model. */
 export function growProtocol(options: GrowProtocolOptions = {}): GrowProtocolResult {
   const { requirement = '', runId = `nursery-${randomUUID()}`, executionGraph } = options;
   const warnings: string[] = [];
-  const given = options.domain ?? options.domainSpec;
-  const loaded = checked(() => given && compiledDomain(given, options.jsEscapeHatch));
-  if (loaded.problem !== undefined)
-    warnings.push(`No candidate was checked against the domain: ${loaded.problem}`);
-  const domain = loaded.problem === undefined ? loaded.value : undefined;
-
-  const context = { ...options, scoringProfile: completeProfile(options.scoringProfile) };
   const packageInventory = summarizePackageInventory(options.packageInventory);
-  const candidates = [...initialCandidates(options), ...givenCandidates(options)]
-    .map((candidate) => scoreCandidate(candidate, context, { visible: domain?.visible }))
-    .sort((a, b) => b.score - a.score);
+  const { domain, scored, evidence } = scoreAll(options, warnings);
+  const candidates = scored.sort((a, b) => b.score - a.score);
   const [best = null] = candidates;
   if (!best)
     warnings.push('There was nothing to score. Give `initialSpec`, `candidates` or `includeDefaultSeeds`.');
 
   if (executionGraph) {
     const graph = requireGraph(executionGraph);
-    graph.recordRun(runId, { requirement, domain: domain?.name, status: 'complete', evidence: 'declared' });
+    graph.recordRun(runId, { requirement, domain: domain?.name, status: 'complete', evidence });
     graph.record(runId, 'steps', { label: 'score_protocols', candidates: candidates.length });
     for (const candidate of candidates) recordScored(graph, runId, candidate);
     if (best) recordChosen(graph, runId, best);
@@ -106,7 +170,7 @@ export function growProtocol(options: GrowProtocolOptions = {}): GrowProtocolRes
     packageInventory,
     objective: OBJECTIVE,
     runId,
-    evidence: 'declared',
+    evidence,
     warnings,
   };
 }

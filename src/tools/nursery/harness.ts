@@ -13,6 +13,7 @@ import type { NamedModel } from '../../model/types.ts';
 import { parseProtocol } from '../../protocol/parse.ts';
 import { printOutline } from '../../protocol/print.ts';
 import { callTool } from '../frames/call.ts';
+import { Agent } from './agent.ts';
 import { OPERATIONS, TOOL_NAMES, type ToolName } from './bench-tools.ts';
 import { specOf } from './domain.ts';
 import { NURSERY_GROW_SPEC } from './grow-spec.ts';
@@ -61,7 +62,7 @@ async function promptFor(bench: Workbench): Promise<string> {
       protocol ? printOutline(protocol) : bench.bestSpec,
     ),
     findings?.failures.length && `Tasks that it got wrong:\n\n${describeFailures(findings, FAILURE_BYTES)}`,
-    study && `${describeLimits(study)} Reply with the new protocols only.`,
+    study && `${describeLimits(study)} Give only new protocols.`,
   ]
     .filter(Boolean)
     .join('\n\n');
@@ -75,10 +76,12 @@ async function operate(bench: Workbench, name: ToolName, spec: unknown): Promise
   return result;
 }
 
-function hostTools(bench: Workbench, report: Report): Map<string, HostTool> {
+function hostTools(bench: Workbench, agent: Agent, report: Report): Map<string, HostTool> {
   const tools = new Map<string, HostTool>();
   for (const name of TOOL_NAMES) {
     tools.set(name, async ({ symbols }) => {
+      const taken = agent.resultOf(name, symbols.spec);
+      if (taken !== undefined) return taken as Json;
       const result = await operate(bench, name, symbols.spec);
       report(name, { error: own(result, 'error') });
       return result as Json;
@@ -92,11 +95,12 @@ function hostTools(bench: Workbench, report: Report): Map<string, HostTool> {
   return tools;
 }
 
-function compileHarness(bench: Workbench, agent: NamedModel, report: Report): Program {
+function compileHarness(bench: Workbench, model: NamedModel, report: Report): Program {
+  const agent = new Agent(bench, model, report);
   return compileProtocol(parseProtocol(bench.options.spec ?? NURSERY_GROW_SPEC, 'spec'), {
-    domain: harnessView(agent),
-    model: () => agent,
-    tools: hostTools(bench, report),
+    domain: harnessView(model),
+    model: () => agent.asModel(),
+    tools: hostTools(bench, agent, report),
     trace: true,
   });
 }

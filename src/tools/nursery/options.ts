@@ -13,7 +13,7 @@ import type { NurseryToolOptions } from './tool.ts';
 type ResponderFactory = (config: Record<string, unknown>) => MaybePromise<Responder>;
 
 export interface NurseryGrowOptions
-  extends NurseryToolOptions,
+  extends Omit<NurseryToolOptions, 'solver' | 'initialOutputs'>,
     Access,
     Pick<SharedOptions, 'budget' | 'prices' | 'concurrency' | 'seed' | 'store'> {
   /** The model that protocols run on: `provider:name`, a model object, or with `apiKey` a bare name. */

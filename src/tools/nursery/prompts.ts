@@ -18,10 +18,10 @@ const CANDIDATES_SHOWN = 5;
 
 export const TOOL_PURPOSES = {
   nrs_read: 'Gives the best protocol, its score and the rounds so far.',
-  nrs_propose: 'Stores protocols.',
+  nrs_propose: 'Stores a protocol, whose whole text is `spec`.',
   nrs_validate: 'Checks the stored protocols, with no model call.',
   nrs_benchmark: 'Races the valid ones on search rows.',
-  nrs_score: 'Scores them, and promotes one that beats the best.',
+  nrs_score: 'Scores them, and promotes one that beats the best. This ends the round.',
 };
 
 /** One round of proposals. */
@@ -118,7 +118,7 @@ export function buildBtHarnessSystemPrompt(options: SystemPromptOptions = {}): s
     options.domainContext ?? buildDomainContextForPrompt(options.domain ?? options.domainSpec, options),
     LANGUAGE,
     describeInventory(options.packageInventory),
-    `Tools that the harness runs on your reply (you do not call them):\n${tools.join('\n')}`,
+    `Tools that you may call. The harness takes the steps that you leave out, also on protocols in your reply:\n${tools.join('\n')}`,
     'Scoring: a protocol gains by correcting wrong answers (c), and loses by corrupting right ones (gamma) and by ' +
       `its cost. The heaviest objectives are ${heaviest.map(([name, weight]) => `${name} (${weight})`).join(', ')}.`,
     'Write 3-5 diverse protocols, each whole and in its own ``` block.',

@@ -12,7 +12,7 @@ import { parseProtocol } from '../../protocol/parse.ts';
 import type { Protocol } from '../../protocol/types.ts';
 import { completeGoal, type ModelChoice } from '../../session/options.ts';
 import { nameOf, Session } from '../../session/session.ts';
-import { compiledDomain } from './domain.ts';
+import { blanksOf, compiledDomain } from './domain.ts';
 import { castOf } from './models.ts';
 import { checkOptions, type NurseryGrowOptions } from './options.ts';
 
@@ -31,13 +31,20 @@ export interface Setup {
   obstacle: string | undefined;
 }
 
-async function loadedDomain(options: NurseryGrowOptions): Promise<{ domain?: Domain; obstacle?: string }> {
+async function loadedDomain(
+  options: NurseryGrowOptions,
+): Promise<{ domain?: Domain; obstacle?: string; warning?: string }> {
   const given = options.domain ?? options.domainSpec;
   if (!given) return { obstacle: 'No domain was given, so there are no instances.' };
   try {
     const domain = compiledDomain(given, options.jsEscapeHatch);
     await splitDomain(domain, { instances: 1 });
-    return { domain };
+    const blank = Object.keys(blanksOf(given)).map((name) => `{{${name}}}`);
+    const remedy = 'Give a `dataset` or an `instanceGenerator`.';
+    return {
+      domain,
+      warning: blank[0] && `The default generator leaves ${blank.join(', ')} blank. ${remedy}`,
+    };
   } catch (error) {
     return { obstacle: `The domain did not load, so there are no instances: ${messageOf(error)}` };
   }
@@ -64,8 +71,9 @@ export async function openSetup(options: NurseryGrowOptions, signal: AbortSignal
   checkOptions(options);
   const baseline = options.initialSpec ? parseProtocol(options.initialSpec, 'initialSpec') : undefined;
   const { agent, evaluator } = await castOf(options);
-  const { domain, obstacle } = await loadedDomain(options);
+  const { domain, obstacle, warning } = await loadedDomain(options);
   const session = new Session({ model: evaluator, budget, prices, concurrency, seed, store, signal });
+  if (warning) session.warn(warning);
   if (!evaluator) {
     const noModel = 'There is no model to measure with. Give `apiKey`, or `model` as provider:name.';
     const obstacles = [obstacle, noModel].filter(Boolean).join(' ');

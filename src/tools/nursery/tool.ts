@@ -15,6 +15,7 @@ export interface NurseryTool<Result = GrowProtocolResult> extends Tool<Result> {
 const CALL_ARGUMENTS = {
   requirement: { type: 'string' },
   initialSpec: { type: 'string' },
+  initialOutputs: { type: 'array' },
   initialMetrics: { type: 'object' },
   initialTokenEconomics: { type: 'object' },
   candidates: { type: 'array' },
@@ -40,7 +41,8 @@ export function createNurseryTool(options: NurseryToolOptions = {}): NurseryTool
   const tool = createTool<GrowProtocolResult>({
     name: 'nursery',
     describe: {
-      description: 'Ranks behaviour-tree protocols by the reliability and cost that the caller declares.',
+      description:
+        'Ranks behaviour-tree protocols by their declared figures, or by their outputs on the domain.',
       schema: { type: 'object', properties: CALL_ARGUMENTS },
     },
     call(args) {

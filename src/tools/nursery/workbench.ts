@@ -23,7 +23,8 @@ import type { Round } from './prompts.ts';
 import { hasText, idOf, MISSING_SPEC, scoreCandidate } from './score.ts';
 import { openSetup, type Setup } from './setup.ts';
 
-const MOST_PER_REPLY = 5;
+/** The most protocols that are taken from one reply, and from an agent in one round. */
+export const MOST_PER_ROUND = 5;
 
 /** A protocol on its way from proposal to score. */
 interface Entry {
@@ -102,7 +103,7 @@ export class Workbench {
   propose(spec: unknown, name?: unknown) {
     if (!hasText(spec)) return { stored: false, error: MISSING_SPEC };
     const label = typeof name === 'string' ? name : undefined;
-    const texts = treesIn(spec).slice(0, MOST_PER_REPLY);
+    const texts = treesIn(spec).slice(0, MOST_PER_ROUND);
     return { stored: true, ids: texts.map((text) => this.add({ spec: text, name: label }, false)) };
   }
 
