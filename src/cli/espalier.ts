@@ -1,6 +1,5 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
-import { codeOf } from '../core/errors.ts';
 import { VERSION } from '../core/version.ts';
 import { addCertify } from './commands/certify.ts';
 import { addCheck } from './commands/check.ts';
@@ -15,7 +14,7 @@ import { addResearch } from './commands/research/commands.ts';
 import { addRun } from './commands/run.ts';
 import { addServe } from './commands/serve.ts';
 import { addWorker } from './commands/worker.ts';
-import { EXIT, note } from './io.ts';
+import { EXIT, surviveClosedPipes } from './io.ts';
 
 // Command files only declare flags. Each imports its work when it runs, which keeps `--help` quick.
 const program = new Command('espalier')
@@ -24,12 +23,7 @@ const program = new Command('espalier')
   .showHelpAfterError('Add --help to see the flags.')
   .exitOverride((error) => process.exit(error.exitCode === 0 ? EXIT.done : EXIT.badInput));
 
-// A reader that has seen enough, such as `head`, closes the pipe. That is no error.
-process.stdout.on('error', (error) => {
-  if (codeOf(error) !== 'EPIPE')
-    note(`stopped: cannot write the results (${error.message}). Free some space and run it again.`);
-  process.exit(codeOf(error) === 'EPIPE' ? EXIT.done : EXIT.stopped);
-});
+surviveClosedPipes();
 
 addInit(program);
 addCheck(program);

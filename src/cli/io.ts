@@ -1,4 +1,4 @@
-import { EspalierError, messageOf, StoppedError } from '../core/errors.ts';
+import { codeOf, EspalierError, messageOf, StoppedError } from '../core/errors.ts';
 import { namingSettingsAs } from '../core/settings.ts';
 
 export const EXIT = { done: 0, targetNotMet: 1, badInput: 2, stopped: 3, bug: 70, interrupted: 130 } as const;
@@ -55,4 +55,22 @@ export async function runCommand(body: (signal: AbortSignal) => Promise<number>)
   } finally {
     process.off('SIGINT', onSignal).off('SIGTERM', onSignal);
   }
+}
+
+/**
+ * A reader that has seen enough, such as `head`, closes the pipe. The command still does its work, and its exit code
+ * still gives the verdict.
+ */
+export function surviveClosedPipes(): void {
+  process.stderr.on('error', () => {});
+  process.stdout.on('error', (error) => {
+    if (codeOf(error) === 'EPIPE') return;
+    note(`stopped: cannot write the results (${error.message}). Free some space and run it again.`);
+    process.exit(EXIT.stopped);
+  });
+}
+
+/** For a command whose only result is a stream on stdout. */
+export function endWhenReaderLeaves(): void {
+  process.stdout.on('error', () => process.exit(EXIT.done));
 }

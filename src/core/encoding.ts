@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 
-export const UNICODE = ['utf-8', 'utf-8-sig', 'utf-16', 'utf-16-le', 'utf-16-be'];
+export const UNICODE = ['utf-16', 'utf-16-le', 'utf-16-be', 'utf-8-sig', 'utf-8'];
 
 /** The detector spells these as Python does. */
 const WEB_NAMES: Record<string, string> = {
@@ -12,8 +12,9 @@ const WEB_NAMES: Record<string, string> = {
 /** Which of `candidates` the bytes are in, under the name that `TextDecoder` knows. */
 export function encodingOf(bytes: Uint8Array, candidates: string[]): string {
   // Loaded on demand, since it takes a tenth of a second.
-  const { detect }: typeof import('jschardet') = createRequire(import.meta.url)('jschardet');
-  const name = detect(bytes, { detectEncodings: candidates }).encoding ?? 'utf-8';
+  const { chardet }: typeof import('jschardet') = createRequire(import.meta.url)('jschardet');
+  const options = { includeEncodings: candidates, noMatchEncoding: candidates.at(-1) };
+  const name = chardet.detect(bytes, options).encoding ?? 'utf-8';
   return name === 'UTF-16' && bytes[0] === 0xfe ? 'utf-16be' : (WEB_NAMES[name] ?? name);
 }
 

@@ -1,7 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import {
   chmodSync,
+  closeSync,
+  fstatSync,
+  fsyncSync,
   mkdirSync,
+  openSync,
   readdirSync,
   readFileSync,
   realpathSync,
@@ -12,7 +16,7 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { encodingOf, linesBeforeDamage, UNICODE } from './encoding.ts';
-import { codeOf, type EspalierError, InputError, messageOf, StoppedError } from './errors.ts';
+import { codeOf, EspalierError, InputError, messageOf, StoppedError } from './errors.ts';
 import { hasEnded } from './processes.ts';
 
 /** Turns a failed file operation into an error that names the file and the remedy. */
@@ -69,12 +73,28 @@ function removeOrphanedDrafts(folder: string): void {
   }
 }
 
+/** Text or bytes, whole or in pieces. */
+type Content = string | Uint8Array | Iterable<string | Uint8Array>;
+
+export const draftPath = (path: string): string => `${path}.espalier-${process.pid}.partial`;
+
+function writeContent(path: string, content: Content, mode?: number): void {
+  const descriptor = openSync(path, 'w', mode);
+  try {
+    const isWhole = typeof content === 'string' || content instanceof Uint8Array;
+    for (const piece of isWhole ? [content] : content) writeFileSync(descriptor, piece);
+    if (fstatSync(descriptor).isFile()) fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 /** Not `write-file-atomic`: when the disk fills midway, that puts the cut file in place and reports no error. */
-function replaceFile(path: string, content: string | Uint8Array, mode: number | undefined): void {
-  const draft = `${path}.espalier-${process.pid}.partial`;
+function replaceFile(path: string, content: Content, mode: number | undefined): void {
+  const draft = draftPath(path);
   mkdirSync(dirname(path), { recursive: true });
   try {
-    writeFileSync(draft, content, { flush: true, mode });
+    writeContent(draft, content, mode);
     if (mode !== undefined) chmodSync(draft, mode);
     renameSync(draft, path);
   } catch (error) {
@@ -92,11 +112,29 @@ function replaceFile(path: string, content: string | Uint8Array, mode: number | 
  * Replaces a file in one step, so that a crash leaves the old content or the new, never a part. A link to a file is followed,
  * a file keeps its mode, and a pipe or device is written to and left in place.
  */
-export function writeFileAtomic(path: string, content: string | Uint8Array): void {
+export function writeFileAtomic(path: string, content: Content): void {
   try {
     const existing = statSync(path, { throwIfNoEntry: false });
-    if (existing && !existing.isFile()) writeFileSync(path, content);
+    if (existing && !existing.isFile()) writeContent(path, content);
     else replaceFile(existing ? realpathSync(path) : path, content, existing?.mode);
+  } catch (error) {
+    throw error instanceof EspalierError ? error : fileError(path, error);
+  }
+}
+
+/** Throws what `writeFileAtomic` would, before the work that makes the content is paid for. It makes the folder. */
+export function assertWritable(path: string): void {
+  try {
+    const existing = statSync(path, { throwIfNoEntry: false });
+    if (existing?.isDirectory()) closeSync(openSync(path, 'r+'));
+    if (existing && !existing.isFile()) return;
+    const draft = draftPath(existing ? realpathSync(path) : path);
+    mkdirSync(dirname(draft), { recursive: true });
+    try {
+      writeFileSync(draft, '\n');
+    } finally {
+      rmSync(draft, { force: true });
+    }
   } catch (error) {
     throw fileError(path, error);
   }

@@ -7,7 +7,7 @@ import { suggest } from '../core/suggest.ts';
 import { compileDomain } from './define.ts';
 import { sourceOf } from './source.ts';
 import type { EscapeHatches } from './spec.ts';
-import type { Domain } from './types.ts';
+import type { DatasetReading, Domain } from './types.ts';
 
 const PRESET = 'preset:';
 
@@ -65,6 +65,8 @@ export async function loadDomain(reference: string): Promise<Domain> {
   return compileDomain(spec, { baseDir: dirname(reference) }, source);
 }
 
-export async function domainFrom(domain: Domain | string): Promise<Domain> {
-  return typeof domain === 'string' ? loadDomain(domain) : domain;
+/** `reading` says how its dataset is to be read, whenever that happens. */
+export async function domainFrom(given: Domain | string, reading?: DatasetReading): Promise<Domain> {
+  const domain = typeof given === 'string' ? await loadDomain(given) : given;
+  return reading ? { ...domain, instances: (count) => domain.instances(count, reading) } : domain;
 }

@@ -114,6 +114,7 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
       : writeFront(
           out,
           front.map((each) => annotated(each, plan)),
+          (warning) => session.warn(warning),
         );
   const outcome = {
     ...(certificate?.certified

@@ -1,33 +1,51 @@
-import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type Certificate, certificateAt, forgottenLooks, writeCertificate } from '../certify/certificate.ts';
-import { fileError, readTextFile, writeFileAtomic } from '../core/files.ts';
+import { assertWritable, readTextFile, writeFileAtomic } from '../core/files.ts';
 import { sha256 } from '../core/json.ts';
 import { printProtocol } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
 
 const FRONT_FILE = /^\d{2,}\.bt$/;
+/** The hashes of the front as it was written, by which a later search knows a file that was edited. */
+const FRONT_HASHES = '.front-hashes';
 
 /** Fails before anything is spent if the results would have nowhere to go. */
 export function prepareOutput(out: string): void {
-  try {
-    mkdirSync(out, { recursive: true });
-  } catch (error) {
-    throw fileError(out, error);
+  for (const name of ['protocol.bt', 'certificate.json', 'report.html']) assertWritable(join(out, name));
+  if (existsSync(join(out, 'front'))) assertWritable(join(out, 'front', '01.bt'));
+}
+
+/** Copies the files of the front that no search wrote as they are now. */
+function keepEdited(out: string, paths: readonly string[], warn: (warning: string) => void): void {
+  const written = existsSync(join(out, FRONT_HASHES)) ? readTextFile(join(out, FRONT_HASHES)) : '';
+  for (const path of paths) {
+    const bytes = readFileSync(path);
+    if (written.includes(sha256(bytes))) continue;
+    const copy = join(out, 'earlier', sha256(bytes).slice(0, 12), basename(path));
+    writeFileAtomic(copy, bytes);
+    warn(`${path} may have been edited, so it was moved to ${copy}.`);
   }
 }
 
 /** Replaces an earlier search's front, and returns the path of each protocol. */
-export function writeFront(out: string, front: readonly Protocol[]): string[] {
+export function writeFront(
+  out: string,
+  front: readonly Protocol[],
+  warn: (warning: string) => void,
+): string[] {
   const folder = join(out, 'front');
-  const paths = front.map((protocol, index) => {
-    const path = join(folder, `${String(index + 1).padStart(2, '0')}.bt`);
-    writeFileAtomic(path, printProtocol(protocol));
-    return path;
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  const earlier = names.filter((name) => FRONT_FILE.test(name)).map((name) => join(folder, name));
+  keepEdited(out, earlier, warn);
+  const files = front.map((protocol, index) => {
+    const [path, text] = [join(folder, `${String(index + 1).padStart(2, '0')}.bt`), printProtocol(protocol)];
+    writeFileAtomic(path, text);
+    return { path, hash: sha256(text) };
   });
-  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
-    if (FRONT_FILE.test(name) && !paths.includes(join(folder, name))) rmSync(join(folder, name));
-  }
+  writeFileAtomic(join(out, FRONT_HASHES), files.map(({ hash }) => `${hash}\n`).join(''));
+  const paths = files.map(({ path }) => path);
+  for (const path of earlier) if (!paths.includes(path)) rmSync(path);
   return paths;
 }
 

@@ -3,14 +3,13 @@ import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
 import { seededRandom, shuffled } from '../core/random.ts';
 import { settingName } from '../core/settings.ts';
-import { domainFrom } from '../domain/load.ts';
 import { frozen } from '../experience/library.ts';
 import { readLibrary } from '../experience/library-file.ts';
 import { Measurer } from '../measure/measurer.ts';
 import { duplicatesWarning, type Row, splitDomain, unseenBy } from '../measure/split.ts';
 import { readsPrompt } from '../model/abilities.ts';
 import type { NamedModel } from '../model/types.ts';
-import { examplesFrom, lacksLessons, protocolFrom, withExamples } from '../operations/inputs.ts';
+import { domainFor, examplesFrom, lacksLessons, protocolFrom, withExamples } from '../operations/inputs.ts';
 import type { Learned } from '../protocol/artefacts.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { completeGoal, type Goal } from '../session/options.ts';
@@ -60,7 +59,7 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
       'no model was given',
       'Name one, such as openai:gpt-4.1-nano.',
     );
-  const domain = await domainFrom(options.domain);
+  const domain = await domainFor(options, session);
   const instances = options.instances ?? (domain.generated ? instancesToGenerate(goal) : undefined);
   const splitOptions = { sealed: options.sealed, instances };
   const library = options.library === undefined ? undefined : readLibrary(options.library, domain.fieldsOf);

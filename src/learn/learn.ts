@@ -1,6 +1,7 @@
 import { mapConcurrently } from '../core/async.ts';
 import type { Cost } from '../core/cost.ts';
 import { InputError, ProviderError, type Stop, StoppedError, stopOf, VerifierError } from '../core/errors.ts';
+import { assertWritable } from '../core/files.ts';
 import { plural } from '../core/format.ts';
 import { seededRandom, shuffled } from '../core/random.ts';
 import { setting, settingName } from '../core/settings.ts';
@@ -133,7 +134,11 @@ export async function learn(options: LearnOptions): Promise<LearnResult> {
     const { library = 'lessons.yaml' } = options;
     if (!library)
       throw new InputError(settingName('--library'), 'no path was given', 'Give one, such as lessons.yaml.');
-    const domain = await domainFrom(options.domain);
+    const domain = await domainFrom(options.domain, {
+      encoding: options.encoding,
+      warn: (text) => session.warn(text),
+    });
+    assertWritable(library);
     const file = new LibraryFile(library, domain.fieldsOf);
     const known = file.read().rows;
     const training = await trainingRows(session, domain, options);

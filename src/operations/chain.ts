@@ -73,7 +73,7 @@ export async function runChain(options: ChainOptions): Promise<ChainResult> {
   return inSession(options, async (session) => {
     session.warn(...warnings);
     const lastStep = options.steps ?? Infinity;
-    const { protocol, domain } = await loadInputs(options);
+    const { protocol, domain } = await loadInputs(options, session);
     const { chain } = domain;
     if (!chain)
       throw new InputError(

@@ -59,7 +59,7 @@ async function setUp(
   side: 'search' | 'sealed' | 'all',
   generated?: number,
 ) {
-  const { protocol, domain } = await loadInputs(options);
+  const { protocol, domain } = await loadInputs(options, session);
   const measurer = new Measurer(domain, session);
   await measurer.prepare([protocol]);
   const instances = options.instances ?? (domain.generated ? generated : undefined);

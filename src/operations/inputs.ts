@@ -18,6 +18,7 @@ import type { Session } from '../session/session.ts';
 
 /** Keeps a protocol file, which carries its examples, to a size that can be read and committed. */
 const MOST_EXAMPLES = 2000;
+const MOST_EXAMPLE_CHARACTERS = 4_000_000;
 
 export function protocolFrom(protocol: Protocol | string): Protocol {
   if (typeof protocol === 'string') return parseProtocol(readTextFile(protocol), protocol);
@@ -30,7 +31,15 @@ export function examplesFrom(domain: Domain, training: readonly Row[]): Example[
     const answer = domain.solutionOf(instance);
     return answer === undefined ? [] : [{ input: task.fields, answer }];
   });
-  return interleavedByAnswer(examples).slice(0, MOST_EXAMPLES);
+  let room = MOST_EXAMPLE_CHARACTERS;
+  return interleavedByAnswer(examples)
+    .slice(0, MOST_EXAMPLES)
+    .filter((example) => {
+      const { length } = JSON.stringify(example);
+      if (length > room) return false;
+      room -= length;
+      return true;
+    });
 }
 
 /**
@@ -71,9 +80,20 @@ function withLibrary(protocol: Protocol, domain: Domain, path: string | undefine
   return { ...protocol, lessons: frozen(lessons) };
 }
 
-export async function loadInputs(options: ProtocolOptions): Promise<{ protocol: Protocol; domain: Domain }> {
+/** The domain of an operation. What is assumed in reading its dataset becomes a warning. */
+export function domainFor(
+  { domain, encoding }: Pick<ProtocolOptions, 'domain' | 'encoding'>,
+  session?: Pick<Session, 'warn'>,
+): Promise<Domain> {
+  return domainFrom(domain, { encoding, warn: (warning) => session?.warn(warning) });
+}
+
+export async function loadInputs(
+  options: ProtocolOptions,
+  session?: Session,
+): Promise<{ protocol: Protocol; domain: Domain }> {
   const protocol = protocolFrom(options.protocol);
-  const domain = await domainFrom(options.domain);
+  const domain = await domainFor(options, session);
   return {
     protocol: await withExamples(withLibrary(protocol, domain, options.library), domain, options),
     domain,

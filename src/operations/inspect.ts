@@ -1,6 +1,5 @@
 import { InputError, messageOf } from '../core/errors.ts';
 import { domainFrom } from '../domain/load.ts';
-import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
 import { splitDomain } from '../measure/split.ts';
 import { checkModelName } from '../model/resolve.ts';
@@ -43,7 +42,9 @@ function doubtsAbout(models: readonly (string | undefined)[]): string[] {
   });
 }
 
-async function inspectDomain(domain: Domain): Promise<Inspection> {
+async function inspectDomain(file: string): Promise<Inspection> {
+  const assumed: string[] = [];
+  const domain = await domainFrom(file, { warn: (warning) => assumed.push(warning) });
   const { search, sealed, duplicates } = await splitDomain(domain, {});
   const { name, visible, hasChecks, hash } = domain;
   return {
@@ -53,13 +54,13 @@ async function inspectDomain(domain: Domain): Promise<Inspection> {
     visible,
     hasChecks,
     hash,
-    warnings: doubtsAbout(domain.judges.map(({ model }) => model)),
+    warnings: [...assumed, ...doubtsAbout(domain.judges.map(({ model }) => model))],
   };
 }
 
 /** Validates a domain with its data, or a protocol, and with `domainFile` that the two fit. It calls no model. */
 export async function inspect(file: string, domainFile?: string, library?: string): Promise<Inspection> {
-  if (DOMAIN_FILE.test(file)) return inspectDomain(await domainFrom(file));
+  if (DOMAIN_FILE.test(file)) return inspectDomain(file);
   const protocol = protocolFrom(file);
   if (domainFile !== undefined) {
     const { protocol: filled, domain } = await loadInputs({ protocol, domain: domainFile, library });

@@ -1,31 +1,33 @@
 import { randomUUID } from 'node:crypto';
 import { subjectOf } from '../certify/certificate.ts';
-import type { Cost } from '../core/cost.ts';
+import { type Cost, NO_COST } from '../core/cost.ts';
 import { StoppedError } from '../core/errors.ts';
-import { fingerprint, type Json, type JsonObject } from '../core/json.ts';
-import { readRows } from '../data/rows.ts';
+import { fingerprint, type Json } from '../core/json.ts';
 import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
-import type { Outcome, Result, Task } from '../engine/types.ts';
+import type { Outcome, Result } from '../engine/types.ts';
 import { streamRows } from '../measure/row-runner.ts';
-import { taskOf } from '../measure/split.ts';
 import { traceOf } from '../measure/traces.ts';
-import { untilAborted } from '../model/waiting.ts';
 import { checkOptions } from '../session/check-options.ts';
 import type { RunOptions } from '../session/options.ts';
 import { Session } from '../session/session.ts';
 import { drawLog } from '../store/draws.ts';
 import { productionTraces } from '../store/runs.ts';
+import type { AnswerFile } from './answer-file.ts';
 import { loadInputs, warnOfDrift } from './inputs.ts';
+import { inputRows } from './run-input.ts';
 
 /** Draws are stored one by one. Traces can wait, since a rerun rebuilds them for free. */
 const TRACES_PER_WRITE = 64;
+const FREE_TRACE_CHARACTERS = 250_000;
 
 export interface RunRow {
   /** The row's place in the input, from 0. */
   index: number;
+  /** Its column `id`, or else one such as `ticket_id`. */
   id?: Json;
-  outcome: Outcome;
+  /** `skipped` holds the place of a row with nothing to answer, such as an empty one. It costs nothing. */
+  outcome: Outcome | 'skipped';
   /** The answer: a JSON object or array where the model wrote one, else text. `null` unless answered or malformed. */
   output: Json;
   /** What this answer costs in production, even if its draws were replayed. */
@@ -46,30 +48,18 @@ export function outputOf(domain: Domain, { answer }: Result): Json {
   return labels.get(answer.key) ?? answer.value;
 }
 
-async function* rowsOf(
-  input: RunOptions['input'],
-  domain: Domain,
-): AsyncGenerator<{ task: Task; id: Json | undefined }> {
-  if (typeof input === 'string') {
-    for await (const { row, place } of readRows(input, { columns: domain.visible })) {
-      yield { task: taskOf(domain, row, place), id: row.id };
-    }
-    return;
-  }
-  let count = 0;
-  for await (const row of input as AsyncIterable<JsonObject>)
-    yield { task: taskOf(domain, row, `input row ${++count}`), id: row.id };
-}
-
-/** Ends at an abort even while the source is silent, as a pipe may be. */
-async function* abortable<T>(source: AsyncGenerator<T>, signal: AbortSignal | undefined): AsyncGenerator<T> {
-  const next = () => untilAborted(signal, () => source.next());
-  try {
-    for (let read = await next(); !read.done; read = await next()) yield read.value;
-  } finally {
-    // Not awaited: it waits for the read that is pending.
-    source.return(undefined).catch(() => {});
-  }
+/**
+ * A trace repeats the whole prompt, which may be many times the size of its row. So a long run keeps only as many
+ * traces as take half the room of the rows and answers themselves, spread evenly over it.
+ */
+function traceRation(): (row: object, trace: object) => boolean {
+  let room = FREE_TRACE_CHARACTERS;
+  return (row, trace) => {
+    room += JSON.stringify(row).length / 2;
+    if (room <= 0) return false;
+    room -= JSON.stringify(trace).length;
+    return true;
+  };
 }
 
 /**
@@ -81,8 +71,12 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
   const session = new Session(options);
   session.warn(...warnings);
   let traces: ReturnType<typeof productionTraces> | undefined;
+  let file: AnswerFile | undefined;
   try {
-    const { protocol, domain } = await loadInputs(options);
+    // Here `encoding` is that of the input.
+    const { protocol, domain } = await loadInputs({ ...options, encoding: undefined }, session);
+    if (options.out !== undefined)
+      file = new (await import('./answer-file.ts')).AnswerFile(options.out, options.input);
     await session.load([], [protocol]);
     const keeps = options.store !== false;
     const model = (name: string | undefined) => (keeps ? session.model(name) : session.liveModel(name));
@@ -95,14 +89,28 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
     if (keeps) traces = productionTraces(session.store, runId, 'run', subject, TRACES_PER_WRITE);
     if (keeps) session.keepDrawsIn(drawLog(session.store, true));
 
+    const hasRoomFor = traceRation();
     const answers = streamRows(
       session,
-      abortable(rowsOf(options.input, domain), session.signal),
-      async ({ task, id }, index) => {
+      inputRows(options, domain, session, (row) => file?.addInput(row)),
+      async (input, index): Promise<RunRow> => {
+        const { id } = input;
+        if ('skipped' in input)
+          return {
+            index,
+            id,
+            outcome: 'skipped',
+            output: null,
+            usage: { ...NO_COST },
+            reason: input.skipped,
+          };
+        const { task } = input;
         const result = await program(task, { signal: session.signal });
-        traces?.keep(index, traceOf(domain, task, result));
         const { outcome, cost: usage, reason } = result;
-        return { index, id, outcome, output: outputOf(domain, result), usage, reason } satisfies RunRow;
+        const row = { index, id, outcome, output: outputOf(domain, result), usage, reason };
+        const trace = traces && traceOf(domain, task, result);
+        if (trace && hasRoomFor([task.fields, row], trace)) traces?.keep(index, trace);
+        return row;
       },
       { activity: 'Answering' },
     );
@@ -110,15 +118,18 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
     let anyServed = false;
     for await (const answer of answers) {
       if (answer.outcome === 'provider_error') lastFault = answer.reason;
-      else anyServed = true;
+      else anyServed ||= answer.outcome !== 'skipped';
+      file?.addAnswer(answer);
       yield answer;
     }
     if (lastFault !== undefined && !anyServed) {
       throw new StoppedError('outage', `Every row failed: ${lastFault} Run the same command to try again.`);
     }
+    file?.write();
     return session.spent;
   } finally {
     try {
+      file?.close();
       traces?.flush();
     } finally {
       await session.close();

@@ -86,6 +86,8 @@ export const GOAL = {
 export const DOMAIN = {
   /** A domain, the path of its file, or `preset:NAME`. */
   domain: option.domain('a domain file, or preset:NAME', { required: true }),
+  /** The dataset's encoding, or in `run` the input's, such as `gbk`. Defaults to Unicode or Windows-1252. */
+  encoding: option.text("the data file's encoding, such as gbk (default: Unicode or Windows-1252)"),
 };
 
 export const PROTOCOL = {
@@ -178,6 +180,10 @@ export const RUN = {
   /** Rows, or the path of a data file. They need no labels. */
   input: rows("rows with the domain's visible fields, or the path of a data file of them", {
     required: true,
+  }),
+  /** A `.csv`, `.tsv`, `.xlsx` or `.jsonl` file for the rows with their answers. It is written after the last row. */
+  out: option.path('write the rows with their answers to this .csv, .xlsx or .jsonl file', {
+    conflicts: ['start', 'steps'],
   }),
   ...SHARED,
 };

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { InputError } from '../../core/errors.ts';
@@ -29,6 +30,8 @@ async function certifyCommand(flags: Flags, signal: AbortSignal): Promise<number
   const { protocol, domain } = flags;
   if (out !== undefined && [protocol, domain].some((input) => resolve(input) === resolve(out)))
     throw new InputError(`--out ${out}`, 'the certificate would replace this input', 'Name another file.');
+  const { assertWritable } = await import('../../core/files.ts');
+  if (out !== undefined || existsSync(protocol)) assertWritable(out ?? certificatePathOf(protocol));
   const options = await optionsFor(others, signal);
   const result = await hereOrQueued(flags, options, certify);
   const isCertified = result.status === 'certified';

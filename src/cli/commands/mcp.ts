@@ -4,7 +4,7 @@ import { namingSettingsAs } from '../../core/settings.ts';
 import type { TextOptionsOf } from '../../session/option-kinds.ts';
 import { SHARED } from '../../session/option-tables.ts';
 import { declare } from '../flags.ts';
-import { EXIT, note } from '../io.ts';
+import { EXIT, endWhenReaderLeaves, note } from '../io.ts';
 import { COMMAND_LINE, optionsFor } from '../options.ts';
 
 const OPTIONS = { store: SHARED.store, modelsFrom: COMMAND_LINE.modelsFrom };
@@ -14,6 +14,7 @@ type Flags = TextOptionsOf<typeof OPTIONS>;
 async function mcpCommand(flags: Flags, signal: AbortSignal): Promise<number> {
   const { reserveStdout, serveTools } = await import('../../serve/mcp/stdio.ts');
   const { reportOnGrowth } = await import('../../report/write.ts');
+  endWhenReaderLeaves();
   const output = reserveStdout();
   const { store, findModel } = await optionsFor(flags, signal);
   if (process.stdin.isTTY)

@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { NO_COST } from '../../core/cost.ts';
+import { InputError } from '../../core/errors.ts';
 import { formatSpend, plural } from '../../core/format.ts';
 import { path, type TextOptionsOf } from '../../session/option-kinds.ts';
 import { RUN, RUN_CHAIN, SHARED } from '../../session/option-tables.ts';
 import type { ChainOptions } from '../../session/options.ts';
 import { declare } from '../flags.ts';
-import { EXIT, note, print, printJson } from '../io.ts';
+import { EXIT, endWhenReaderLeaves, note, print, printJson } from '../io.ts';
 import { COMMAND_LINE, hereOrQueued, optionsFor, QUEUE } from '../options.ts';
 
 const OPTIONS = {
@@ -20,12 +21,14 @@ const OPTIONS = {
 
 type Flags = TextOptionsOf<typeof OPTIONS>;
 
-async function answerRows(target: ChainOptions, input: string): Promise<number> {
+async function answerRows(target: ChainOptions, input: string, { out, json }: Flags): Promise<number> {
   const { run } = await import('../../operations/run.ts');
   const { describeOutcomes } = await import('../eval-summary.ts');
   const outcomes: Record<string, number> = {};
+  if (out === undefined) endWhenReaderLeaves();
+  const printsRows = out === undefined || json;
   // Rows on the same terminal would tear a progress line.
-  const onProgress = process.stdout.isTTY ? undefined : target.onProgress;
+  const onProgress = printsRows && process.stdout.isTTY ? undefined : target.onProgress;
   let spent = NO_COST;
   async function* answers() {
     spent = yield* run({ ...target, onProgress, input });
@@ -33,7 +36,7 @@ async function answerRows(target: ChainOptions, input: string): Promise<number> 
   try {
     for await (const row of answers()) {
       outcomes[row.outcome] = (outcomes[row.outcome] ?? 0) + 1;
-      if (!process.stdout.write(`${JSON.stringify(row)}\n`))
+      if (printsRows && !process.stdout.write(`${JSON.stringify(row)}\n`) && out === undefined)
         await once(process.stdout, 'drain', { signal: target.signal });
     }
   } finally {
@@ -45,6 +48,7 @@ async function answerRows(target: ChainOptions, input: string): Promise<number> 
       `${input === '-' ? 'stdin' : input} holds no rows. Give JSON, or a table whose first line names its columns.`,
     );
   else note(`${describeOutcomes(outcomes)} This run spent ${formatSpend(spent)}.`);
+  if (out !== undefined) note(`Wrote ${out}.`);
   if (outcomes.provider_error) note('The same command tries the rows that failed at the service again.');
   return EXIT.done;
 }
@@ -69,12 +73,14 @@ async function followChain(target: ChainOptions, json: boolean | undefined): Pro
 }
 
 async function answerOrFollow(flags: Flags, signal: AbortSignal): Promise<number> {
+  if (flags.out !== undefined && flags.input === undefined)
+    throw new InputError('--out', 'there are no rows to write', 'Name them with --input.');
   return hereOrQueued(flags, await optionsFor(flags, signal), (options) =>
-    flags.input === undefined ? followChain(options, flags.json) : answerRows(options, flags.input),
+    flags.input === undefined ? followChain(options, flags.json) : answerRows(options, flags.input, flags),
   );
 }
 
 export function addRun(program: Command): void {
-  const command = program.command('run').description('answer unlabelled rows as JSON Lines, or run a chain');
+  const command = program.command('run').description('answer unlabelled rows, or run a chain');
   declare(command, { options: OPTIONS, operand: 'protocol', action: answerOrFollow });
 }

@@ -1,8 +1,7 @@
-import { appendFileSync, closeSync, openSync, rmSync } from 'node:fs';
+import { appendFileSync, closeSync, existsSync, openSync, rmSync } from 'node:fs';
 import { addCost, type Cost, NO_COST } from '../../core/cost.ts';
 import { codeOf, InputError, type Stop, StoppedError, stopOf } from '../../core/errors.ts';
 import { fileError } from '../../core/files.ts';
-import type { Outcome } from '../../engine/types.ts';
 import { type RunRow, run } from '../../operations/run.ts';
 import type { RunOptions } from '../../session/options.ts';
 import { MOST_CHARACTERS } from './results.ts';
@@ -10,15 +9,18 @@ import { MOST_CHARACTERS } from './results.ts';
 /** Leaves room for the rest of the result. */
 const ROOM_FOR_ROWS = MOST_CHARACTERS * 0.8;
 
-/** A file of answers. It never replaces another, since its path comes from a model. */
+const SHEET = /\.(csv|tsv|xlsx)$/i;
+
+/** No file of answers replaces another, since its path comes from a model. */
+const taken = (path: string) => new InputError(path, 'this file exists', 'Give a new path as `out`.');
+
+/** A file of the rows that the tool returns, a line for each. */
 function answerFile(path: string) {
   let descriptor: number;
   try {
     descriptor = openSync(path, 'wx');
   } catch (error) {
-    throw codeOf(error) === 'EEXIST'
-      ? new InputError(path, 'this file exists', 'Give a new path as `out`.')
-      : fileError(path, error);
+    throw codeOf(error) === 'EEXIST' ? taken(path) : fileError(path, error);
   }
   return {
     add(line: string) {
@@ -40,15 +42,17 @@ function answerFile(path: string) {
 export async function answerRows(options: RunOptions, out: string | undefined) {
   if (options.input === '-')
     throw new InputError('input', 'stdin carries the MCP messages', 'Give rows, or the path of a file.');
-  const file = out === undefined ? undefined : answerFile(out);
+  const sheet = out !== undefined && SHEET.test(out) ? out : undefined;
+  if (sheet !== undefined && existsSync(sheet)) throw taken(sheet);
+  const file = out === undefined || sheet ? undefined : answerFile(out);
   const rows: RunRow[] = [];
-  const outcomes: Partial<Record<Outcome, number>> = {};
+  const outcomes: Partial<Record<RunRow['outcome'], number>> = {};
   const warnings: string[] = [];
   let [n, size, usage, isWhole] = [0, 0, NO_COST, false];
   let stop: Stop | undefined;
   let spent: Cost | undefined;
   async function* answers() {
-    spent = yield* run({ ...options, onWarning: (warning) => warnings.push(warning) });
+    spent = yield* run({ ...options, out: sheet, onWarning: (warning) => warnings.push(warning) });
   }
   try {
     for await (const row of answers()) {
@@ -68,7 +72,7 @@ export async function answerRows(options: RunOptions, out: string | undefined) {
     file?.close(isWhole);
   }
   const omitted = n - rows.length;
-  if (omitted > 0 && !file)
+  if (omitted > 0 && out === undefined)
     warnings.push('Not every row fits here. Call again with `out` to get them all; stored draws are free.');
   const status = isWhole ? 'done' : 'stopped';
   return {

@@ -53,7 +53,12 @@ export const CheckInput = inputOf({
 export const EvalInput = inputOf(EVALUATE, { budget });
 
 export const RunInput = inputOf(
-  { ...RUN, out: path('a new file to write every answer to, as JSON Lines; give it for many rows') },
+  {
+    ...RUN,
+    out: path(
+      'a new file to write every answer to: JSON Lines, or beside its row in a .csv or .xlsx; give it for many rows',
+    ),
+  },
   { budget },
 );
 
