@@ -143,7 +143,8 @@ export async function* tableRows(
     }
     const isLone = isFilled(cells[0] ?? '') && filledCount(cells) === 1 && !record.uncalculated?.length;
     const isSetOff = held.length > 0 || line > nextLine;
-    const isUnlikeRows = !hasLoneCells || (layout.delimiter !== undefined && cells.length < table.names.length);
+    const isUnlikeRows =
+      !hasLoneCells || (layout.delimiter !== undefined && cells.length < table.names.length);
     if (isLone && isSetOff && hasRows && isUnlikeRows && held.length < MAX_FOOTER_ROWS) held.push(record);
     else {
       hasLoneCells ||= isLone || held.length > 0;

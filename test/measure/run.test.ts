@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
@@ -143,4 +143,25 @@ describe('what was certified', () => {
     writeFileSync(file, JSON.stringify({ format: 99 }));
     await expect(warningsOf()).rejects.toMatchObject({ remedy: 'Upgrade Espalier.' });
   });
+});
+
+it('answers the other rows while one hangs', async () => {
+  let release;
+  const allOthersAsked = new Promise((resolve) => {
+    release = resolve;
+  });
+  const model = answering(async (text) => {
+    if (model.requests.length === 100) release();
+    if (numberIn(text) === 1) await allOthersAsked;
+    return depotOf(text);
+  });
+  const rows = await collect(run({ ...base, model, input: parcels(100), concurrency: 2 }));
+  expect(rows.map(({ output }) => output)).toEqual(parcels(100).map(({ depot }) => depot));
+});
+
+it('stores less than five times its rows and answers, however long the prompt is', async () => {
+  const wordy = domainOf(parcels(1), { taskTemplate: `${'Some advice. '.repeat(600)}{{text}}` });
+  const [input, store] = [parcels(1000), tempStore()];
+  const rows = await collect(run({ ...base, domain: wordy, model: answering(), input, store }));
+  expect(statSync(join(store, 'store.db')).size).toBeLessThan(5 * JSON.stringify([input, rows]).length);
 });

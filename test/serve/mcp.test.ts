@@ -121,3 +121,18 @@ test('a result that is too large is cut, says so, and keeps its figures', () => 
   expect(content[0].text.length).toBeLessThanOrEqual(MOST_CHARACTERS);
   expect(structuredContent).toMatchObject({ accuracy: 0.5, truncated: true });
 });
+
+test('a message that is too long is refused, and the server goes on', async () => {
+  const { call } = await connect();
+  const input = Array.from({ length: 12 }, () => ({ id: 7, a: 'x'.repeat(2 ** 20) }));
+  await expect(call('run', { ...job, input })).rejects.toThrow(/at most 10 MB.*file/);
+  expect((await call('run', { ...job, input: [{ a: 1 }] })).structuredContent.n).toBe(1);
+});
+
+test('`run` writes a sheet where `out` names one', async () => {
+  const { cwd, call, refusal } = await connect();
+  const options = { ...job, input: [{ a: 1 }], out: 'answers.csv' };
+  await call('run', options);
+  expect(readFileSync(join(cwd, 'answers.csv'), 'utf8')).toMatch(/^a,output,outcome,.*\r\n1,/);
+  expect(await refusal('run', options)).toContain('this file exists');
+});

@@ -1,5 +1,6 @@
 import { Writable } from 'node:stream';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
+import { MAX_MESSAGE_BYTES, withoutLongMessages } from './long-messages.ts';
 import { createServer, type Host } from './tools.ts';
 
 /**
@@ -16,11 +17,14 @@ export function reserveStdout(): Writable {
 /** Serves until the client hangs up or `signal` aborts. Either aborts the calls in flight. */
 export async function serveTools(host: Host, output: Writable, signal: AbortSignal): Promise<void> {
   if (signal.aborted) return;
-  const transport = new StdioServerTransport(process.stdin, output);
+  const input = process.stdin.pipe(withoutLongMessages((refusal) => output.write(refusal)));
+  const transport = new StdioServerTransport(input, output, { maxBufferSize: 2 * MAX_MESSAGE_BYTES });
   const connection = serveStdio(() => createServer(host), { transport, onerror: host.onFault });
   await new Promise((resolve) => {
-    process.stdin.once('end', resolve).once('close', resolve).once('pause', resolve);
+    input.once('end', resolve).once('pause', resolve);
+    process.stdin.once('error', resolve);
     signal.addEventListener('abort', resolve, { once: true });
   });
   await connection.close();
+  process.stdin.destroy();
 }
