@@ -1,6 +1,6 @@
-import { type Claim, rateNeeded, rateOf, scaleTally, type Tally } from '../certify/claims/claim.ts';
+import { type Claim, NO_TRIAL, rateNeeded, rateOf, scaleTally, type Tally } from '../certify/claims/claim.ts';
 import { claimsOf } from '../certify/claims/index.ts';
-import type { Goal } from '../session/options.ts';
+import type { FullGoal } from '../session/options.ts';
 import type { Standing } from './candidate.ts';
 
 /** The correct answers that one fitted setting is expected to gain by luck alone. */
@@ -11,30 +11,62 @@ export const SAFE = 0.97;
 
 type Rates = Pick<Standing, 'n' | 'accuracy' | 'coverage' | 'price'>;
 
+/** Between candidates that are equal on their weakest claim, the more accurate is better by this share of its lead. */
+const TIE_BREAK = 1e-3;
+/** The accuracy to steer by where no claim suggests one. */
+const LOWEST_AIM = 0.5;
+
+/** Whether a candidate's accuracy and coverage alone decide this claim. */
+export const followsFromRates = ({ name }: Claim): boolean => name === 'accuracy' || name === 'coverage';
+
 /** Relates figures on the search rows to the test that waits on the sealed ones. It reads no sealed row. */
 export class Odds {
   readonly claims: readonly Claim[];
-  /** The accuracy that the sealed rows must show. */
+  /** The accuracy that moves steer by. It is the target or, without one, a guess from the other claims. */
+  readonly aim: number;
+  /** The accuracy that the sealed rows must show to certify `aim`. */
   readonly accuracyNeeded: number;
-  private readonly goal: Required<Goal>;
+  /** Whether accuracy and coverage are all that is claimed, so that a forecast of them tells the whole chance. */
+  readonly isForecastable: boolean;
+  private readonly goal: FullGoal;
   private readonly sealedRows: number;
+  /** What a standing is held to when it lacks a tally for some claim. */
+  private readonly forecastClaims: readonly Claim[];
+  /** By how much `aim` asks for more than the target. */
+  private readonly slack: number;
 
-  constructor(goal: Required<Goal>, sealedRows: number) {
+  /** `baselineAccuracy` is on the search rows. */
+  constructor(goal: FullGoal, sealedRows: number, baselineAccuracy = 0) {
+    const { target, confidence, minCoverage, within = 1 } = goal;
     this.goal = goal;
     this.sealedRows = sealedRows;
     this.claims = claimsOf(goal);
-    this.accuracyNeeded = rateNeeded(goal.target, sealedRows, goal.confidence);
+    const classFloors = this.claims.flatMap(({ label, floor }) => (label === undefined ? [] : floor));
+    this.aim = Math.max(target, baselineAccuracy - within) || Math.max(LOWEST_AIM, ...classFloors);
+    this.accuracyNeeded = rateNeeded(this.aim, sealedRows, confidence);
+    this.slack = target === 0 ? Infinity : this.accuracyNeeded - rateNeeded(target, sealedRows, confidence);
+    this.isForecastable = this.claims.every(followsFromRates);
+    this.forecastClaims = claimsOf({ target: this.aim, confidence, minCoverage });
   }
 
-  /** Without `tallies`, only the claims that follow from these rates are weighed. */
+  /** Without `tallies` it is a forecast, which is held to `aim` and to coverage alone. */
   standing(rates: Rates, fitted: number, tallies = talliesOf(rates)): Standing {
-    const margins = this.claims.flatMap(({ name, margin }) => {
+    const weighed = this.weighed(tallies);
+    const margins = weighed.flatMap(({ name, margin }) => {
       const tally = tallies[name];
       return tally && name !== 'accuracy' ? margin(tally, this.sealedRows) : [];
     });
     const luck = (LUCK_PER_SETTING * fitted) / rates.n;
-    const quality = Math.min(rates.accuracy, this.accuracyNeeded + Math.min(...margins)) - luck;
+    const onAccuracy = rates.accuracy + (weighed === this.claims ? this.slack : 0);
+    const tieBreak = weighed.every(followsFromRates) ? 0 : TIE_BREAK * rates.accuracy;
+    const quality = Math.min(onAccuracy, this.accuracyNeeded + Math.min(...margins)) - luck + tieBreak;
     return { ...rates, tallies, luck, quality };
+  }
+
+  /** The chance that a candidate passes one claim. */
+  chanceOf(claim: Claim, { tallies }: Standing): number {
+    const tally = tallies[claim.name];
+    return tally ? claim.chance(tally, this.sealedRows) : 0;
   }
 
   /** The names of the claims whose rates are under what the sealed rows must show. */
@@ -48,7 +80,7 @@ export class Odds {
   /** The chance that a candidate passes every claim on `sealedRows` rows. `trust` weighs the search rows. */
   chance({ tallies, luck }: Standing, sealedRows = this.sealedRows, trust = 1): number {
     const discount = this.goal.minCoverage < 1 ? 0 : luck;
-    return this.claims.reduce((product, claim) => {
+    return this.weighed(tallies).reduce((product, claim) => {
       const tally = tallies[claim.name];
       return tally
         ? product * claim.chance(scaleTally(lowered(tally, discount), trust), sealedRows)
@@ -67,12 +99,17 @@ export class Odds {
 
   /** About how many sealed rows, more than there are, would give a candidate four chances in five, if any number would. */
   rowsToBeLikely(standing: Standing): number | undefined {
-    if (standing.accuracy <= this.goal.target) return undefined;
+    const isUnder = ({ name, rate, floor }: Claim) => rate(standing.tallies[name] ?? NO_TRIAL) <= floor;
+    if (this.weighed(standing.tallies).some(isUnder)) return undefined;
     // More rows would also sharpen the search's estimate, so it is taken as it stands.
     for (let rows = Math.ceil(this.sealedRows * 1.2); rows <= 50_000; rows = Math.ceil(rows * 1.2)) {
       if (this.chance(standing, rows, (100 * rows) / standing.n) >= LIKELY) return rows;
     }
     return undefined;
+  }
+
+  private weighed(tallies: Standing['tallies']): readonly Claim[] {
+    return this.claims.every(({ name }) => tallies[name]) ? this.claims : this.forecastClaims;
   }
 }
 

@@ -1,7 +1,8 @@
 import { NO_TRIAL } from '../certify/claims/claim.ts';
 import { type Difference, pairedDifference } from '../stats/summary.ts';
-import type { Candidate } from './candidate.ts';
+import type { Candidate, Standing } from './candidate.ts';
 import type { Round, Trial } from './move.ts';
+import { followsFromRates, SAFE } from './odds.ts';
 import { FIRST_BATCH } from './plan.ts';
 import { score } from './score.ts';
 import type { Study, StudyView } from './study.ts';
@@ -18,11 +19,15 @@ type Rules = Pick<Round, 'activity' | 'usefulShare'>;
 
 const isClear = ({ mean, standardError }: Difference) => mean > CLEAR_LEAD * standardError;
 
-/** Row by row, on one claim. */
+const negligibleFor = (floor: number) =>
+  Math.min(NEGLIGIBLE_GAIN.points, NEGLIGIBLE_GAIN.share * (floor < 0 ? -floor : 1 - floor));
+const mostGainOver = ({ mean, standardError }: Difference) => CLEAR_LEAD * standardError - mean;
+
+/** Row by row, on one claim. Where a goal makes none about accuracy, that still tells candidates apart. */
 function leadOf({ odds }: StudyView, leader: Candidate, other: Candidate, name = 'accuracy'): Difference {
   const at = odds.claims.findIndex((claim) => claim.name === name);
   const merits = ({ scores }: Candidate) =>
-    scores.map(({ tallies }) => odds.claims[at]?.merit(tallies[at] ?? NO_TRIAL) ?? 0);
+    scores.map(({ tallies, correct }) => odds.claims[at]?.merit(tallies[at] ?? NO_TRIAL) ?? correct);
   return pairedDifference(merits(leader), merits(other));
 }
 
@@ -32,19 +37,31 @@ function fillsGap(study: Study, entrant: Candidate, rival: Candidate): boolean {
   return unmet.some((name) => name !== 'accuracy' && isClear(leadOf(study, entrant, rival, name)));
 }
 
+/**
+ * Whether the entrant may yet prove better on a claim that accuracy does not tell, and that the rival is not sure
+ * to pass. The first rows may hold few of a rare class, so a gain is counted among the rows that the claim is about.
+ */
+function mayFillGap(study: Study, entrant: Candidate, rival: Candidate, ours: Standing): boolean {
+  const { odds } = study;
+  return odds.claims.some((claim) => {
+    if (followsFromRates(claim) || odds.chanceOf(claim, study.standing(rival)) >= SAFE) return false;
+    const share = claim.size(ours.tallies[claim.name] ?? NO_TRIAL) / ours.n;
+    return mostGainOver(leadOf(study, rival, entrant, claim.name)) >= share * negligibleFor(claim.floor);
+  });
+}
+
 function beats(study: Study, rival: Candidate, entrant: Candidate, usefulShare: number): boolean {
   const rows = Math.min(rival.scores.length, entrant.scores.length);
   if (rows === 0 || rival === entrant || fillsGap(study, entrant, rival)) return false;
   const on = ({ scores }: Candidate) => study.standingOf(scores.slice(0, rows), 0);
-  const { target } = study.goal;
+  const { aim } = study.odds;
   const [theirs, ours] = [on(rival), on(entrant)];
   const lead = leadOf(study, rival, entrant);
-  const isWeak = ours.accuracy < Math.min(target, usefulShare * theirs.accuracy);
+  const isWeak = ours.accuracy < Math.min(aim, usefulShare * theirs.accuracy);
   if (isWeak && lead.mean > HOPELESS_LEAD * lead.standardError) return true;
+  if (mayFillGap(study, entrant, rival, ours)) return false;
   if (theirs.price <= ours.price * 1.05 && isClear(lead)) return true;
-  const negligible = Math.min(NEGLIGIBLE_GAIN.points, NEGLIGIBLE_GAIN.share * (1 - target));
-  const mostGain = CLEAR_LEAD * lead.standardError - lead.mean;
-  return theirs.price < ours.price && (mostGain < negligible || study.isSafe(rival));
+  return theirs.price < ours.price && (mostGainOver(lead) < negligibleFor(aim) || study.isSafe(rival));
 }
 
 /**
@@ -79,7 +96,10 @@ export async function challenge(
   return entrants.map((candidate) => {
     const standing = study.standing(candidate);
     const rival = front.find((each) => study.standing(each).price <= standing.price);
-    const leads = !rival || isClear(leadOf(study, candidate, rival));
+    const leads =
+      !rival ||
+      isClear(leadOf(study, candidate, rival)) ||
+      (!study.odds.isForecastable && fillsGap(study, candidate, rival));
     if (standing.n < study.rows.length || !leads) candidate.scores = [];
     return { candidate, standing };
   });

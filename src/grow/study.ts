@@ -11,7 +11,7 @@ import { artefactsOf, type Learned } from '../protocol/artefacts.ts';
 import { worstCaseCalls } from '../protocol/bounds.ts';
 import { printOutline } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
-import type { Goal } from '../session/options.ts';
+import type { FullGoal } from '../session/options.ts';
 import { mean, sum } from '../stats/summary.ts';
 import { markSearched } from '../store/looks.ts';
 import type { Candidate, Proposal, RowScore, Standing } from './candidate.ts';
@@ -31,7 +31,7 @@ const identityOf = (protocol: Protocol): string =>
 export class Study {
   readonly plan: SearchPlan;
   readonly measurer: Measurer;
-  readonly goal: Required<Goal>;
+  readonly goal: FullGoal;
   readonly models: readonly NamedModel[];
   readonly rows: readonly Row[];
   readonly learned: Learned;

@@ -33,6 +33,10 @@ export interface RowResult {
   /** The critic's words, or what went wrong. */
   reason?: string;
   fields?: Verdict['fields'];
+  /** Where answers are labels: those of the key and those of the answer, if each has any. */
+  labels?: { key?: string[]; given?: string[] };
+  /** How the baseline did on this row, where a claim compares with one. */
+  baseline?: Grade;
 }
 
 /**

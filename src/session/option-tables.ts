@@ -83,6 +83,22 @@ export const GOAL = {
   ...STANDARD,
 };
 
+const CLASS_FLOORS = option.byName(option.share(), 'LABEL=P, such as fraud=0.9');
+
+/** What may be claimed beside accuracy, or in its place. All that are given must hold together. */
+export const CLAIMS = {
+  /** By label, the share of that class's rows that must get the label. */
+  recall: CLASS_FLOORS("the share of a class's rows that must get its label", { takes: '<label=p>' }),
+  /** By label, the share of the answers with that label that must be right to give it. */
+  precision: CLASS_FLOORS('the share of answers with a label that must be right', { takes: '<label=p>' }),
+  /** The most accuracy that may be lost against `baseline`. 0.02 is two points. */
+  within: option.share('the most accuracy to lose against the baseline; 0.02 is two points', {
+    takes: '<d>',
+  }),
+  /** The milliseconds of model time within which 95% of answers must come. */
+  latencyP95: option.count('the time within which 95% of answers must come', { takes: '<ms>' }),
+};
+
 export const DOMAIN = {
   /** A domain, the path of its file, or `preset:NAME`. */
   domain: option.domain('a domain file, or preset:NAME', { required: true }),

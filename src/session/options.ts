@@ -16,6 +16,9 @@ export interface SplitOptions extends OptionsOf<typeof tables.SPLIT> {}
 /** What a certificate is asked to show. */
 export interface Goal extends OptionsOf<typeof tables.GOAL> {}
 
+/** A goal with its defaults filled in. A `target` of 0 claims nothing of accuracy; other claims are absent unless asked for. */
+export interface FullGoal extends Required<Goal>, OptionsOf<typeof tables.CLAIMS> {}
+
 export interface ProtocolOptions extends OptionsOf<typeof tables.PROTOCOL>, SplitOptions {}
 export interface GrowOptions extends OptionsOf<typeof tables.GROW>, InternalOptions {}
 export interface EvaluateOptions extends OptionsOf<typeof tables.EVALUATE>, InternalOptions {}

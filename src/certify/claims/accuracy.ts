@@ -5,6 +5,7 @@ import { type Claim, HIT, MISS, NO_TRIAL, shareClaim } from './claim.ts';
 
 /** Where abstaining is allowed, it is about the answered rows. Otherwise an abstention is wrong. */
 export function accuracy({ target, confidence, minCoverage }: Required<Goal>): Claim[] {
+  if (target === 0) return [];
   const mayAbstain = minCoverage < 1;
   const claim = shareClaim(target, confidence, {
     name: 'accuracy',

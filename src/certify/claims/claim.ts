@@ -1,3 +1,4 @@
+import { formatCount } from '../../core/format.ts';
 import type { RowResult } from '../../measure/grader.ts';
 import { chanceOfAtMost, errorsAllowed, instancesNeeded, pValueAbove } from '../../stats/binomial.ts';
 
@@ -35,11 +36,20 @@ export interface Claim {
   name: string;
   /** The setting that asked for it, as the user wrote it. */
   askedAs: string;
+  /** The class that it is about. `rowsNeeded` then counts rows of that class. */
+  label?: string;
+  /** What its `rate` must exceed. */
+  floor: number;
   /** Follows "This protocol". `unit` is what a row is called, where that is not a task. */
   describe(unit?: string): string;
   /** What one row adds. A fault is never a hit. */
   count(row: RowResult): Tally;
-  /** A row's worth from 0 to 1, by which two candidates are compared row by row. */
+  /** A tally in a few words. */
+  finding(tally: Tally): string;
+  rate(tally: Tally): number;
+  /** How many rows its rate is taken over. */
+  size(tally: Tally): number;
+  /** A row's worth, by which two candidates are compared row by row. */
   merit(tally: Tally): number;
   /** The fewest trials on which a perfect score passes. */
   rowsNeeded(): number;
@@ -59,7 +69,7 @@ export function rateNeeded(floor: number, trials: number, confidence: number): n
 export function shareClaim(
   floor: number,
   confidence: number,
-  about: Pick<Claim, 'name' | 'askedAs' | 'describe' | 'count'>,
+  about: Pick<Claim, 'name' | 'askedAs' | 'label' | 'describe' | 'count'>,
 ): Claim {
   const trialsIn = ({ trials, rows }: Tally, sealedRows: number) =>
     Math.round((sealedRows * trials) / (rows || 1));
@@ -67,6 +77,10 @@ export function shareClaim(
   const ratesNeeded = new Map<number, number>();
   return {
     ...about,
+    floor,
+    finding: ({ hits, trials }) => `${formatCount(hits)} of ${formatCount(trials)}`,
+    rate: rateOf,
+    size: ({ trials }) => trials,
     // A row that is no trial neither helps nor harms, so it is worth as much as the floor.
     merit: ({ hits, trials }) => hits + (1 - trials) * floor,
     rowsNeeded: () => instancesNeeded(floor, confidence),
@@ -89,6 +103,9 @@ export function shareClaim(
 export interface ClaimResult {
   name: string;
   statement: string;
+  /** What the rows showed, in a few words. */
+  finding: string;
+  /** For `within`, the trials are the rows that only one of the two got right, and the hits are the protocol's. */
   hits: number;
   trials: number;
   pValue: number;
@@ -105,6 +122,7 @@ export function testClaims(
     const tally = addTallies(rows.map(claim.count));
     const pValue = claim.pValue(tally);
     const { hits, trials } = tally;
-    return { name: claim.name, statement: claim.describe(), hits, trials, pValue, passed: pValue <= risk };
+    const words = { name: claim.name, statement: claim.describe(), finding: claim.finding(tally) };
+    return { ...words, hits, trials, pValue, passed: pValue <= risk };
   });
 }

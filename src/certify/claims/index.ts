@@ -1,17 +1,20 @@
-import type { Goal } from '../../session/options.ts';
+import type { FullGoal } from '../../session/options.ts';
 import { accuracy } from './accuracy.ts';
 import type { Claim, ClaimResult } from './claim.ts';
+import { precision, recall } from './classes.ts';
 import { coverage } from './coverage.ts';
+import { latency } from './latency.ts';
+import { within } from './within.ts';
 
 /** Each gives the claims of its kind that a goal asks for. A certificate's sentence lists them in this order. */
-const KINDS = [coverage, accuracy];
+const KINDS = [coverage, accuracy, within, recall, precision, latency];
 
-export function claimsOf(goal: Required<Goal>): Claim[] {
+export function claimsOf(goal: FullGoal): Claim[] {
   return KINDS.flatMap((kind) => kind(goal));
 }
 
 /** What follows "This protocol". */
-export function describeGoal(goal: Required<Goal>, unit?: string): string {
+export function describeGoal(goal: FullGoal, unit?: string): string {
   return claimsOf(goal)
     .map((claim) => claim.describe(unit))
     .join(' and ');

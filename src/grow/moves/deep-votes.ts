@@ -23,7 +23,7 @@ const LEAST_SAVING = 0.2;
 
 /** Whether voting helps an arm, and falls short of the target only on rows that the pilot left undecided. */
 function lacksDepth(study: StudyView, arm: Arm): boolean {
-  const { rows, goal } = study;
+  const { rows, odds } = study;
   const margins = rows.map((_, row) => marginOf(ballotsOf(arm, row)));
   const share = (holds: (margin: (typeof margins)[number]) => boolean) =>
     margins.filter(holds).length / rows.length;
@@ -36,7 +36,7 @@ function lacksDepth(study: StudyView, arm: Arm): boolean {
   const undecided = hidden + share(({ right, lead }) => right > 0 && Math.abs(lead) < DECISIVE);
   const won = share(({ lead }) => lead >= DECISIVE);
   const errors = 1 - study.standing(arm.single).accuracy;
-  return 1 - voted <= (1 - LEAST_GAIN) * errors && won < goal.target && won + undecided >= goal.target;
+  return 1 - voted <= (1 - LEAST_GAIN) * errors && won < odds.aim && won + undecided >= odds.aim;
 }
 
 const isPaid = (model: NamedModel) => !abilitiesOf(model).isFreeToSample;

@@ -110,9 +110,9 @@ async function sample(pilot: Pilot, arm: Arm, depthOf: (row: number) => number):
  * many still hide one (Good–Turing); that share is doubled, to err on the side of drawing.
  */
 function couldReachTarget({ study, arms }: Pilot): boolean {
-  const { target, minCoverage } = study.goal;
+  const needed = study.odds.aim * study.goal.minCoverage;
   const rightDraws = study.rows.map((_, row) => marginOf(arms.flatMap((arm) => ballotsOf(arm, row))).right);
-  return mean(rightDraws.map((right) => (right === 1 ? 3 : Math.min(1, right)))) >= target * minCoverage;
+  return mean(rightDraws.map((right) => (right === 1 ? 3 : Math.min(1, right)))) >= needed;
 }
 
 const isFree = (model: NamedModel) => abilitiesOf(model).isFreeToSample;

@@ -19,7 +19,7 @@ function repairsOf(study: StudyView, arms: readonly Arm[]): Proposal[] {
     const { action } = single;
     const rejected = mean(study.rows.map((_, row) => Number(ballotsOf(arm, row)[0]?.key === undefined)));
     // With no stronger arm to fall back on, a repair can at best mend every rejected answer.
-    const isHopeless = arm === strongest && accuracyOf(arm) + rejected < study.goal.target;
+    const isHopeless = arm === strongest && accuracyOf(arm) + rejected < study.odds.aim;
     if (rejected === 0 || isHopeless) return [];
     if (!action || !readsPrompt(model) || study.standing(single).price >= study.safePrice) return [];
     const repaired = (max: number, fallback?: Arm): Proposal => ({

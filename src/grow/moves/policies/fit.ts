@@ -55,6 +55,7 @@ function trimmed(point: Point, space: PolicySpace, pointOf: (policy: Policy) => 
 /** The price of the cheapest plain vote or cascade with that chance to pass, on the draws so far; or infinity. */
 export function priceOfVotes(study: StudyView, arms: readonly Arm[], chance: number): number {
   const { odds, rows, goal, maxCalls } = study;
+  if (!odds.isForecastable) return Infinity;
   const table = new DrawTable(arms, ordersOf(arms), goal.minCoverage < 1);
   const prices = new PolicySpace(arms, maxCalls, goal.minCoverage < 1).seeds().flatMap((policy) => {
     const standing = odds.standing({ n: rows.length, ...table.forecast(policy) }, settingsIn(policy));
@@ -82,7 +83,7 @@ async function fitPolicies(study: StudyView, arms: readonly Arm[]): Promise<Prop
     );
     return { policy, price, quality };
   };
-  const spread = 3 * Math.sqrt((goal.target * (1 - goal.target)) / rows.length);
+  const spread = 3 * Math.sqrt((odds.aim * (1 - odds.aim)) / rows.length);
   const isNear = ({ quality }: Point) => Math.abs(quality - odds.accuracyNeeded - spread / 3) < spread;
 
   const seeds = space.seeds().map(pointOf);

@@ -115,7 +115,7 @@ export function treeBrief(study: StudyView, parent: Candidate, findings: Failure
     ],
     findings,
     [
-      `Write a new protocol that is right on more than ${formatGoal(study.goal.target)} of tasks, with few tokens. ` +
+      `Write a new protocol that is right on more than ${formatGoal(study.odds.aim)} of tasks, with few tokens. ` +
         `You may split the task into steps. ${describeLimits(study)} ${TREE_REPLY}`,
     ],
   );
