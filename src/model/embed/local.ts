@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import type { Tokenizer } from '@huggingface/tokenizers';
 import { NO_COST } from '../../core/cost.ts';
@@ -59,7 +60,9 @@ const INPUTS: Record<string, (id: number, position: number) => number> = {
 async function load({ folder, weights }: EmbedderFiles, name: string): Promise<EmbeddingSource> {
   // The runtime reports its use to its makers unless it is told not to.
   process.env.ORT_DISABLE_TELEMETRY ??= '1';
-  const { InferenceSession, Tensor } = (await import('onnxruntime-node')).default;
+  // Loaders disagree on what `import()` gives for this CommonJS package.
+  const onnx: typeof import('onnxruntime-node') = createRequire(import.meta.url)('onnxruntime-node');
+  const { InferenceSession, Tensor } = onnx;
   const { Tokenizer } = await import('@huggingface/tokenizers');
   const settings = readSettings(folder);
   const maxTokens = maxTokensOf(settings);
