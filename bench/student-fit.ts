@@ -150,7 +150,7 @@ async function besideSklearn() {
         ];
         return { columns, values, key, isRight, isLinearRight };
       });
-      const peer = await fitSklearn(all, HALF, freedomFor(labels.length));
+      const peer = await fitSklearn(all, HALF, freedomFor(labels.length, false));
       return {
         'Student, %': percent(all.slice(HALF).map(({ isRight }) => isRight)),
         'Its regression alone, %': percent(all.slice(HALF).map(({ isLinearRight }) => isLinearRight)),

@@ -19,6 +19,8 @@ export interface StoredStudent {
   labels: string[];
   /** Whether any number of labels may hold at once. */
   several: boolean;
+  /** Whether some training row had no label. If none had, every answer has one. */
+  mayBeEmpty: boolean;
   features: StudentFeatures;
   embedder?: StudentEmbedder;
   /** The length of a vector; 0 with n-grams alone. */

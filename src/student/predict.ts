@@ -30,6 +30,7 @@ export interface Prediction extends Guess {
 export interface Classifier {
   labels: readonly string[];
   several: boolean;
+  mayBeEmpty: boolean;
   space: FeatureSpace;
   weights: Matrix;
   centres: Centres;
@@ -59,7 +60,10 @@ function probabilitiesOf(scores: readonly number[], several: boolean): number[] 
   return powers.map((power) => power / total);
 }
 
-export function classify({ labels, several, space, weights, centres }: Classifier, reading: Reading) {
+export function classify(
+  { labels, several, mayBeEmpty, space, weights, centres }: Classifier,
+  reading: Reading,
+) {
   const unknown = space.write(reading, weights);
   const nearness = nearnessOf(space, centres, reading.vector, labels.length);
   const gain = several ? 0 : NEARNESS_WEIGHT;
@@ -67,12 +71,16 @@ export function classify({ labels, several, space, weights, centres }: Classifie
   const scores = nearness.map((cosine, column) => (linear[column] ?? 0) + gain * cosine);
   const probabilities = probabilitiesOf(scores, several);
   const order = [...scores.keys()].sort((a, b) => (scores[b] ?? 0) - (scores[a] ?? 0));
-  const chosen = several ? scores.filter((score) => score > 0).length : 1;
+  const chosen = several ? Math.max(mayBeEmpty ? 0 : 1, scores.filter((score) => score > 0).length) : 1;
   const ranked = order
     .slice(0, Math.max(RANKED_LABELS, chosen))
     .map((column) => ({ label: labels[column] ?? '', probability: probabilities[column] ?? 0 }));
-  const [best = 0, second = -Infinity] = order.slice(0, 2).map((column) => scores[column] ?? 0);
-  const lead = several ? Math.min(...scores.map(Math.abs)) : best - second;
+  const [best = 0, ...others] = order.map((column) => scores[column] ?? 0);
+  // The next best answer adds or drops one label. A label that cannot be dropped is swapped for the second.
+  const swap = best - (others[0] ?? -Infinity);
+  const lead = several
+    ? Math.min(mayBeEmpty || chosen > 1 ? Math.abs(best) : swap, ...others.map(Math.abs))
+    : swap;
   const guess: Guess = {
     labels: ranked.slice(0, chosen).map(({ label }) => label),
     ranked,

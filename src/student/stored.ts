@@ -54,7 +54,7 @@ function loadMatrix(stored: StoredMatrix, emptyMatrix: (columns: number) => Matr
 }
 
 export function storeStudent(
-  { labels, several, space, weights, centres }: Classifier,
+  { labels, several, mayBeEmpty, space, weights, centres }: Classifier,
   calibration: Calibration,
   { features, embedder }: Pick<StoredStudent, 'features' | 'embedder'>,
 ): StoredStudent {
@@ -62,6 +62,7 @@ export function storeStudent(
     version: VERSION,
     labels: [...labels],
     several,
+    mayBeEmpty,
     features,
     ...(embedder && features !== 'ngrams' && { embedder }),
     dimensions: space.meanVector.length,
@@ -78,7 +79,7 @@ export function storeStudent(
 
 function unpack({ checksum, ...stored }: StoredStudent): Student {
   if (checksum !== fingerprint(stored)) throw new RangeError('bad checksum');
-  const { labels, several, features, dimensions } = stored;
+  const { labels, several, mayBeEmpty, features, dimensions } = stored;
   const space = new FeatureSpace(
     new Float32Array(fromBase64(stored.meanVector)),
     new Int32Array(fromBase64(stored.hashes)),
@@ -95,7 +96,14 @@ function unpack({ checksum, ...stored }: StoredStudent): Student {
     stored.confidenceOffsets.length === labels.length &&
     [...stored.confidenceWeights, ...stored.confidenceOffsets, ...stored.unlikeness].every(Number.isFinite);
   if (!partsFit) throw new RangeError('bad lengths');
-  const classifier = { labels, several, space, weights, centres: { matrix, owners: stored.centreOwners } };
+  const classifier = {
+    labels,
+    several,
+    mayBeEmpty,
+    space,
+    weights,
+    centres: { matrix, owners: stored.centreOwners },
+  };
   return {
     predict: (input) =>
       predictionOf(evidenceOf(classifier, read(input, features, dimensions, 'student')), stored),

@@ -98,9 +98,11 @@ export function foldsOf({ examples, seed }: Training, count: number): TrainingEx
 
 /**
  * The inverse of the penalty. Features have unit length, and the loss is a sum, so the penalty fades as rows
- * are added. Among more labels, the right one needs a longer lead. Accuracy is flat for a factor of 3 each way.
+ * are added. Among more labels, the right one needs a longer lead, and longer still to beat its own
+ * absence. Accuracy is nearly flat for a factor of 3 each way.
  */
-export const freedomFor = (labels: number) => 2 * Math.sqrt(labels);
+export const freedomFor = (labels: number, several: boolean) =>
+  2 * (several ? Math.min(labels, 100) : Math.sqrt(labels));
 
 /** What a fit leaves for a later one to start from. */
 export type Residuals = Map<TrainingRow, Float32Array>;
@@ -120,7 +122,7 @@ export async function train(
     space,
     labels: labels.length,
     several,
-    freedom: freedomFor(labels.length),
+    freedom: freedomFor(labels.length, several),
     residuals: own,
     random: seededRandom(seed, 'order'),
     signal,
@@ -129,7 +131,8 @@ export async function train(
     residuals.set(row, own[index] as Float32Array);
   });
   const centres = await centresOf(space, examples, several, seededRandom(seed, 'centres'));
-  return { labels, several, space, weights, centres };
+  const mayBeEmpty = examples.some(({ key }) => key.length === 0);
+  return { labels, several, mayBeEmpty, space, weights, centres };
 }
 
 export function isRight({ row, key }: TrainingExample, answer: readonly string[]): boolean {

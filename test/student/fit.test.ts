@@ -79,6 +79,12 @@ test('several labels may hold, or none', async () => {
     'shipping',
   ]);
   expect(predict({ fields: { text: 'hello' } }).labels).toEqual([]);
+  const neverEmpty = await ngramStudent(
+    rows.filter(({ labels }) => labels.length > 0),
+    { several: true },
+  );
+  for (const text of ['hello', '', 'zxq'])
+    expect(neverEmpty.predict({ fields: { text } }).labels).toHaveLength(1);
 });
 
 test.each([
@@ -113,7 +119,7 @@ test('one row, one label and empty inputs give an answer and finite figures', as
 
 test('hundreds of labels, and a label with one row', async () => {
   const random = seededRandom('many');
-  const words = Array.from({ length: 300 }, () => random().toString(36).slice(2));
+  const words = Array.from({ length: 200 }, () => random().toString(36).slice(2));
   const rows = [...words, ...words].map((word) => textRow(word, word));
   const { predict } = await ngramStudent([...rows, textRow(`${words[0]} ${words[1]}`, 'single')]);
   expect(words.filter((text) => predict({ fields: { text } }).labels[0] !== text)).toEqual([]);

@@ -37,7 +37,7 @@ test.each([false, true])('the fit minimises the penalised log loss (several: %s)
   const training = await prepare({ rows: topicRows(60, 1, 0.3), features: 'both', several });
   const { space, weights } = await train(training, training.examples);
   const fitted = Array.from({ length: weights.rows }, (_, index) => [...weights.row(index)]);
-  const freedom = freedomFor(3);
+  const freedom = freedomFor(3, several);
   const lossAndGradient = (cells) => {
     const gradient = cells.map((row) => row.map((cell) => cell / freedom));
     let loss = cells.flat().reduce((total, cell) => total + cell ** 2 / 2 / freedom, 0);
