@@ -71,11 +71,9 @@ export function testLadder(
   const test = async (chosen: number, protocol: Protocol) => {
     const activity =
       ladder.length === 1 ? 'Certifying' : `Certifying protocol ${chosen + 1} of up to ${ladder.length}`;
-    const scored = await measurer.measure(protocol, rows, {
-      activity,
-      stopAtFault: true,
-      trace: ladder.length === 1,
-    });
+    const scored = await session.sightings.ofOneVersion(() =>
+      measurer.measure(protocol, rows, { activity, stopAtFault: true, trace: ladder.length === 1 }),
+    );
     return look.test(protocol, scored, (risk) => {
       const claims = testClaims(claimsOf(goal), scored, risk);
       return { chosen, protocol, scored, risk, claims, passed: claims.every(({ passed }) => passed) };

@@ -1,3 +1,6 @@
+export const REASONING_LEVELS = ['none', 'low', 'medium', 'high'] as const;
+export type ReasoningLevel = (typeof REASONING_LEVELS)[number];
+
 /** The tags in which reasoning models think, unasked. */
 const THINKING = /<(\/?)think(?:ing)?>/gi;
 

@@ -4,7 +4,8 @@ import { asText, type Json } from '../core/json.ts';
 import { suggest } from '../core/suggest.ts';
 import type { Answer, DomainView, Verdict } from '../domain/types.ts';
 import { compileExpression } from '../expr/expression.ts';
-import type { NamedModel, Reply } from '../model/types.ts';
+import { hasReasoned } from '../model/tokens.ts';
+import type { ModelRequest, NamedModel, Reply } from '../model/types.ts';
 import { judgeCap } from '../patterns/ask.ts';
 import { probeConfidence } from '../patterns/confidence.ts';
 import { UnreadableJudgement } from '../patterns/errors.ts';
@@ -84,6 +85,18 @@ async function confidenceIn(
   }
 }
 
+function cutOff(state: State, { maxTokens, reasoning }: ModelRequest, reply: Reply): false {
+  const fact = `It was cut off at ${maxTokens} tokens`;
+  const raise = "the action's `max tokens` or the domain's `maxTokens`";
+  const lower =
+    reasoning === 'none' ? 'This model cannot stop reasoning, so' : 'Set `reasoning none` in the action, or';
+  const advice = hasReasoned(reply)
+    ? `${fact} while it reasoned. ${lower} raise ${raise}.`
+    : `${fact}. Raise ${raise}.`;
+  state.failure = { kind: 'truncated', reason: `${fact}. Be brief.`, advice, reply: '' };
+  return false;
+}
+
 /** Asks the model, and leaves its answer as the state's draft. */
 function compileModelCall(action: Action, protocol: Protocol, environment: Environment): Runner {
   const { domain } = environment;
@@ -104,12 +117,15 @@ function compileModelCall(action: Action, protocol: Protocol, environment: Envir
   const nextCall = compileRequests(action, protocol, domain, model);
   const kind = kindOfCall({ action, probe: false }, model);
   const read = readerFor(domain);
+  const place = protocol.definitions.indexOf(action);
+  const bit = place >= 0 && place < 31 ? 1 << place : 0;
   const spike = action.flags.find((flag) => flag.kind === 'spike')?.factor;
 
   return async (state, step) => {
     const turn = inTreeOrder(state, kind, () => nextCall(state));
     const call = turn instanceof Promise ? await turn : turn;
     if (step) Object.assign(step, { model: model.name, draw: call.draw });
+    call.isFollowUp = (state.asked & bit) !== 0;
     let reply: Reply;
     try {
       reply = await draw(state, model, call, action.timeoutMs);
@@ -117,11 +133,10 @@ function compileModelCall(action: Action, protocol: Protocol, environment: Envir
       if (error instanceof OutOfSamples) return state.fail('rejected', error.message);
       throw error;
     }
+    state.asked |= bit;
     const tokens = reply.usage?.outputTokens ?? estimateTokens(reply.text);
     if (step) Object.assign(step, { tokens, reply: reply.text });
-    if (reply.finish === 'length') {
-      return state.fail('truncated', `It was cut off at ${call.request.maxTokens} tokens. Be brief.`, '');
-    }
+    if (reply.finish === 'length') return cutOff(state, call.request, reply);
     if (reply.finish === 'filtered') return state.fail('rejected', 'The service withheld the reply.');
     const answer = read(reply);
     if (answer.text === '') return state.fail('malformed', 'It was empty.', '');

@@ -49,6 +49,7 @@ export async function runBranches(parent: State, branches: readonly Branch[]): P
   let slowest = 0;
   for (const { state } of finished) {
     slowest = Math.max(slowest, state.ms);
+    parent.asked |= state.asked;
     for (const step of state.steps) parent.steps.push(step);
   }
   parent.ms += slowest;

@@ -1,4 +1,4 @@
-import { costOfReply } from '../model/prices.ts';
+import { productionCost } from '../model/prices.ts';
 import type { Model, ModelRequest, NamedModel, Reply } from '../model/types.ts';
 import { type CallSite, modelNameAt } from '../protocol/bounds.ts';
 import type { State } from './state.ts';
@@ -7,6 +7,10 @@ import type { Environment } from './types.ts';
 export interface NumberedCall {
   request: ModelRequest;
   draw: number;
+  /** For a model with a prompt cache: how many characters of the messages every row shares. */
+  shared?: number;
+  /** Set when this answer has had a reply to the same prompt, so that it would be cached in production too. */
+  isFollowUp?: boolean;
 }
 
 /** The model that an action or a `best` node names, or else the default. */
@@ -30,9 +34,9 @@ export function kindOfCall(site: CallSite, model: NamedModel): string {
  */
 export function requestKey(model: NamedModel, request: ModelRequest): string {
   if (model.ignoresPrompt) return model.name;
-  const { messages, temperature, schema, logprobs } = request;
+  const { messages, temperature, schema, logprobs, reasoning = '' } = request;
   const turns = messages.map(({ role, content }) => `\0${role}\0${content}`).join('');
-  return `${model.name}\0${temperature}\0${schema ? 1 : 0}${logprobs ? 1 : 0}${turns}`;
+  return `${model.name}\0${temperature}\0${schema ? 1 : 0}${logprobs ? 1 : 0}${reasoning}${turns}`;
 }
 
 /** Runs `number` at this branch's turn in tree order. */
@@ -58,8 +62,9 @@ export async function draw(
     instance: run.task,
     draw: call.draw,
     timeoutMs,
+    shared: call.shared,
   });
-  run.charge(costOfReply(model, call.request, reply));
+  run.charge(productionCost(model, call.request, reply, call.isFollowUp ? undefined : call.shared));
   run.outputTokens += reply.usage?.outputTokens ?? 0;
   state.ms += reply.ms ?? 0;
   return reply;

@@ -17,7 +17,8 @@ function traced(node: Node, id: number, runner: Runner): Runner {
     state.steps.push(step);
     try {
       step.status = (await runner(state, step)) ? 'success' : 'failure';
-      if (step.status === 'failure' && state.failure) step.note ??= state.failure.reason;
+      if (step.status === 'failure' && state.failure)
+        step.note ??= state.failure.advice ?? state.failure.reason;
       return step.status === 'success';
     } catch (error) {
       if (error === ABSTENTION) step.status = 'abstained';

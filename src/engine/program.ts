@@ -13,7 +13,7 @@ type Ending = Pick<Result, 'outcome' | 'answer' | 'reason'>;
 function endingOfFailure({ failure }: State): Ending {
   return {
     outcome: !failure || failure.kind === 'rejected' ? 'abstained' : failure.kind,
-    reason: failure?.reason,
+    reason: failure?.advice ?? failure?.reason,
   };
 }
 

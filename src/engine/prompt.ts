@@ -8,6 +8,7 @@ import type { Message } from '../model/types.ts';
 import { repeatPrompt } from '../patterns/repeat.ts';
 import { refuse } from '../protocol/check.ts';
 import type { Action, Example, FrozenLesson, Protocol } from '../protocol/types.ts';
+import { sharedLength, upToMarker } from './shared-prefix.ts';
 import { Run, State } from './state.ts';
 
 const MARKER = '\uE000';
@@ -27,6 +28,8 @@ const lessonsIn = oncePerPool((lessons: Protocol['lessons']) => lessonFinder(les
 
 export interface CompiledPrompt {
   messages(state: State): Message[];
+  /** How many characters at the start of some messages are the same for every row. */
+  sharedIn(messages: readonly Message[]): number;
   /** The lessons that an instance is shown, best first. */
   lessonsFor(fields: Fields): FrozenLesson[];
   /** Whether the messages depend on nothing but the instance, outside a retry. */
@@ -107,7 +110,25 @@ export function compilePrompt(action: Action, protocol: Protocol, domain: Domain
     return system ? [{ role: 'system', content: system.render(state.scope) }, ...turns] : turns;
   }
 
+  /** What is picked for each row comes after the opening, so it ends what they share. */
+  function sharedParts(): string[] {
+    try {
+      const all = messages(new State(new Run({ key: '', fields: blank }, domain, undefined)));
+      if (!action.lessons && action.examples?.pick !== 'nearest') return upToMarker(all, MARKER);
+      const before = all.filter(({ role }) => role === 'system');
+      return upToMarker([...before, { role: 'user', content: opening + MARKER }], MARKER);
+    } catch {
+      // A domain's own function may word only real rows. Nothing is then known to be shared.
+      return [];
+    }
+  }
+  let parts: string[] | undefined;
+  const sharedIn = (given: readonly Message[]) => {
+    parts ??= sharedParts();
+    return sharedLength(given, parts);
+  };
+
   const varies = (name: string) =>
     name.startsWith('@') || ['result', 'tokens', 'confidence', 'critique'].includes(name);
-  return { messages, lessonsFor, fixed: !names.some(varies) };
+  return { messages, sharedIn, lessonsFor, fixed: !names.some(varies) };
 }

@@ -12,6 +12,7 @@ const DEFAULT_CAP = 1024;
 interface Prepared {
   request: ModelRequest;
   key: string;
+  shared?: number;
   /** For every draw after the first, when the action changes temperature. */
   later?: Prepared & {
     /** Counts the draws at both temperatures together. */
@@ -72,6 +73,7 @@ export function compileRequests(
       temperature,
       laterTemperature,
       logprobs,
+      action.reasoning,
     ],
     [domain, examples && protocol.examples, lessons && protocol.lessons].map(
       (part) => part && identityOf(part),
@@ -80,12 +82,14 @@ export function compileRequests(
 
   function prepare(state: State): Prepared {
     const messages = prompt.messages(state);
+    const shared = model.hasPromptCache ? prompt.sharedIn(messages) : undefined;
     const at = (heat: number | undefined): Prepared => {
       const request: ModelRequest = { messages, maxTokens };
       if (heat !== undefined) request.temperature = heat;
+      if (action.reasoning) request.reasoning = action.reasoning;
       if (constrain) request.schema = domain.answerSchema;
       if (logprobs) request.logprobs = true;
-      return { request, key: requestKey(model, request) };
+      return { request, key: requestKey(model, request), shared };
     };
     const first = at(temperature);
     if (laterTemperature !== undefined)
@@ -105,8 +109,8 @@ export function compileRequests(
   return (state) => {
     const { run } = state;
     const prepared = prompt.fixed && !state.critique ? recall(state) : prepare(state);
-    const { request, key } =
+    const { request, key, shared } =
       prepared.later && run.use(prepared.later.counter) > 0 ? prepared.later : prepared;
-    return { request, draw: run.use(key) };
+    return { request, draw: run.use(key), shared };
   };
 }

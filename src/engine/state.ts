@@ -19,6 +19,8 @@ export interface Draft {
 export interface Failure {
   kind: 'truncated' | 'malformed' | 'rejected';
   reason: string;
+  /** For the user, in place of `reason`, which is worded for the model. */
+  advice?: string;
   /** The reply that failed, if a retry should be shown it with the reason. */
   reply?: string;
 }
@@ -91,6 +93,8 @@ export class State {
   critique: Failure | undefined;
   ms = 0;
   depth = 0;
+  /** A bit for each action that has had a reply, in this branch or before it began. */
+  asked: number;
   readonly steps: Step[] = [];
   private readonly parent: State | undefined;
   private cells: Map<string, Cell> | undefined;
@@ -101,6 +105,7 @@ export class State {
     this.lane = lane ?? parent?.lane;
     this.critique = parent?.critique;
     this.depth = parent?.depth ?? 0;
+    this.asked = parent?.asked ?? 0;
   }
 
   /** The last result, in this branch or before it began. */

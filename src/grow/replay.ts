@@ -56,11 +56,12 @@ export class Replays {
       call: (request, context) => {
         const entry = context?.instance && this.entryFor(model, request, context.instance);
         if (!entry || request.maxTokens > entry.request.maxTokens) return model.call(request, context);
-        const { draw = 0, signal, instance, timeoutMs } = context;
+        const { draw = 0, signal, instance, timeoutMs, shared } = context;
         const reply = model.call(entry.request, {
           signal,
           instance,
           timeoutMs,
+          shared,
           draw: draw < entry.depth ? (draw + offset) % entry.depth : draw,
         });
         return request.maxTokens === entry.request.maxTokens

@@ -5,6 +5,14 @@ const LOOPBACK = /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
 /** Where the ports begin that a system hands out to a server that asks for any. */
 const FIRST_ASSIGNED_PORT = 32768;
 
+export const isLoopback = (url: string): boolean => LOOPBACK.test(new URL(url).hostname);
+
+/** An address as a user wrote it, apart from its query. */
+export function splitQuery(value: string): { address: string; query?: string } {
+  const [, address = '', query] = /^([^?]*)(?:\?([^#]*))?$/s.exec(value.trim()) ?? [value, value];
+  return { address: withoutEndSlashes(address), ...(query && { query }) };
+}
+
 export function withoutEndSlashes(url: string): string {
   return url.trim().replace(/\/+$/, '');
 }
@@ -18,9 +26,8 @@ export function checkedUrl(value: string, place: string): string {
   if (url.username || url.password) {
     throw new InputError(place, 'the address holds a user name or password', 'Remove it, and give a key.');
   }
-  if (/[?#]/.test(value)) {
-    throw new InputError(place, 'the address holds a `?` or a `#`', 'Give only the part before it.');
-  }
+  const [mark] = /#/.exec(value) ?? /\?/.exec(value) ?? [];
+  if (mark) throw new InputError(place, `the address holds a \`${mark}\``, 'Give only the part before it.');
   return withoutEndSlashes(value);
 }
 
@@ -42,15 +49,9 @@ export function checkedKey(value: string | undefined, place: string): string | u
  * system assigned is left out, because the same server gets another at its next start. It is a hash because
  * some gateways take a secret in the path.
  */
-export function serverAt(baseUrl: string): string {
+export function serverAt(baseUrl: string, query?: string): string {
+  if (query) return fingerprint([serverAt(baseUrl), query]);
   const { hostname, port, pathname } = new URL(baseUrl);
   if (!LOOPBACK.test(hostname)) return fingerprint([hostname, port, pathname]);
   return fingerprint(['localhost', Number(port) >= FIRST_ASSIGNED_PORT ? 'assigned' : port, pathname]);
-}
-
-/** A sentence for a failed connection, when a proxy is set that Node's `fetch` has not been told to use. */
-export function proxyAdvice(): string {
-  const { HTTPS_PROXY, https_proxy, NODE_USE_ENV_PROXY } = process.env;
-  if (!(HTTPS_PROXY || https_proxy) || NODE_USE_ENV_PROXY) return '';
-  return '; HTTPS_PROXY is used only with NODE_USE_ENV_PROXY=1, on Node 22.21, 24 or later';
 }

@@ -6,6 +6,7 @@ import type {
   LanguageModelV3Usage,
   SharedV3Warning,
 } from '@ai-sdk/provider';
+import { own } from '../core/json.ts';
 import { isAmount } from './prices.ts';
 import type { Message, ModelRequest, Reply, Usage } from './types.ts';
 import { schemaOnTheWire } from './wrapped-schema.ts';
@@ -105,8 +106,10 @@ function toUsage({ inputTokens, outputTokens }: LanguageModelV3Usage): Usage | n
   });
 }
 
-export function toReply({ content, finishReason, usage }: LanguageModelV3GenerateResult): Reply {
+export function toReply({ content, finishReason, usage, response }: LanguageModelV3GenerateResult): Reply {
   const reply: Reply = { text: '', finish: 'stop', usage: toUsage(usage) };
+  const servedBy = own(response?.body, 'modelVersion') ?? own(response?.body, 'model');
+  if (typeof servedBy === 'string' && servedBy) reply.servedBy = servedBy;
   for (const part of content) {
     if (part.type === 'text') reply.text += part.text;
     if (part.type === 'reasoning' && part.text) reply.reasoning = (reply.reasoning ?? '') + part.text;
@@ -115,7 +118,8 @@ export function toReply({ content, finishReason, usage }: LanguageModelV3Generat
       reply.toolCalls.push({ id: part.toolCallId, name: part.toolName, arguments: part.input });
     }
   }
-  if (finishReason.unified === 'length') reply.finish = 'length';
+  if (finishReason.unified === 'length' || finishReason.raw === 'model_context_window_exceeded')
+    reply.finish = 'length';
   else if (finishReason.unified === 'content-filter') reply.finish = 'filtered';
   else if (reply.toolCalls) reply.finish = 'tool_calls';
   return reply;

@@ -1,15 +1,17 @@
 import type {
   LanguageModelV3,
-  LanguageModelV3CallOptions,
   LanguageModelV3Content,
   LanguageModelV3GenerateResult,
 } from '@ai-sdk/provider';
 import { InputError } from '../core/errors.ts';
 import { ownPath } from '../core/json.ts';
 import { toCallOptions, toReply, warningText } from './ai-sdk-format.ts';
-import { type MeteredContext, SettingRefused } from './faults.ts';
+import type { Dialect, Sent } from './dialect.ts';
+import { type HostedContext, SettingRefused } from './faults.ts';
+import { fetchOutside, fetchPatiently } from './http.ts';
 import { withPrice } from './prices.ts';
-import { Refusals, refusedSetting, refusesLimitName, replyInComplaint } from './refusals.ts';
+import { cacheMarkFor } from './prompt-cache.ts';
+import { Refusals, replyInComplaint } from './refusals.ts';
 import {
   type Complaint,
   complaintInBody,
@@ -17,21 +19,15 @@ import {
   type Endpoint,
   errorForComplaint,
   errorForSilence,
-  quoted,
 } from './service-errors.ts';
+import { hasReasoned } from './tokens.ts';
 import type { ModelRequest, NamedModel, Price, Reply } from './types.ts';
-import { capOnTheWire, needsWrapping, unwrapReply } from './wrapped-schema.ts';
-
-/** What a wire format can say that the AI SDK's common form cannot. */
-export interface Dialect {
-  /** `renameLimit` is set once the service has refused the usual name of the output cap. */
-  extendOptions: (options: LanguageModelV3CallOptions, request: ModelRequest, renameLimit: boolean) => void;
-  extendReply: (reply: Reply, body: unknown, request: ModelRequest) => void;
-}
+import { capOnTheWire, needsWrapping, unwrapReply, withSchemaInPrompt } from './wrapped-schema.ts';
 
 const DEFAULT_MAX_TOKENS = 4096;
 const SIGNED_TURNS_KEPT = 1000;
-const FAILED_FINISHES = ['error', 'insufficient_system_resource', 'abort'];
+/** Services keep adding reasons for which a generation broke off, so these are matched by their words. */
+const FAILED_FINISH = /error|abort|fail|cancel|insufficient|malformed|timeout|^OTHER$/i;
 
 /** The service's complaint, when a result that parsed is a failure all the same. */
 function complaintInResult({
@@ -42,7 +38,7 @@ function complaintInResult({
   const stated = complaintInBody(response?.body, response?.headers);
   if (stated) return stated;
   const { unified, raw = unified } = finishReason;
-  if (unified === 'error' || FAILED_FINISHES.includes(raw)) {
+  if (unified === 'error' || FAILED_FINISH.test(finishReason.raw ?? '')) {
     return complaintInBody({ error: `the generation ended with \`${raw}\`` });
   }
   const nullContent = unified === 'stop' && ownPath(response?.body, 'choices.0.message.content') === null;
@@ -53,6 +49,7 @@ function complaintInResult({
 function ignoredSettings(sent: ModelRequest, reply: Reply): string[] {
   const ignored: string[] = [];
   if (sent.logprobs && !reply.logprobs) ignored.push('gave no logprobs.');
+  if (sent.reasoning === 'none' && hasReasoned(reply)) ignored.push('reasoned, though it was asked not to.');
   if (sent.toolChoice === 'required' && reply.finish === 'stop')
     ignored.push('called no tool, though one was required.');
   if ((reply.usage?.outputTokens ?? 0) > sent.maxTokens)
@@ -65,15 +62,11 @@ function addWarnings(reply: Reply, warnings: string[]): void {
 }
 
 /** A model on the AI SDK that learns which settings its service refuses, and stops sending them. */
-export function adaptiveModel(
-  languageModel: LanguageModelV3,
-  endpoint: Endpoint,
-  dialect?: Dialect,
-): NamedModel {
+export function adaptiveModel(dialect: Dialect, endpoint: Endpoint): NamedModel {
   const { name } = endpoint;
-  const refusals = new Refusals();
+  const refusals = new Refusals(dialect, endpoint);
+  const usualModel = dialect.modelOver(fetchOutside);
   const signedTurns = new Map<string, LanguageModelV3Content[]>();
-  let renameLimit = false;
 
   function rememberTurn(id: string, content: LanguageModelV3Content[]): void {
     // Some servers reuse ids, so an unsigned turn must not stand in for another conversation's.
@@ -83,26 +76,15 @@ export function adaptiveModel(
     if (signedTurns.size > SIGNED_TURNS_KEPT && oldest !== undefined) signedTurns.delete(oldest);
   }
 
-  /** The error for a complaint, after learning from it what to leave out next time. */
-  function learnFrom(complaint: Complaint, sent: ModelRequest, sentRenamed: boolean): Error {
-    if (dialect && !sentRenamed && refusesLimitName(complaint)) {
-      renameLimit = true;
-      return new SettingRefused(`${name} refused the name of the output cap.`);
-    }
-    const setting = refusedSetting(complaint, sent);
-    if (!setting) return errorForComplaint(complaint, endpoint);
-    const warning = `${name} refused \`${setting}\`, so it was left out (${quoted(complaint.message, endpoint)}).`;
-    refusals.add(sent, setting, warning);
-    return new SettingRefused(warning);
-  }
-
-  async function generate(sent: ModelRequest, signal: AbortSignal | undefined): Promise<Reply | Complaint> {
-    const options = toCallOptions(sent, signedTurns);
+  async function generate(sent: Sent, { signal }: HostedContext): Promise<Reply | Complaint> {
+    const options = toCallOptions(sent.jsonMode ? withSchemaInPrompt(sent) : sent, signedTurns);
     options.abortSignal = signal;
-    dialect?.extendOptions(options, sent, renameLimit);
+    dialect.extendOptions?.(options, sent);
+    const plain = sent.flex ? fetchPatiently : fetchOutside;
+    const send = dialect.editRequest?.(plain, sent) ?? plain;
     let result: LanguageModelV3GenerateResult;
     try {
-      result = await languageModel.doGenerate(options);
+      result = await (send === fetchOutside ? usualModel : dialect.modelOver(send)).doGenerate(options);
     } catch (error) {
       signal?.throwIfAborted();
       const complaint = complaintOf(error);
@@ -112,9 +94,9 @@ export function adaptiveModel(
     return complaintInResult(result) ?? read(result, sent);
   }
 
-  function read(result: LanguageModelV3GenerateResult, sent: ModelRequest): Reply {
+  function read(result: LanguageModelV3GenerateResult, sent: Sent): Reply {
     const reply = toReply(result);
-    dialect?.extendReply(reply, result.response?.body, sent);
+    dialect.extendReply?.(reply, result.response?.body, sent);
     if (reply.toolCalls?.[0]) rememberTurn(reply.toolCalls[0].id, result.content);
     addWarnings(reply, [
       ...result.warnings.map((warning) => `${name}: ${warningText(warning)}`),
@@ -123,20 +105,21 @@ export function adaptiveModel(
     return sent.schema && needsWrapping(sent.schema) ? unwrapReply(reply) : reply;
   }
 
-  async function replyTo(sent: ModelRequest, signal: AbortSignal | undefined): Promise<Reply> {
-    const sentRenamed = renameLimit;
-    const outcome = await generate(sent, signal);
+  async function replyTo(sent: Sent, context: HostedContext): Promise<Reply> {
+    const outcome = await generate(sent, context);
     if ('finish' in outcome) return outcome;
     const reply = replyInComplaint(outcome, sent);
-    if (!reply) throw learnFrom(outcome, sent, sentRenamed);
-    return reply;
+    if (reply) return reply;
+    const refused = refusals.learn(outcome, sent);
+    throw refused ? new SettingRefused(refused) : errorForComplaint(outcome, endpoint);
   }
 
-  async function send(request: ModelRequest, signal: AbortSignal | undefined): Promise<Reply> {
-    signal?.throwIfAborted();
-    const { accepted, warnings } = refusals.leaveOut(request);
+  async function send(request: ModelRequest, context: HostedContext): Promise<Reply> {
+    context.signal?.throwIfAborted();
+    const cacheMark = dialect.marksCache?.() ? cacheMarkFor(request, context.shared) : undefined;
+    const { sent, warnings } = refusals.adapt({ ...request, cacheMark, flex: context.flex });
     const start = performance.now();
-    const reply = await replyTo({ ...accepted, maxTokens: capOnTheWire(accepted) }, signal);
+    const reply = await replyTo({ ...sent, maxTokens: capOnTheWire(sent) }, context);
     reply.ms = Math.round((performance.now() - start) * 10) / 10;
     if (reply.finish === 'filtered') warnings.push(`${name} withheld a reply under its content policy.`);
     addWarnings(reply, warnings);
@@ -146,7 +129,9 @@ export function adaptiveModel(
   return {
     name,
     defaultMaxTokens: DEFAULT_MAX_TOKENS,
-    async call(request, context?: MeteredContext) {
+    hasPromptCache: true,
+    takesReasoning: dialect.reasoningForms !== undefined,
+    async call(request, context: HostedContext = {}) {
       if (!(Number.isInteger(request.maxTokens) && request.maxTokens > 0)) {
         throw new InputError(
           name,
@@ -154,12 +139,12 @@ export function adaptiveModel(
           'Set `maxTokens` to a whole number from 1 up.',
         );
       }
-      // This ends, because each refusal is of a setting that the next request leaves out.
+      // This ends, because each refusal is of a form that no later request takes.
       for (;;) {
         try {
-          return await send(request, context?.signal);
+          return await send(request, context);
         } catch (error) {
-          if (!(error instanceof SettingRefused) || context?.metered) throw error;
+          if (!(error instanceof SettingRefused) || context.metered) throw error;
         }
       }
     },
@@ -186,6 +171,9 @@ export function fromAiSdk(languageModel: LanguageModelV3, options: AiSdkModelOpt
   }
   const served = `${languageModel.provider.split('.')[0]}:${languageModel.modelId}`;
   const { name = served } = options;
-  const model = { ...adaptiveModel(languageModel, { name }), identity: `${name} ${served}` };
+  const model = {
+    ...adaptiveModel({ modelOver: () => languageModel }, { name }),
+    identity: `${name} ${served}`,
+  };
   return options.price ? withPrice(model, options.price) : model;
 }

@@ -1,7 +1,7 @@
 import { type Cost, NO_COST } from '../core/cost.ts';
 import { InputError, OutOfSamples, ProviderError, StoppedError } from '../core/errors.ts';
 import { setting, settingName } from '../core/settings.ts';
-import { type MeteredContext, SettingRefused, Unreachable } from './faults.ts';
+import { type HostedContext, SettingRefused, Unreachable } from './faults.ts';
 import { type Amount, type BudgetLimits, Ledger } from './ledger.ts';
 import { callsOf, costOfReply } from './prices.ts';
 import { worstUsage } from './tokens.ts';
@@ -134,7 +134,7 @@ function capped(model: NamedModel, ledger: Ledger, calibration: Calibration): Mo
 /** Takes over a hosted model's resends, so that each request to the service passes the budget. */
 function metered(model: Model): Model {
   return async (request, context) => {
-    const meteredContext: MeteredContext = { ...context, metered: true };
+    const meteredContext: HostedContext = { ...context, metered: true };
     for (;;) {
       try {
         return await model(request, meteredContext);

@@ -1,21 +1,19 @@
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
+import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import { type JsonObject, own, ownPath } from '../core/json.ts';
-import { adaptiveModel, type Dialect } from './ai-sdk.ts';
+import { adaptiveModel } from './ai-sdk.ts';
 import { usageFrom } from './ai-sdk-format.ts';
+import type { Connection } from './connection.ts';
+import { addLogprobs, type Dialect, markedPart, type Sent, TOP_LOGPROBS } from './dialect.ts';
+import { withQuery } from './http.ts';
 import { isAmount } from './prices.ts';
-import type { Endpoint } from './service-errors.ts';
-import type { Habits } from './services.ts';
+import { efforts, type Habits } from './services.ts';
 import { worstUsage } from './tokens.ts';
-import type { ModelRequest, NamedModel, TokenLogprobs, Usage } from './types.ts';
+import type { ModelRequest, NamedModel, Tier, Usage } from './types.ts';
 import { isStrict } from './wrapped-schema.ts';
 
 /** The key under which the AI SDK takes extra fields for the request body. */
 const PROVIDER = 'chat';
-const TOP_LOGPROBS = 5;
-/** Replies are stored, and only the first tokens of an answer say how sure it is. */
-const LOGPROB_TOKENS_KEPT = 32;
-/** OpenAI's stand-in for a probability that it did not compute. */
-const PLACEHOLDER_LOGPROB = -9999;
 
 function readUsage(body: unknown): Usage | null {
   const usage = own(body, 'usage');
@@ -45,46 +43,74 @@ function readCost(body: unknown): number | undefined {
   return isAmount(charged) && isAmount(upstream) ? charged + upstream : undefined;
 }
 
-function isScored(entry: unknown): entry is { token: string; logprob: number } {
-  return typeof own(entry, 'token') === 'string' && typeof own(entry, 'logprob') === 'number';
+/** Others use the word `flex` for a tier that costs no less. */
+function readTier(body: unknown, sent: Sent): Tier | undefined {
+  const tier = own(body, 'service_tier');
+  if (tier === 'priority' || tier === 'fast') return 'priority';
+  return tier === 'flex' && sent.flex ? tier : undefined;
 }
 
-function scoredTokens(list: unknown): { token: string; logprob: number }[] {
-  return Array.isArray(list) ? list.filter(isScored) : [];
+const readScore = (entry: unknown) => ({ token: own(entry, 'token'), logprob: own(entry, 'logprob') });
+
+/** The SDK sends a system message only as a string, but lets an option replace any message's content. */
+function markMessage({ prompt }: LanguageModelV3CallOptions, sent: Sent, mark: JsonObject): void {
+  const part = markedPart(sent);
+  const message = part && prompt[part.index];
+  if (!part || !message || sent.jsonMode) return;
+  const content = [
+    { type: 'text', text: part.head, ...mark },
+    ...(part.tail ? [{ type: 'text', text: part.tail }] : []),
+  ];
+  const holder = message.role === 'user' ? message.content[0] : message;
+  if (holder) holder.providerOptions = { openaiCompatible: { content } };
 }
 
-function readLogprobs(body: unknown): TokenLogprobs[] {
-  return scoredTokens(ownPath(body, 'choices.0.logprobs.content'))
-    .slice(0, LOGPROB_TOKENS_KEPT)
-    .map((entry) => ({
-      token: entry.token,
-      logprob: entry.logprob,
-      top: scoredTokens(own(entry, 'top_logprobs'))
-        .filter(({ logprob }) => logprob > PLACEHOLDER_LOGPROB)
-        .map(({ token, logprob }) => ({ token, logprob })),
-    }));
-}
-
-function dialectOf(name: string, habits: Habits): Dialect {
+function dialectOf({ baseUrl, query, modelId, endpoint, traits }: Connection, habits: Habits): Dialect {
+  const { name, apiKey } = endpoint;
+  const access = habits.keyHeader && apiKey ? { headers: { [habits.keyHeader]: apiKey } } : { apiKey };
+  const price = (usage: Partial<Usage>) =>
+    traits.priceOf?.({ usage: { inputTokens: 1, outputTokens: 0, ...usage } }) ?? 0;
+  // Where writing to the cache is free, the service is left to cache what it can.
+  let chargesForWrites = price({ cacheWriteTokens: 1 }) > price({});
+  const caching = habits.caching?.(modelId);
   return {
-    extendOptions(options, request, renameLimit) {
-      const extra: JsonObject = {};
-      if ((habits.limitName === 'max_completion_tokens') !== renameLimit) {
+    modelOver: (send) =>
+      createOpenAICompatible({
+        ...access,
+        name: PROVIDER,
+        baseURL: baseUrl,
+        fetch: withQuery(send, query),
+        supportsStructuredOutputs: true,
+      }).chatModel(modelId),
+    isChat: true,
+    reasoningForms: ({ reasoning = 'none' }) => (habits.reasoningForms ?? efforts)(reasoning),
+    marksCache: () => caching !== undefined && (caching.always ?? chargesForWrites),
+    extendOptions(options, sent) {
+      const extra: JsonObject = { ...sent.reasoningForm };
+      if ((habits.limitName === 'max_completion_tokens') !== Boolean(sent.renameLimit)) {
         options.maxOutputTokens = undefined;
-        extra.max_completion_tokens = request.maxTokens;
+        extra.max_completion_tokens = sent.maxTokens;
       }
-      if (request.logprobs) Object.assign(extra, { logprobs: true, top_logprobs: TOP_LOGPROBS });
-      if (request.schema) extra.strictJsonSchema = isStrict(request.schema);
-      if (request.toolChoice === 'required') Object.assign(extra, habits.whenForcingTools);
+      if (sent.logprobs) Object.assign(extra, { logprobs: true, top_logprobs: TOP_LOGPROBS });
+      if (sent.jsonMode) options.responseFormat = { type: 'json' };
+      else if (sent.schema) extra.strictJsonSchema = isStrict(sent.schema);
+      if (sent.toolChoice === 'required') Object.assign(extra, habits.whenForcingTools);
+      if (sent.flex) extra.service_tier = 'flex';
+      if (caching && sent.cacheMark !== undefined) {
+        Object.assign(extra, caching.request);
+        markMessage(options, sent, caching.mark);
+      }
       if (Object.keys(extra).length > 0) options.providerOptions = { [PROVIDER]: extra };
     },
-    extendReply(reply, body, request) {
+    extendReply(reply, body, sent) {
       reply.usage = readUsage(body);
-      const usd = readCost(body);
+      const [usd, tier] = [readCost(body), readTier(body, sent)];
       if (usd !== undefined) reply.usd = usd;
-      const logprobs = request.logprobs ? readLogprobs(body) : [];
-      if (logprobs.length > 0) reply.logprobs = logprobs;
-      if (habits.ignoresTemperatureWhenReasoning && reply.reasoning && request.temperature !== undefined) {
+      if (reply.usage && tier) reply.usage.tier = tier;
+      if (reply.usage?.cacheWriteTokens) chargesForWrites = true;
+      const chosen = sent.logprobs && ownPath(body, 'choices.0.logprobs.content');
+      addLogprobs(reply, chosen, readScore, (position) => own(own(chosen, position), 'top_logprobs'));
+      if (habits.ignoresTemperatureWhenReasoning && reply.reasoning && sent.temperature !== undefined) {
         reply.warnings = [`${name} ignores \`temperature\` while it reasons.`];
       }
     },
@@ -101,18 +127,7 @@ function withLeastCap(model: NamedModel, least: number): NamedModel {
   };
 }
 
-export function chatCompletionsModel(
-  baseUrl: string,
-  modelId: string,
-  endpoint: Endpoint,
-  habits: Habits = {},
-): NamedModel {
-  const provider = createOpenAICompatible({
-    name: PROVIDER,
-    baseURL: baseUrl,
-    apiKey: endpoint.apiKey,
-    supportsStructuredOutputs: true,
-  });
-  const model = adaptiveModel(provider.chatModel(modelId), endpoint, dialectOf(endpoint.name, habits));
+export function chatCompletionsModel(connection: Connection, habits: Habits = {}): NamedModel {
+  const model = adaptiveModel(dialectOf(connection, habits), connection.endpoint);
   return habits.leastMaxTokens ? withLeastCap(model, habits.leastMaxTokens) : model;
 }

@@ -15,7 +15,7 @@ export class SettingRefused extends ProviderError {
   }
 }
 
-export interface MeteredContext extends CallContext {
+export interface HostedContext extends CallContext {
   /** The caller counts requests, so the model throws `SettingRefused` where it would otherwise send again. */
   metered?: true;
 }

@@ -1,55 +1,24 @@
-import { InputError } from '../core/errors.ts';
-import { checkedKey, checkedUrl, serverAt, withoutEndSlashes } from './address.ts';
-import type { Endpoint } from './service-errors.ts';
+import { type Connection, connectionAt, connectionTo } from './connection.ts';
 import type { Service } from './services.ts';
 import type { NamedModel } from './types.ts';
 
-function keyVariableIn(env: NodeJS.ProcessEnv, { keyVariable, tokenVariable }: Service): string {
-  return tokenVariable && env[tokenVariable]?.trim() && !env[keyVariable]?.trim()
-    ? tokenVariable
-    : keyVariable;
-}
-
-/** Where a hosted model is, and what is known of it without asking. */
-export interface Connection {
-  baseUrl: string;
-  modelId: string;
-  endpoint: Endpoint;
-  traits: Pick<NamedModel, 'priceOf' | 'server'>;
-}
-
-/** Reads the name `prefix:modelId`, and the service's variables in `env`. */
-export async function connectionTo(
+async function modelOn(
   service: Service,
-  name: string,
+  connection: Connection,
   env: NodeJS.ProcessEnv,
-): Promise<Connection> {
-  const { urlVariable } = service;
-  const keyVariable = keyVariableIn(env, service);
-  const modelId = name.slice(name.indexOf(':') + 1);
-  const address = withoutEndSlashes(env[urlVariable] ?? '');
-  const baseUrl = address
-    ? checkedUrl(service.baseUrlOf?.(address) ?? address, urlVariable)
-    : service.defaultUrl;
-  const server = serverAt(baseUrl);
-  const elsewhere = server !== serverAt(service.defaultUrl);
-  const apiKey = checkedKey(env[keyVariable], keyVariable);
-  if (!apiKey && !elsewhere && !service.keyless) {
-    throw new InputError(
-      keyVariable,
-      `it is not set, and ${name} needs a key`,
-      `Set it, or set ${urlVariable} to a server that needs none.`,
-    );
+): Promise<NamedModel> {
+  switch (service.wire) {
+    case 'anthropic':
+      return (await import('./anthropic.ts')).anthropicModel(connection);
+    case 'gemini':
+      return (await import('./gemini.ts')).geminiModel(connection);
+    case 'bedrock':
+      return (await import('./bedrock.ts')).bedrockModel(connection, env);
+    case 'chat-completions': {
+      const habits = (connection.traits.server && service.habitsElsewhere) || service.habits;
+      return (await import('./chat-completions.ts')).chatCompletionsModel(connection, habits);
+    }
   }
-  const endpoint = { name, apiKey, keyPlace: keyVariable, urlPlace: urlVariable };
-  const priceOf =
-    service.priceList && (await import('./listed-prices.ts')).listedPrice(service.priceList, modelId);
-  return {
-    baseUrl,
-    modelId,
-    endpoint,
-    traits: { ...(priceOf && { priceOf }), ...(elsewhere && { server }) },
-  };
 }
 
 /** Opens the model `name`. It makes no call. */
@@ -58,14 +27,8 @@ export async function hostedModel(
   name: string,
   env: NodeJS.ProcessEnv,
 ): Promise<NamedModel> {
-  const { baseUrl, modelId, endpoint, traits } = await connectionTo(service, name, env);
-  const habits = (traits.server && service.habitsElsewhere) || service.habits;
-  const bearer = endpoint.keyPlace === service.tokenVariable;
-  const model =
-    service.wire === 'anthropic'
-      ? (await import('./anthropic.ts')).anthropicModel(baseUrl, modelId, endpoint, bearer)
-      : (await import('./chat-completions.ts')).chatCompletionsModel(baseUrl, modelId, endpoint, habits);
-  return { ...model, ...traits };
+  const connection = await connectionTo(service, name, env);
+  return { ...(await modelOn(service, connection, env)), ...connection.traits, hasFlex: service.hasFlex };
 }
 
 /** A model at any Chat Completions address, named `openai:MODEL`. It has no price unless the service reports one. */
@@ -74,9 +37,7 @@ export async function openAiCompatibleModel(options: {
   apiKey?: string;
   model: string;
 }): Promise<NamedModel> {
-  const baseUrl = checkedUrl(options.baseUrl, 'baseUrl');
-  const apiKey = checkedKey(options.apiKey, 'apiKey');
+  const connection = connectionAt(options);
   const { chatCompletionsModel } = await import('./chat-completions.ts');
-  const endpoint = { name: `openai:${options.model}`, apiKey, keyPlace: 'apiKey', urlPlace: 'baseUrl' };
-  return { ...chatCompletionsModel(baseUrl, options.model, endpoint), server: serverAt(baseUrl) };
+  return { ...chatCompletionsModel(connection), ...connection.traits };
 }

@@ -1,12 +1,21 @@
-import { calcPrice, type ModelPrice } from '@pydantic/genai-prices';
-import type { NamedModel, Usage } from './types.ts';
+import { calcPrice, type ModelPrice, type PriceContext } from '@pydantic/genai-prices';
+import { TIER_FACTORS } from './prices.ts';
+import type { NamedModel, Tier, Usage } from './types.ts';
 
 const HOUR_MS = 3_600_000;
 
 /** Some services discount certain hours. A stored draw must cost the same whenever it is replayed. */
-function dearestRates(providerId: string, model: string): ModelPrice | undefined {
+function dearestRates(
+  providerId: string,
+  model: string,
+  priceContext?: PriceContext,
+): ModelPrice | undefined {
   const quoteAt = (time: number) =>
-    calcPrice({ input_tokens: 1000, output_tokens: 1000 }, model, { providerId, timestamp: new Date(time) });
+    calcPrice({ input_tokens: 1000, output_tokens: 1000 }, model, {
+      providerId,
+      priceContext,
+      timestamp: new Date(time),
+    });
   const now = Date.now();
   let dearest = quoteAt(now);
   for (let hour = 1; hour < 24 && dearest && Array.isArray(dearest.model.prices); hour++) {
@@ -41,5 +50,11 @@ export function listedPrice(providerId: string, model: string): NamedModel['pric
   const rates = dearestRates(providerId, model);
   // The list has no rates both for free models and for those whose price it lacks.
   if (rates?.input_mtok === undefined) return undefined;
-  return ({ usage, usd }) => usd ?? (usage && dollars(rates, usage));
+  const priority = dearestRates(providerId, model, { service_tier: 'priority' });
+  const listsPriority = priority && JSON.stringify(priority) !== JSON.stringify(rates);
+  const atTier = (usage: Usage, tier: Tier | undefined) =>
+    tier === 'priority' && listsPriority
+      ? dollars(priority, usage)
+      : dollars(rates, usage) * (tier ? TIER_FACTORS[tier] : 1);
+  return ({ usage, usd }) => usd ?? (usage && atTier(usage, usage.tier));
 }

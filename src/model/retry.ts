@@ -1,7 +1,7 @@
 import { ProviderError, StoppedError } from '../core/errors.ts';
 import type { Random } from '../core/random.ts';
 import { Unreachable } from './faults.ts';
-import type { Model, NamedModel } from './types.ts';
+import type { CallContext, Model, NamedModel } from './types.ts';
 import { LONGEST_TIMER_MS, onAbort, pause, untilAborted } from './waiting.ts';
 
 /** When one attempt in five fails, one call in ten million fails them all. */
@@ -15,8 +15,14 @@ const FAILURES_IN_AN_OUTAGE = 3;
 /** A reasoning model can think for minutes. */
 const LIVE_TIMEOUT_MS = 300_000;
 
+/** A model, or any other request to its service. */
+type Call<Request, Result> = (request: Request, context?: CallContext) => Promise<Result>;
+
 /** Fails a call that is not complete, body included, after `ms`. It holds even if the model ignores its signal. */
-export function withTimeout(model: Model, ms: number): Model {
+export function withTimeout<Request, Result>(
+  model: Call<Request, Result>,
+  ms: number,
+): Call<Request, Result> {
   return async (request, context) => {
     const outer = context?.signal;
     outer?.throwIfAborted();
@@ -72,7 +78,10 @@ function stopped(name: string, problem: string, error: ProviderError): StoppedEr
  * Repeats calls that fail in a passing way. A call that fails every attempt rejects with its last
  * `ProviderError`, unless the service as a whole is down, which stops the run.
  */
-export function withRetry(model: Model, options: RetryOptions = {}): Model {
+export function withRetry<Request, Result>(
+  model: Call<Request, Result>,
+  options: RetryOptions = {},
+): Call<Request, Result> {
   const { name = 'The model', sleep = pause, random = Math.random } = options;
   let successes = 0;
   /** Instances that failed every attempt while nothing succeeded. One bad instance is not an outage. */

@@ -1,14 +1,7 @@
+import { STATUS_CODES } from 'node:http';
 import { APICallError } from '@ai-sdk/provider';
-import {
-  codeOf,
-  type EspalierError,
-  InputError,
-  messageOf,
-  ProviderError,
-  StoppedError,
-} from '../core/errors.ts';
+import { codeOf, EspalierError, InputError, messageOf, ProviderError, StoppedError } from '../core/errors.ts';
 import { asText, own, ownPath } from '../core/json.ts';
-import { proxyAdvice } from './address.ts';
 import { Unreachable } from './faults.ts';
 
 /** What an error message needs to know about the model that failed. */
@@ -19,6 +12,10 @@ export interface Endpoint {
   urlPlace?: string;
   /** Removed from every message. */
   apiKey?: string;
+  /** So are these. */
+  secrets?: string[];
+  /** Set when calls go through a proxy. */
+  isProxied?: boolean;
 }
 
 /** A service's own account of a failure. */
@@ -41,20 +38,28 @@ const NEVER_CONNECTED = [
   'ENETUNREACH',
   'UND_ERR_CONNECT_TIMEOUT',
 ];
-const NO_CONNECTION_POSSIBLE = /bad port|certificate|SSL routines/i;
+const NO_CONNECTION_POSSIBLE = /bad port|certificate|SSL routines|Proxy response|Proxy Authentication/i;
 const OUT_OF_CREDIT = anyOf(
   /insufficient_quota|credit_balance_exhausted|_(spend|usage)_limit_(exceeded|reached)/, // OpenAI
   /billing_error|credit balance is too low|specified (workspace )?API usage limits/, // Anthropic
-  /key limit exceeded|free-models-per-day/, // OpenRouter
+  /(key|budget) limit exceeded|free-models-per-day|openrouter_(\w+_budget|key_limit)/, // OpenRouter
+  /"quotaId":"\w*PerDay/, // Gemini
 );
+/** OpenRouter's 402 while calls in flight hold the whole balance, which is in effect a rate limit. */
+const CREDIT_IN_FLIGHT = /in_flight_budget/;
+/** Gemini answers 400 to a bad key. */
+const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)/;
 /** OpenAI answers 429 to a request that exceeds a whole minute's tokens, though waiting cannot help. */
 const TOO_LONG = anyOf(
   /context_length_exceeded|exceeds the context window|request too large for/, // OpenAI
   /prompt is too long/, // Anthropic
   /maximum context length/, // vLLM, DeepSeek and OpenRouter
   /exceeds the available context size/, // llama.cpp
+  /input token count.*exceeds/, // Gemini
+  /input is too long/, // Bedrock
 );
-const NO_SUCH_MODEL = /model_not_found|model not exist|not a valid model|(invalid|unknown) model\b/i;
+const NO_SUCH_MODEL =
+  /model_not_found|model not exist|not a valid model|(invalid|unknown) model\b|model identifier is invalid/i;
 /** vLLM and OpenRouter quote the request, where any word at all may stand. */
 const ECHO_OF_REQUEST = /(['"](flagged_)?input\\*['"]:|input_value=).*/s;
 
@@ -63,9 +68,10 @@ export function anyOf(...patterns: RegExp[]): RegExp {
 }
 
 /** Text from outside, made fit for an error message: one short line, with no key in it. */
-export function quoted(text: string, { apiKey }: Endpoint): string {
+export function quoted(text: string, { apiKey = '', secrets = [] }: Endpoint): string {
   // A placeholder key such as "x" is no secret, and removing it would garble the message.
-  const line = (apiKey && apiKey.length > 3 ? text.replaceAll(apiKey, '[key]') : text)
+  const line = [apiKey, ...secrets]
+    .reduce((rest, secret) => (secret.length > 3 ? rest.replaceAll(secret, '[key]') : rest), text)
     .replace(/\b(sk-[\w*-]{8,}|Bearer [\w.~+/=-]{8,})/g, '[key]')
     .replace(/\s+/g, ' ')
     .trim();
@@ -100,21 +106,31 @@ export function complaintInBody(body: unknown, headers?: Record<string, string>)
   return error ? complaintFrom(error, 200, headers) : undefined;
 }
 
+/** The complaint in a failed response. */
+export function complaintIn(
+  text: string | undefined,
+  status: number,
+  headers?: Record<string, string>,
+): Complaint {
+  const body = parsedBody(text);
+  return complaintFrom(own(body, 'error') || body || STATUS_CODES[status], status, headers);
+}
+
 /** The service's complaint behind an AI SDK error, if it made one. */
 export function complaintOf(error: unknown): Complaint | undefined {
   if (!APICallError.isInstance(error)) return complaintInBody(own(error, 'data'));
   if (error.statusCode === undefined) return undefined;
-  const body = parsedBody(error.responseBody);
-  if (error.statusCode < 300) return complaintInBody(body, error.responseHeaders);
-  return complaintFrom(own(body, 'error') || body || error.message, error.statusCode, error.responseHeaders);
+  if (error.statusCode < 300) return complaintInBody(parsedBody(error.responseBody), error.responseHeaders);
+  return complaintIn(error.responseBody, error.statusCode, error.responseHeaders);
 }
 
-function retryAfterMs(headers: Record<string, string>): number | undefined {
+function retryAfterMs({ headers, details }: Complaint): number | undefined {
   const header = headers['retry-after'] ?? '';
   const readings = [
     Number(headers['retry-after-ms'] || Number.NaN),
     Number(header || Number.NaN) * 1000,
     Date.parse(header) - Date.now(),
+    Number(/"retryDelay":"([\d.]+)s"/.exec(details)?.[1]) * 1000, // Gemini
   ];
   const wait = readings.find(Number.isFinite);
   return wait === undefined ? undefined : Math.max(0, wait);
@@ -131,6 +147,10 @@ export function errorForComplaint(complaint: Complaint, endpoint: Endpoint): Esp
   const { status, httpStatus, details } = complaint;
   const { name, keyPlace, urlPlace } = endpoint;
   const said = `${status < 300 ? 'error in the reply' : `HTTP ${status}`}: ${quoted(complaint.message, endpoint)}`;
+  if (CREDIT_IN_FLIGHT.test(details)) {
+    const wait = { retryable: true, status: 429, retryAfterMs: retryAfterMs(complaint) };
+    return new ProviderError(`${name}: ${said}`, wait);
+  }
   if (status === 402 || OUT_OF_CREDIT.test(details)) {
     return new StoppedError(
       'quota',
@@ -148,7 +168,7 @@ export function errorForComplaint(complaint: Complaint, endpoint: Endpoint): Esp
     const remedy = `Check the model's name${urlPlace ? `, and the address in ${urlPlace}` : ''}.`;
     return new InputError(name, `the service does not offer this model (${said})`, remedy);
   }
-  if (status === 401 || status === 403) {
+  if (status === 401 || status === 403 || BAD_KEY.test(details)) {
     const problem = `the service refused access to ${name} (${said})`;
     return new InputError(keyPlace ?? name, problem, 'Set a valid key that may use this model.');
   }
@@ -156,7 +176,7 @@ export function errorForComplaint(complaint: Complaint, endpoint: Endpoint): Esp
     retryable: isPassing(complaint),
     // A failure inside a 200 may have been billed, so only a rate limit there passes for a refusal.
     status: status === 429 ? status : httpStatus,
-    retryAfterMs: retryAfterMs(complaint.headers),
+    retryAfterMs: retryAfterMs(complaint),
   });
 }
 
@@ -169,7 +189,8 @@ function rootCause(error: unknown): unknown {
 
 /** The error for a call that the service never explained: no connection, or a body that was cut or unreadable. */
 export function errorForSilence(error: unknown, endpoint: Endpoint): EspalierError {
-  const { name, urlPlace } = endpoint;
+  if (error instanceof EspalierError) return error;
+  const { name, urlPlace, isProxied } = endpoint;
   const root = rootCause(error);
   const code = codeOf(root) ?? '';
   const fromNetwork = APICallError.isInstance(error);
@@ -179,7 +200,7 @@ export function errorForSilence(error: unknown, endpoint: Endpoint): EspalierErr
   ) {
     const hint = urlPlace ? `; the address is set by ${urlPlace}` : '';
     return new Unreachable(
-      `${name}: no connection: ${quoted(messageOf(root) || code, endpoint)}${hint}${proxyAdvice()}`,
+      `${name}: no connection: ${quoted(messageOf(root) || code, endpoint)}${hint}${isProxied ? '; calls go through the proxy in HTTPS_PROXY or HTTP_PROXY' : ''}`,
     );
   }
   if (code === 'UND_ERR_HEADERS_TIMEOUT') {

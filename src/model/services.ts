@@ -1,5 +1,6 @@
 import { isIPv6 } from 'node:net';
 import type { JsonObject } from '../core/json.ts';
+import type { ReasoningLevel } from '../core/reasoning.ts';
 
 type LimitName = 'max_tokens' | 'max_completion_tokens';
 
@@ -12,21 +13,61 @@ export interface Habits {
   /** Added to a request that forces a tool call. */
   whenForcingTools?: JsonObject;
   ignoresTemperatureWhenReasoning?: true;
+  /** The header that takes the key, where that is not `Authorization`. */
+  keyHeader?: string;
+  /** The fields that ask for a level of reasoning, best first. Defaults to `efforts`. */
+  reasoningForms?: (level: ReasoningLevel) => JsonObject[];
+  /**
+   * How a model is told what to cache: fields for the last shared block of text, and for the request. Unless
+   * `always`, it is told only if it charges for writing to its cache.
+   */
+  caching?: (modelId: string) => { mark: JsonObject; request?: JsonObject; always?: true } | undefined;
 }
 
+/** A model that cannot stop reasoning is asked for as little as it takes. */
+export function efforts(
+  level: ReasoningLevel,
+  form = (effort: string): JsonObject => ({ reasoning_effort: effort }),
+): JsonObject[] {
+  return (level === 'none' ? [level, 'minimal', 'low'] : [level]).map(form);
+}
+
+const OPENAI_HABITS: Habits = {
+  limitName: 'max_completion_tokens',
+  caching: () => ({
+    mark: { prompt_cache_breakpoint: { mode: 'explicit' } },
+    request: { prompt_cache_options: { mode: 'explicit' } },
+  }),
+};
+
+/** vLLM and llama.cpp turn thinking off through the chat template. A gateway to OpenAI refuses that field. */
+const COMPATIBLE_HABITS: Habits = {
+  caching: OPENAI_HABITS.caching,
+  reasoningForms: (level) => [
+    ...(level === 'none'
+      ? [{ reasoning_effort: level, chat_template_kwargs: { enable_thinking: false } }]
+      : []),
+    ...efforts(level),
+  ],
+};
+
 export interface Service {
-  wire: 'chat-completions' | 'anthropic';
-  defaultUrl: string;
+  wire: 'chat-completions' | 'anthropic' | 'gemini' | 'bedrock';
+  /** The service's own address, or how to make it of the first of some variables that is set. */
+  defaultUrl: string | { variables: string[]; of: (value: string) => string };
   urlVariable: string;
   /** Makes a base URL of the variable's value, where that is not one already. */
   baseUrlOf?: (value: string) => string;
   keyVariable: string;
+  /** Read when `keyVariable` is not set. */
+  otherKeyVariable?: string;
   /** Holds a bearer token, which stands in when there is no key. */
   tokenVariable?: string;
   /** Whether the default address works without a key. Any other address may. */
   keyless?: true;
   /** Its id in the price list. */
   priceList?: string;
+  hasFlex?: true;
   habits?: Habits;
   /** Replaces `habits` at another address, where some other server speaks the same format. */
   habitsElsewhere?: Habits;
@@ -54,8 +95,9 @@ export const SERVICES: ReadonlyMap<string, Service> = new Map<string, Service>([
       urlVariable: 'OPENAI_BASE_URL',
       keyVariable: 'OPENAI_API_KEY',
       priceList: 'openai',
-      habits: { limitName: 'max_completion_tokens' },
-      habitsElsewhere: {},
+      hasFlex: true,
+      habits: OPENAI_HABITS,
+      habitsElsewhere: COMPATIBLE_HABITS,
     },
   ],
   [
@@ -78,7 +120,11 @@ export const SERVICES: ReadonlyMap<string, Service> = new Map<string, Service>([
       urlVariable: 'DEEPSEEK_BASE_URL',
       keyVariable: 'DEEPSEEK_API_KEY',
       priceList: 'deepseek',
-      habits: { whenForcingTools: { thinking: { type: 'disabled' } }, ignoresTemperatureWhenReasoning: true },
+      habits: {
+        whenForcingTools: { thinking: { type: 'disabled' } },
+        ignoresTemperatureWhenReasoning: true,
+        reasoningForms: (level) => (level === 'none' ? [{ thinking: { type: 'disabled' } }] : efforts(level)),
+      },
     },
   ],
   [
@@ -89,7 +135,14 @@ export const SERVICES: ReadonlyMap<string, Service> = new Map<string, Service>([
       urlVariable: 'OPENROUTER_BASE_URL',
       keyVariable: 'OPENROUTER_API_KEY',
       priceList: 'openrouter',
-      habits: { leastMaxTokens: 16 },
+      habits: {
+        leastMaxTokens: 16,
+        reasoningForms: (level) => efforts(level, (effort) => ({ reasoning: { effort } })),
+        caching: (modelId) =>
+          modelId.startsWith('anthropic/')
+            ? { mark: { cache_control: { type: 'ephemeral' } }, always: true }
+            : undefined,
+      },
     },
   ],
   [
@@ -101,6 +154,49 @@ export const SERVICES: ReadonlyMap<string, Service> = new Map<string, Service>([
       baseUrlOf: ollamaUrl,
       keyVariable: 'OLLAMA_API_KEY',
       keyless: true,
+    },
+  ],
+  [
+    'gemini',
+    {
+      wire: 'gemini',
+      defaultUrl: 'https://generativelanguage.googleapis.com/v1beta',
+      urlVariable: 'GEMINI_BASE_URL',
+      baseUrlOf: (url) => (/\/v1\w*$/.test(url) ? url : `${url}/v1beta`),
+      keyVariable: 'GEMINI_API_KEY',
+      otherKeyVariable: 'GOOGLE_GENERATIVE_AI_API_KEY',
+      priceList: 'google',
+    },
+  ],
+  [
+    'azure',
+    {
+      wire: 'chat-completions',
+      defaultUrl: {
+        variables: ['AZURE_RESOURCE_NAME'],
+        of: (name) => `https://${name}.openai.azure.com/openai/v1`,
+      },
+      urlVariable: 'AZURE_BASE_URL',
+      baseUrlOf: (url) => url.replace(/^(\w+:\/\/[^/]+)$/, '$1/openai').replace(/\/openai$/, '$&/v1'),
+      keyVariable: 'AZURE_API_KEY',
+      otherKeyVariable: 'AZURE_OPENAI_API_KEY',
+      priceList: 'azure',
+      habits: { ...OPENAI_HABITS, keyHeader: 'api-key' },
+    },
+  ],
+  [
+    'bedrock',
+    {
+      wire: 'bedrock',
+      defaultUrl: {
+        variables: ['AWS_REGION', 'AWS_DEFAULT_REGION'],
+        of: (region) => `https://bedrock-runtime.${region}.amazonaws.com`,
+      },
+      urlVariable: 'AWS_ENDPOINT_URL_BEDROCK_RUNTIME',
+      keyVariable: 'AWS_BEARER_TOKEN_BEDROCK',
+      // It may have access keys instead.
+      keyless: true,
+      priceList: 'aws',
     },
   ],
 ]);

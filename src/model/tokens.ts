@@ -36,6 +36,11 @@ export function estimateUsage(
   };
 }
 
+/** Whether a model thought before it answered, apart from its text or in it. */
+export function hasReasoned({ reasoning, usage, text }: Reply): boolean {
+  return Boolean(reasoning?.trim() || usage?.reasoningTokens) || /^\s*<think(ing)?>\s*[^<\s]/i.test(text);
+}
+
 /** The most that a request can use: no token is shorter than a byte, and the output has its cap. */
 export function worstUsage(request: ModelRequest): Usage {
   const structure = request.tools || request.schema ? STRUCTURE_OVERHEAD : 0;

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../core/json.ts';
+import type { ReasoningLevel } from '../core/reasoning.ts';
 
 export interface ToolCall {
   id: string;
@@ -30,6 +31,8 @@ export interface ModelRequest {
   /** The output cap, reasoning included. Every call has one, so that its worst cost is known. */
   maxTokens: number;
   temperature?: number;
+  /** How long to think before answering. Without it, the model does as it usually does. */
+  reasoning?: ReasoningLevel;
   /** Asks for output that fits this JSON Schema. `{ enum: [strings] }` asks for one of them as bare text. */
   schema?: JsonObject;
   /** Asks for the likeliest alternatives at each of the first output tokens. */
@@ -38,7 +41,7 @@ export interface ModelRequest {
   toolChoice?: 'auto' | 'required';
 }
 
-/** What a call is for. It never changes what is sent to a service. */
+/** What a call is for. It never changes what a service is asked, only how it is billed. */
 export interface CallContext {
   signal?: AbortSignal;
   /** The instance being answered. `key` identifies it; `fields` holds its visible fields only. */
@@ -47,7 +50,13 @@ export interface CallContext {
   draw?: number;
   /** The time limit of each attempt, if the protocol sets one. */
   timeoutMs?: number;
+  /** @internal How many characters, from the start of the messages, are the same for every row. */
+  shared?: number;
+  /** @internal Asks for OpenAI's flex tier. */
+  flex?: true;
 }
+
+export type Tier = 'flex' | 'batch' | 'priority';
 
 export interface Usage {
   /** All input, cached tokens included. */
@@ -57,6 +66,10 @@ export interface Usage {
   cachedTokens?: number;
   cacheWriteTokens?: number;
   reasoningTokens?: number;
+  /** @internal The tokens that were cached of new prompts with the same prefix, when this one was a repeat. */
+  steadyCachedTokens?: number;
+  /** The tier at which it was billed, unless that is the standard one. */
+  tier?: Tier;
   /** Set when a count is a guess from the length of the text. */
   estimated?: true;
 }
@@ -78,6 +91,8 @@ export interface Reply {
   usd?: number;
   /** How long the call took when it was made. */
   ms?: number;
+  /** The service's own name for the model that answered, such as a dated version. */
+  servedBy?: string;
   reasoning?: string;
   toolCalls?: ToolCall[];
   logprobs?: TokenLogprobs[];
@@ -99,6 +114,10 @@ export type Model = (request: ModelRequest, context?: CallContext) => Promise<Re
 export interface Price {
   input: number;
   output: number;
+  /** For input that is read from a prompt cache. Defaults to `input`. */
+  cachedInput?: number;
+  /** For input that is written to one. Defaults to `input`. */
+  cacheWrite?: number;
 }
 
 /** A model under the name by which protocols know it, with what the search and the budget need to know. */
@@ -124,6 +143,14 @@ export interface NamedModel {
   ignoresPrompt?: boolean;
   /** @internal Set when it ignores its prompt, and yet its replies have a `confidence`. */
   hasConfidences?: boolean;
+  /** @internal Set when its service may cache prompts. */
+  hasPromptCache?: boolean;
+  /** @internal Set when a request can set how much it reasons. */
+  takesReasoning?: boolean;
+  /** @internal Set when its service has a flex tier. */
+  hasFlex?: boolean;
+  /** @internal The discounted tier that this session asks it for. */
+  tier?: Tier;
   /** @internal Set for an embedder, whose requests count as no `calls`. */
   embeds?: boolean;
   /** The most that a call can use, when the request alone does not bound it. */

@@ -79,6 +79,15 @@ export function schemaOnTheWire(schema: JsonObject): JsonObject {
   return needsWrapping(schema) ? wrapSchema(schema) : withEmptyPropertiesAs(ANY_VALUE, schema);
 }
 
+/** For JSON mode, which takes no schema, and is refused unless the prompt asks for JSON. */
+export function withSchemaInPrompt(request: ModelRequest): ModelRequest {
+  const { messages, schema = {} } = request;
+  const rule = `Reply with only JSON that fits this schema: ${JSON.stringify(schemaOnTheWire(schema))}`;
+  const system = messages[0]?.role === 'system' ? messages[0] : undefined;
+  const content = system ? `${system.content}\n\n${rule}` : rule;
+  return { ...request, messages: [{ role: 'system', content }, ...messages.slice(system ? 1 : 0)] };
+}
+
 function answerIn(text: string): unknown {
   try {
     return own(JSON.parse(text), 'answer');

@@ -1,3 +1,4 @@
+import { REASONING_LEVELS } from '../core/reasoning.ts';
 import type { Scanner } from './scanner.ts';
 import {
   type Action,
@@ -48,6 +49,7 @@ const ACTION_SETTINGS: Settings<Action> = {
     action.temperature = scanner.number('temperature', TEMPERATURE);
     if (scanner.take(/then\b/y)) action.laterTemperature = scanner.number('temperature', TEMPERATURE);
   },
+  reasoning: (scanner, action) => (action.reasoning = scanner.oneOf('level of reasoning', REASONING_LEVELS)),
   max(scanner, action) {
     scanner.oneOf('limit', ['tokens']);
     action.maxTokens = scanner.number('max tokens', { min: 1, max: 10_000_000, whole: true });

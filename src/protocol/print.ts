@@ -30,6 +30,7 @@ function actionSettings(action: Action): Line[] {
     setting('tool', action.tool),
     quoted('model', action.model),
     action.temperature !== undefined && `temperature ${action.temperature}${later}`,
+    setting('reasoning', action.reasoning),
     setting('max tokens', action.maxTokens),
     timeoutMs !== undefined &&
       `timeout ${timeoutMs % 1000 === 0 ? `${timeoutMs / 1000}s` : `${timeoutMs}ms`}`,

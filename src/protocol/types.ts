@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../core/json.ts';
+import type { ReasoningLevel } from '../core/reasoning.ts';
 
 export const SYMBOL_TYPES = ['any', 'string', 'number', 'boolean', 'array', 'object'] as const;
 export type SymbolType = (typeof SYMBOL_TYPES)[number];
@@ -45,6 +46,8 @@ export interface Action extends Prompt {
   temperature?: number;
   /** The temperature of every draw after an answer's first. */
   laterTemperature?: number;
+  /** How long the model may think first. Without it, the model does as it usually does. */
+  reasoning?: ReasoningLevel;
   maxTokens?: number;
   timeoutMs?: number;
   confidence?: ConfidenceMode;

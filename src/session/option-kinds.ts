@@ -3,7 +3,7 @@ import { InputError } from '../core/errors.ts';
 import { isRecord } from '../core/json.ts';
 import { settingName } from '../core/settings.ts';
 import type { Domain } from '../domain/types.ts';
-import { isAmount } from '../model/prices.ts';
+import { isPrice } from '../model/prices.ts';
 import type { NamedModel, Price } from '../model/types.ts';
 import type { Protocol } from '../protocol/types.ts';
 
@@ -166,15 +166,26 @@ export const domain = kind<Domain | string>({
 
 export const PRICE_EXAMPLE = 'MODEL=IN,OUT in dollars per million tokens, such as openai:my-model=0.1,0.4';
 
+const RATES = ['input', 'output', 'cachedInput', 'cacheWrite'];
+
 export const price = kind<Price>({
-  fits: (value) => isRecord(value) && isAmount(value.input) && isAmount(value.output),
+  fits: isPrice,
   words: 'dollars per million tokens',
   parse(text) {
-    const [input, output, ...rest] = text.split(',').map((each) => (each.trim() ? Number(each) : -1));
-    if (rest.length === 0 && isAmount(input) && isAmount(output)) return { input, output };
+    const rates = text.split(',').map((each) => (each.trim() ? Number(each) : -1));
+    const given = Object.fromEntries(rates.map((rate, at) => [RATES[at], rate]));
+    if (rates.length <= RATES.length && isPrice(given)) return given;
     throw new Error(`Write it as ${PRICE_EXAMPLE}.`);
   },
-  schema: (z) => z.strictObject({ input: z.number().min(0), output: z.number().min(0) }),
+  schema(z) {
+    const rate = z.number().min(0);
+    return z.strictObject({
+      input: rate,
+      output: rate,
+      cachedInput: rate.optional(),
+      cacheWrite: rate.optional(),
+    });
+  },
 });
 
 export const callback = <Value>(): Option<Value> => ({

@@ -15,16 +15,21 @@ const isLimit = ([unit, limit]: [string, unknown]) =>
 /** What every function that calls models accepts. */
 export const SHARED = {
   /** Dollars per million tokens, by model name. */
-  prices: option.byName(option.price(), option.PRICE_EXAMPLE)('dollars per million input and output tokens', {
-    flag: '--price',
-    takes: '<model=in,out>',
-    words: "dollars per million tokens by model name, such as { 'openai:x': { input: 0.1, output: 0.4 } }",
-  }),
+  prices: option.byName(option.price(), option.PRICE_EXAMPLE)(
+    'dollars per million input and output tokens; a third number is for cached input',
+    {
+      flag: '--price',
+      takes: '<model=in,out>',
+      words: "dollars per million tokens by model name, such as { 'openai:x': { input: 0.1, output: 0.4 } }",
+    },
+  ),
   /** A ceiling on what this one call of the function newly pays. */
   budget: option.group(LIMITS, {
     fits: (value) => isRecord(value) && Object.entries(value).every(isLimit),
     words: 'numbers under `usd`, `tokens` or `calls`, such as { usd: 2 }',
   }),
+  /** Calls `openai:` models at the flex tier, which is slower and costs half. */
+  flex: option.toggle('call openai: models at the flex tier, which is slower and costs half'),
   /** The most calls in flight to each model. Defaults to 8. */
   concurrency: option.count('calls in flight to each model (default: 8)'),
   /** Orders search rows and recorded samples. Defaults to 0. */

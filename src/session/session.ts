@@ -2,18 +2,13 @@ import { setMaxListeners } from 'node:events';
 import type { Cost } from '../core/cost.ts';
 import { InputError } from '../core/errors.ts';
 import { formatSpend } from '../core/format.ts';
-import { own } from '../core/json.ts';
 import { setting, settingName } from '../core/settings.ts';
 import { suggest } from '../core/suggest.ts';
-import { type Budget, createBudget, withBudget } from '../model/budget.ts';
 import { openEmbedder } from '../model/embed/open.ts';
 import type { Embedder, EmbeddingSource } from '../model/embed/types.ts';
-import { withConcurrency } from '../model/limit.ts';
-import { withPrice } from '../model/prices.ts';
 import { resolveModel } from '../model/resolve.ts';
-import { withRetry, withTimeLimit } from '../model/retry.ts';
 import { suppliedModel } from '../model/supplied.ts';
-import type { Model, NamedModel, Price, Reply } from '../model/types.ts';
+import type { NamedModel, Reply } from '../model/types.ts';
 import { modelsOf } from '../protocol/bounds.ts';
 import type { Protocol } from '../protocol/types.ts';
 import type { Database } from '../store/database.ts';
@@ -22,8 +17,10 @@ import { DEFAULT_STORE, openStore } from '../store/store.ts';
 import { checkType } from './check-options.ts';
 import { DrawDates } from './draw-dates.ts';
 import { embedderOf, type StoredEmbedding, withStoredEmbeddings } from './embedders.ts';
+import { Guards } from './guards.ts';
 import { SHARED } from './option-tables.ts';
-import { type ModelChoice, requireBudget, requireCount, type SharedOptions } from './options.ts';
+import { type ModelChoice, requireCount, type SharedOptions } from './options.ts';
+import { Sightings } from './sightings.ts';
 import { filingOf, withStoredDraws } from './stored-draws.ts';
 
 const DEFAULT_CONCURRENCY = 8;
@@ -50,11 +47,12 @@ export class Session {
   readonly signal: AbortSignal | undefined;
   readonly warnings = new Set<string>();
   readonly dates = new DrawDates();
+  readonly sightings = new Sightings();
   /** Told of each draw that is used, whether paid for now or replayed. It may hear of one twice. */
   onDraw: ((key: string, cost: Cost) => void) | undefined;
   private readonly options: SharedOptions;
   private readonly supplied = new Map<string, NamedModel>();
-  private readonly budget: Budget;
+  private readonly guards: Guards;
   /** Models under budget, retry and concurrency limit, whose every call is paid. */
   private readonly paid = new Map<string, NamedModel>();
   private readonly replaying = new Map<string, NamedModel>();
@@ -76,7 +74,13 @@ export class Session {
     this.seed = options.seed ?? 0;
     this.signal = options.signal;
     if (this.signal) setMaxListeners(0, this.signal);
-    this.budget = createBudget(requireBudget(options.budget ?? {}));
+    this.guards = new Guards(options, {
+      concurrency: this.concurrency,
+      warn: (warning) => this.warn(warning),
+      names: () => [...this.paid.keys(), ...this.embedders.keys()],
+      isSupplied: (name) => this.supplied.has(name),
+      onReply: (name, reply) => this.relay(name, reply),
+    });
   }
 
   /** Opened on first use, so that a refused or dry run leaves nothing behind. */
@@ -86,7 +90,7 @@ export class Session {
   }
 
   get spent(): Cost {
-    return this.budget.spent();
+    return this.guards.spent;
   }
 
   get defaultModel(): string | undefined {
@@ -101,7 +105,7 @@ export class Session {
     for (const choice of [...choices, ...named]) {
       if (typeof choice === 'object') addByName(this.supplied, choice);
       if (choice === undefined || this.paid.has(nameOf(choice))) continue;
-      this.paid.set(nameOf(choice), this.guard(await this.open(choice)));
+      this.paid.set(nameOf(choice), this.guards.guard(await this.open(choice)));
     }
     const given = this.options.model && nameOf(this.options.model);
     if (given && protocols.length > 0 && !this.paid.has(given))
@@ -131,7 +135,7 @@ export class Session {
       ...live,
       call: withStoredDraws(live, this.dates.logFor(live, this.usualLog), (key, cost, reply) => {
         this.onDraw?.(key, cost);
-        this.relay(reply);
+        this.relay(live.name, reply);
       }),
     };
     this.replaying.set(live.name, model);
@@ -227,7 +231,7 @@ export class Session {
     if (known) return known;
     const signal = this.signal ?? new AbortController().signal;
     const job = { name, signal, report: (line: string) => this.options.onProgress?.(line) };
-    const opening = openEmbedder(job, (model) => this.guard(model));
+    const opening = openEmbedder(job, (model) => this.guards.guard(model));
     this.embedders.set(name, opening);
     opening.then(
       (source) => this.opened.push(source),
@@ -236,44 +240,8 @@ export class Session {
     return opening;
   }
 
-  private relay({ warnings = [] }: Reply): void {
-    this.warn(...warnings);
-  }
-
-  /** When a model without a declared price is called, a price that names no model may have been meant for it. */
-  private warnOfStrayPrices(): void {
-    for (const name of Object.keys(this.options.prices ?? {})) {
-      if (!this.paid.has(name) && !this.embedders.has(name))
-        this.warn(
-          `${settingName('--price')} ${name}: no such model is in use. ${suggest(name, [...this.paid.keys()])}`,
-        );
-    }
-  }
-
-  private declaredPrice(name: string): Price | undefined {
-    const { prices } = this.options;
-    const [price, bare] = [own(prices, name), name.slice(name.indexOf(':') + 1)];
-    if (price || !own(prices, bare) || this.supplied.has(bare)) return price as Price | undefined;
-    throw new InputError(
-      `${settingName('--price')} ${bare}`,
-      'the name lacks its provider',
-      `Write ${name}.`,
-    );
-  }
-
-  private guard(plain: NamedModel): NamedModel {
-    const price = this.declaredPrice(plain.name);
-    const model = price ? withPrice(plain, price) : plain;
-    const budgeted = withBudget({ ...model, call: withTimeLimit(model) }, this.budget);
-    const limited = withConcurrency(budgeted, Math.min(this.concurrency, model.maxConcurrency ?? Infinity));
-    const retried = withRetry(limited, { name: model.name });
-    const call: Model = async (request, context) => {
-      if (!price && !model.embeds) this.warnOfStrayPrices();
-      const reply = await retried(request, context);
-      this.relay(reply);
-      return reply;
-    };
-    return { ...model, call };
+  private relay(name: string, reply: Reply): void {
+    this.warn(...(reply.warnings ?? []), ...this.sightings.note(name, reply));
   }
 }
 

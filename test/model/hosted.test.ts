@@ -22,7 +22,13 @@ describe('names and variables', () => {
     ['openrouter:x', { OPENROUTER_API_KEY: 'hunter2\nhunter2' }, /^OPENROUTER_API_KEY: .*line break/],
     ['openai:x', { OPENAI_BASE_URL: 'localhost:8080' }, /^OPENAI_BASE_URL/],
     ['openai:x', { OPENAI_BASE_URL: 'http://me:hunter2@localhost' }, /^OPENAI_BASE_URL/],
-    ['openai:x', { OPENAI_BASE_URL: 'http://localhost/v1?key=hunter2' }, /^OPENAI_BASE_URL: .*`\?`/],
+    ['openai:x', { OPENAI_BASE_URL: 'http://localhost/v1?key=hunter2#top' }, /^OPENAI_BASE_URL: .*`#`/],
+    ['gemini:x', {}, /^GEMINI_API_KEY/],
+    ['azure:x', { AZURE_API_KEY: 'hunter2' }, /^AZURE_RESOURCE_NAME: .*AZURE_BASE_URL/],
+    ['azure:x', { AZURE_RESOURCE_NAME: 'a.example/' }, /^AZURE_RESOURCE_NAME: .*more than a name/],
+    ['azure:x', { AZURE_RESOURCE_NAME: 'mine' }, /^AZURE_API_KEY/],
+    ['bedrock:x', {}, /^AWS_REGION/],
+    ['bedrock:x', { AWS_REGION: 'us-east-1' }, /^AWS_BEARER_TOKEN_BEDROCK: .*AWS_ACCESS_KEY_ID/],
   ])('%s with %j is refused', async (name, env, message) => {
     const error = await failure(resolveModel(name, { env }));
     expect(error).toMatchObject({ name: 'InputError', message: expect.stringMatching(message) });
@@ -98,7 +104,10 @@ describe('the output cap', () => {
 
   test("starts with OpenAI's own name there, and is never dropped", async () => {
     const { server } = await served(() => ({ status: 400, text: 'unknown field max_completion_tokens' }));
-    const model = chatCompletionsModel(server.url, 'o3', { name: 'o3' }, SERVICES.get('openai')?.habits);
+    const model = chatCompletionsModel(
+      { baseUrl: server.url, modelId: 'o3', endpoint: { name: 'o3' }, traits: {} },
+      SERVICES.get('openai')?.habits,
+    );
     expect(await failure(model.call(ask()))).toMatchObject({ name: 'ProviderError', retryable: false });
     expect(caps(server.requests)).toEqual([
       [undefined, 100],

@@ -36,7 +36,7 @@ async function startHub() {
     const listing = Object.entries(state.files).map(([path, content]) => ({
       path,
       size: Buffer.byteLength(content),
-      lfs: { oid: createHash('sha256').update(content).digest('hex') },
+      lfs: { oid: state.isGated ? '*'.repeat(64) : createHash('sha256').update(content).digest('hex') },
     }));
     response.end(JSON.stringify(listing));
   });
@@ -230,4 +230,9 @@ it('gives a field of no known type a grammar that takes any value', async () => 
       .sort()
       .join(),
   ).toBe('array,boolean,null,number,object,string');
+});
+
+it('says that a repository is gated when it lists its files with their checksums hidden', async () => {
+  Object.assign(hub, { isGated: true, files: { 'tiny.gguf': 'GGUF' } });
+  await expect(obtain('local:acme/tiny')).rejects.toThrow(/is gated.*HF_TOKEN/);
 });

@@ -125,16 +125,6 @@ test('a server that has gone is an outage, and costs nothing', async () => {
   expect(budget.spent()).toEqual({ calls: 0, tokens: 0, usd: 0 });
 });
 
-test('a failed connection says when a proxy was set and not used', async () => {
-  const { model, server } = await served(() => 'a');
-  await server.close();
-  onTestFinished(() => void vi.unstubAllEnvs());
-  vi.stubEnv('HTTPS_PROXY', 'http://me:hunter2@proxy.example').stubEnv('NODE_USE_ENV_PROXY', undefined);
-  const { message } = await failure(model.call(ask()));
-  expect(message).toContain('NODE_USE_ENV_PROXY=1');
-  expect(message).not.toContain('hunter2');
-});
-
 test("Node's own limit on the wait for a reply is named", async () => {
   const { model } = await served(() => 'a');
   const cause = Object.assign(new Error('Headers Timeout Error'), { code: 'UND_ERR_HEADERS_TIMEOUT' });

@@ -1,5 +1,6 @@
 import { onTestFinished } from 'vitest';
 import { resolveModel } from '../../src/model/resolve.ts';
+import { SERVICES } from '../../src/model/services.ts';
 import type { ModelRequest } from '../../src/model/types.ts';
 import { type ChatHandler, chatServer } from '../support/chat-server.ts';
 
@@ -20,8 +21,7 @@ export function failure(promise: Promise<unknown>) {
 export async function served(handler: ChatHandler, name = 'openai:test') {
   const server = await chatServer(handler);
   onTestFinished(server.close);
-  const prefix = name.split(':')[0].toUpperCase();
-  const urlVariable = prefix === 'OLLAMA' ? 'OLLAMA_HOST' : `${prefix}_BASE_URL`;
-  const model = await resolveModel(name, { env: { [urlVariable]: server.url, [`${prefix}_API_KEY`]: KEY } });
+  const { urlVariable, keyVariable } = SERVICES.get(name.split(':')[0]);
+  const model = await resolveModel(name, { env: { [urlVariable]: server.url, [keyVariable]: KEY } });
   return { model, server, requests: server.requests };
 }

@@ -66,6 +66,7 @@ const action = (name) =>
           lessons: count(1, 999),
           repeat: count(2, 5),
           constrain: is(true),
+          reasoning: fc.constantFrom('none', 'low', 'medium', 'high'),
           confidence: fc.constantFrom('ptrue', 'psufficient', 'verbal', 'logprob'),
           weight: expression,
         },

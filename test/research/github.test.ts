@@ -231,3 +231,28 @@ test('bootstrap warns that the settings it writes trust everyone', async () => {
   expect((await lead.run('bootstrap')).stdout).toContain('set auto_approve: false');
   expect((await lead.run('bootstrap')).stdout).not.toContain('auto_approve');
 });
+
+describe("an App's token, for which /user is refused", () => {
+  const asApp =
+    (graphql) =>
+    ({ path }) => {
+      if (path === '/user')
+        return { status: 403, body: { message: 'Resource not accessible by integration' } };
+      return path === '/graphql' ? graphql : undefined;
+    };
+
+  test('acts under the login that GraphQL gives', async () => {
+    const { lead } = await startProject(github);
+    github.intercept = asApp({ status: 200, body: { data: { viewer: { login: 'helper[bot]' } } } });
+    expect((await lead.run('status')).exitCode).toBe(0);
+    expect((await lead.run('sync')).stderr).toContain('the token belongs to helper[bot]');
+  });
+
+  test('can only read when nothing gives its login', async () => {
+    const { repo, lead } = await startProject(github);
+    github.intercept = asApp({ status: 404, body: { message: 'Not Found' } });
+    expect((await lead.run('status')).exitCode).toBe(0);
+    expect((await lead.run('claim 1')).stderr).toContain('can only read');
+    expect(claims(repo)).toEqual([]);
+  });
+});

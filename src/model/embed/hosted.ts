@@ -3,8 +3,9 @@ import { estimateTokens } from '../../core/cost.ts';
 import { ProviderError } from '../../core/errors.ts';
 import { fingerprint, own, ownPath } from '../../core/json.ts';
 import { usageFrom } from '../ai-sdk-format.ts';
+import { type Connection, connectionTo } from '../connection.ts';
 import { gathering } from '../gather.ts';
-import { type Connection, connectionTo } from '../hosted.ts';
+import { fetchOutside, withQuery } from '../http.ts';
 import type { Job } from '../local/job.ts';
 import { costOfReply } from '../prices.ts';
 import { complaintOf, errorForComplaint, errorForSilence } from '../service-errors.ts';
@@ -33,8 +34,13 @@ function vectorsInOrder(embeddings: number[][], body: unknown, count: number): F
   return vectors.length === count && embeddings.length === count ? vectors : undefined;
 }
 
-function embeddingsCall({ baseUrl, modelId, endpoint }: Connection): Model {
-  const provider = createOpenAICompatible({ name: 'embed', baseURL: baseUrl, apiKey: endpoint.apiKey });
+function embeddingsCall({ baseUrl, query, modelId, endpoint }: Connection): Model {
+  const provider = createOpenAICompatible({
+    name: 'embed',
+    baseURL: baseUrl,
+    apiKey: endpoint.apiKey,
+    fetch: withQuery(fetchOutside, query),
+  });
   const model = provider.embeddingModel(modelId);
   return async ({ messages }, { signal } = {}) => {
     const start = performance.now();

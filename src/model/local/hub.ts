@@ -3,7 +3,8 @@ import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
 import { InputError, messageOf, StoppedError } from '../../core/errors.ts';
-import { checkedKey, checkedUrl, proxyAdvice } from '../address.ts';
+import { checkedKey, checkedUrl } from '../address.ts';
+import { fetchOutside } from '../http.ts';
 import { resuming } from './cache.ts';
 import type { Job } from './job.ts';
 
@@ -11,7 +12,11 @@ const BAR_STEPS = 10;
 const SMALLEST_FILE_WITH_BAR = 10e6;
 
 const listingSchema = z.array(
-  z.object({ path: z.string(), size: z.number().default(0), lfs: z.object({ oid: z.hex() }).nullish() }),
+  z.object({
+    path: z.string(),
+    size: z.number().default(0),
+    lfs: z.object({ oid: z.string().regex(/^([\da-f]*|\*+)$/i) }).nullish(),
+  }),
 );
 export type HubFile = z.infer<typeof listingSchema>[number];
 
@@ -27,7 +32,10 @@ export async function listFiles(repo: string, job: Job, { recursive = false } = 
   const listing = listingSchema.safeParse(await response.json().catch(() => undefined));
   job.signal.throwIfAborted();
   if (!listing.success) throw outage(job, 'it did not send a list of files');
-  return listing.data;
+  // A gated repository lists its files to anyone, with stars for their checksums.
+  if (!listing.data.some(({ lfs }) => lfs?.oid.startsWith('*'))) return listing.data;
+  const remedy = `Accept its terms at ${endpoint()}/${repo}, and set HF_TOKEN to a token of that account.`;
+  throw new InputError(job.name, 'this model is gated', remedy);
 }
 
 /** Saves one file at `target`, and rejects unless it has the size and checksum that the hub listed. */
@@ -98,16 +106,13 @@ function endpoint(): string {
 
 async function request(path: string, job: Job, headers: Record<string, string> = {}): Promise<Response> {
   const token = checkedKey(process.env.HF_TOKEN, 'HF_TOKEN');
-  const response = await fetch(`${endpoint()}/${path}`, {
+  const response = await fetchOutside(`${endpoint()}/${path}`, {
     headers: token ? { ...headers, authorization: `Bearer ${token}` } : headers,
     signal: job.signal,
   }).catch((error: Error) => {
     job.signal.throwIfAborted();
-    throw outage(
-      job,
-      `${messageOf(error.cause ?? error) || 'there is no connection'}${proxyAdvice()}`,
-      error,
-    );
+    if (error instanceof InputError) throw error;
+    throw outage(job, messageOf(error.cause ?? error) || 'there is no connection', error);
   });
   if (response.ok) return response;
   await response.body?.cancel();

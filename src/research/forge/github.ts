@@ -17,10 +17,35 @@ const rateLimit = z
     resetsAt: core.reset * 1000,
   }));
 
+const viewer = z.object({ data: z.object({ viewer: z.object({ login: z.string() }) }) });
+
+/** The token of an App or of Actions is no user's, so REST does not say whose it is. Reading needs no login. */
+async function loginOfApp(http: Http): Promise<string> {
+  try {
+    return (await http.query('{ viewer { login } }', viewer)).data.viewer.login;
+  } catch (error) {
+    if (!(error instanceof ForgeError)) throw error;
+    http.refuseWrites(`GitHub does not say whose token this is, so it can only read. Use a user's token.`);
+    return 'an unknown account';
+  }
+}
+
 export function createGitHub(http: Http, name: string): Forge {
   const repo = `/repos/${name}`;
+  const common = commonCalls(http, repo, {
+    pageSize: PAGE_SIZE,
+    sizeParameter: 'per_page',
+    branchField: 'ref',
+  });
   return {
-    ...commonCalls(http, repo, { pageSize: PAGE_SIZE, sizeParameter: 'per_page', branchField: 'ref' }),
+    ...common,
+    login: () =>
+      common.login().catch((error) => {
+        const isApp =
+          error instanceof ForgeError && error.status === 403 && /by integration/.test(error.message);
+        if (isApp) return loginOfApp(http);
+        throw error;
+      }),
     quota: () =>
       http.get('/rate_limit', rateLimit).catch((error) => {
         // GitHub Enterprise Server answers 404 when rate limits are off.

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { writeFileAtomic } from '../../core/files.ts';
 import { own, sha256 } from '../../core/json.ts';
+import { fetchOutside } from '../../model/http.ts';
 import { ForgeError } from '../errors.ts';
 import { redacted } from './address.ts';
 
@@ -76,6 +77,7 @@ function remedyFor(method: Method, status: number): string {
 /** JSON over REST, with spacing, conditional reads, paging and both kinds of rate limit. */
 export class Http {
   readonly #options: HttpOptions;
+  #whyNoWrites: string | undefined;
 
   constructor(options: HttpOptions) {
     this.#options = options;
@@ -109,6 +111,20 @@ export class Http {
     return this.#parse(path, schema, (await this.#send('POST', path, body)).data);
   }
 
+  /** A GraphQL query. GitHub Enterprise Server has these beside its REST API, and not under it. */
+  query<T>(query: string, schema: z.ZodType<T>): Promise<T> {
+    return this.create(
+      this.#options.apiUrl.endsWith('/api/v3') ? '/../graphql' : '/graphql',
+      { query },
+      schema,
+    );
+  }
+
+  /** Makes every later write fail with this message. */
+  refuseWrites(message: string): void {
+    this.#whyNoWrites = message;
+  }
+
   #parse<T>(path: string, schema: z.ZodType<T>, data: unknown): T {
     const parsed = schema.safeParse(data);
     if (parsed.success) return parsed.data;
@@ -137,6 +153,7 @@ export class Http {
 
   async #send(method: Method, path: string, body?: object, etag?: string): Promise<Reply> {
     const { apiUrl, beforeRequest, sleep, warn, trace } = this.#options;
+    if (method !== 'GET' && this.#whyNoWrites) throw new ForgeError(this.#whyNoWrites);
     for (let retries = 0; ; retries++) {
       await beforeRequest();
       const reply = await this.#exchange(method, path, body, etag);
@@ -157,7 +174,7 @@ export class Http {
   async #exchange(method: Method, path: string, body?: object, etag?: string): Promise<Reply> {
     const { apiUrl, token, signal } = this.#options;
     try {
-      const response = await fetch(apiUrl + path, {
+      const response = await fetchOutside(apiUrl + path, {
         method,
         headers: {
           accept: 'application/vnd.github.v3+json',

@@ -1,7 +1,7 @@
 import { fingerprint } from '../../core/json.ts';
 import { VERSION } from '../../core/version.ts';
 import type { Answer, Instance } from '../../domain/types.ts';
-import type { MeteredContext } from '../../model/faults.ts';
+import type { HostedContext } from '../../model/faults.ts';
 import type { ModelRequest, NamedModel } from '../../model/types.ts';
 import type { PackedError } from './packed-errors.ts';
 
@@ -40,7 +40,7 @@ export function queueName(terms: Terms, model?: Traits): string {
 }
 
 export type Work =
-  | { kind: 'call'; request: ModelRequest; context: Omit<MeteredContext, 'signal'> }
+  | { kind: 'call'; request: ModelRequest; context: Omit<HostedContext, 'signal'> }
   | { kind: 'check' | 'grade'; answer: Answer; instance: Instance };
 
 export interface Ticket {
