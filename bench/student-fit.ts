@@ -1,5 +1,5 @@
 // Students on held-out rows: how good they are, how they compare with scikit-learn, and how they scale.
-// Usage: npm run bench -- student-fit [quality] [sklearn] [scale] [--splits 5]
+// Usage: npm run bench -- student-fit [quality] [sklearn] [scale] [--splits 5] [--features both]
 // Times are CPU times. Embeddings are made once, and kept in bench/.cache.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -18,7 +18,6 @@ import { fitSklearn } from './peers/sklearn.ts';
 import { benchData } from './support/data.ts';
 
 const EMBEDDER = 'local:Xenova/all-MiniLM-L6-v2';
-const FEATURES = ['ngrams', 'embedding', 'both'] as const;
 const HALF = 6500;
 /** "Local" is the most rows that can be answered, surest first, with this share of all rows wrong. */
 const ALLOWED_WRONG = 0.04;
@@ -26,9 +25,12 @@ const NOVEL = 0.95;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { splits: { type: 'string', default: '5' } },
+  options: { splits: { type: 'string', default: '5' }, features: { type: 'string' } },
 });
 const seeds = Array.from({ length: Number(values.splits) }, (_, seed) => `split ${seed}`);
+const FEATURES = (['ngrams', 'embedding', 'both'] as const).filter(
+  (each) => each === (values.features ?? each),
+);
 const isWanted = (part: string) => positionals.length === 0 || positionals.includes(part);
 
 const linesOf = <Line>(path: string): Line[] =>
