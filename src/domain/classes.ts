@@ -1,7 +1,8 @@
 import { asText, type Json, ownPath } from '../core/json.ts';
-import { membersOf, NORMALIZERS } from './answer/normalize.ts';
-import type { Reader } from './answer/reader.ts';
+import { membersOf } from './answer/normalize.ts';
 import { fieldOf } from './answer/shape.ts';
+import { ENTRY } from './answer/slots.ts';
+import type { ValueReader } from './answer/value-reader.ts';
 import { isBlank } from './rules/rule.ts';
 import { assemble, keyPartsOf } from './solution.ts';
 import { type RuleSpec, rulesOf, type ValidSpec } from './spec.ts';
@@ -37,24 +38,25 @@ function fieldsAskedBy(rule: RuleSpec): (string | undefined)[] {
   return Array.isArray(rule.fields) || !rule.fields ? (rule.fields ?? [undefined]) : Object.keys(rule.fields);
 }
 
-export function compileClasses(spec: ValidSpec, reader: Reader): Pick<Domain, 'classes' | 'keyLabelsOf'> {
+export function compileClasses(spec: ValidSpec, whole: ValueReader): Pick<Domain, 'classes' | 'keyLabelsOf'> {
   const rule = classRuleOf(spec);
   if (!rule) return { classes: undefined, keyLabelsOf: () => undefined };
   const { field } = rule;
   const labels = listedBy(rule);
   const several = rule.type === 'array_entry' || (!labels && [spec.normalize].flat().includes('set'));
-  const byKey = new Map(labels?.map((label) => [reader.keyOf(label), label]));
+  const reader = several ? whole.at(field).at(ENTRY) : whole.at(field);
 
   function labelOf(value: Json): string | undefined {
-    if (labels) return byKey.get(reader.keyOf(value));
-    if (isBlank(value) || typeof value === 'object') return undefined;
-    return several ? NORMALIZERS.text(asText(value)) : reader.keyOf(value);
+    if (!labels) return isBlank(value) || typeof value === 'object' ? undefined : reader.keyOf(value);
+    const label = reader.labelOf(value);
+    return label === undefined ? undefined : asText(label);
   }
+  const isListed = labels && ((text: string) => labelOf(text) !== undefined);
 
-  function labelsIn(whole: Json): string[] | undefined {
-    const value = (field === undefined ? whole : ownPath(whole, field)) as Json | undefined;
+  function labelsIn(answer: Json): string[] | undefined {
+    const value = (field === undefined ? answer : ownPath(answer, field)) as Json | undefined;
     if (value === undefined || isBlank(value)) return undefined;
-    const members = several ? membersOf(asText(value)).filter((member) => !isBlank(member)) : [value];
+    const members = several ? membersOf(asText(value), isListed) : [value];
     const found = members.map(labelOf);
     return found.every((label) => label !== undefined) ? [...new Set(found)].sort() : undefined;
   }
@@ -78,7 +80,7 @@ export function compileClasses(spec: ValidSpec, reader: Reader): Pick<Domain, 'c
   return {
     classes,
     keyLabelsOf(instance) {
-      const parts = keyPartsOf(spec, instance);
+      const parts = keyPartsOf(spec, instance, whole);
       return parts.length === 0 ? undefined : labelsIn(assemble(parts));
     },
   };

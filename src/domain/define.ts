@@ -6,6 +6,7 @@ import { shapeOf } from './answer/shape.ts';
 import { compileChain } from './chain.ts';
 import { compileClasses } from './classes.ts';
 import { compileCritic } from './critic.ts';
+import { gradersOf } from './graders.ts';
 import { identityOf } from './identity.ts';
 import { assertColumns, assertLabels, compileGenerator, datasetRows, generatedRows } from './instances.ts';
 import { compileRules } from './rules/compile.ts';
@@ -137,7 +138,7 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
   const template = compileAt(compileTemplate, spec.taskTemplate ?? '{{task}}', source.at('taskTemplate'));
   const shape = shapeOf(rulesOf(spec));
   const reader = createReader(spec.normalize, shape, source);
-  const context = { reader, hatches, labels: shape.labels, lenient: false };
+  const context = { reader: reader.whole, hatches, lenient: false };
   const rules = compileRules(spec.verifier, source.at('verifier'), context);
   const judges = compileJudges(spec, source);
   const slices = compileSlices(spec.slices, source.at('slices'));
@@ -153,10 +154,12 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
     name: spec.name ?? 'unnamed',
     description: spec.description ?? '',
     hash: hashOf(spec, hatches),
+    graders: gradersOf(spec, shape),
+    checksOnlyForm: judges.length === 0 && rules.every((rule) => rule.form),
     visible: visibility.names,
     maxTokens: spec.maxTokens,
     labels: shape.labels,
-    ...compileClasses(spec, reader),
+    ...compileClasses(spec, reader.whole),
     answerSchema: shape.schema,
     hasFields: shape.hasFields,
     slices: slices.tests.map((test) => ({ name: test.name, runtime: routes.includes(test) })),
@@ -177,11 +180,11 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
       return template.render((name) => own(fields, name));
     },
     read: reader.read,
-    keyOf: reader.keyOf,
+    keyOf: (value, field) => reader.whole.at(field).keyOf(value),
     ...createVerifier(rules, compileCritic(spec.critic, source.at('critic')), visibility),
     routeOf: (fields) => firstSlice(routes, visibility.project(fields)),
     sliceOf: slices.sliceOf,
-    solutionOf: (instance) => solutionOf(spec, instance),
+    solutionOf: (instance) => solutionOf(spec, instance, reader.whole),
   };
 }
 

@@ -47,11 +47,11 @@ export function hatchesOf(domain: object): EscapeHatches | undefined {
 function compileVerify(spec: ValidSpec, hatches: EscapeHatches): Verify {
   const shape = shapeOf(rulesOf(spec));
   const reader = createReader(spec.normalize, shape, source);
-  const context = { reader, hatches, labels: shape.labels, lenient: true };
+  const context = { reader: reader.whole, hatches, lenient: true };
   const rules = compileRules(spec.verifier, source.at('verifier'), context);
   return (output, instance = {}) => {
     const answer =
-      typeof output === 'string' ? reader.read(output) : reader.answerOf((output ?? null) as Json);
+      typeof output === 'string' ? reader.read(output) : reader.whole.answerOf((output ?? null) as Json);
     const verdict = firstFailure(rules, (rule) => rule.test(answer, instance));
     if (!(verdict instanceof Promise)) return { ...verdict };
     verdict.catch(() => undefined);

@@ -1,5 +1,8 @@
 import { asText, isRecord, type Json, ownPath } from '../core/json.ts';
-import { expectedBy, expectedFields } from './rules/compare.ts';
+import { alternativesIn } from './answer/match.ts';
+import type { ValueReader } from './answer/value-reader.ts';
+import { expectedBy } from './rules/compare.ts';
+import { expectedFields } from './rules/fields.ts';
 import { type RuleSpec, rulesOf, type ValidSpec } from './spec.ts';
 import type { Instance } from './types.ts';
 
@@ -15,8 +18,14 @@ function partsOf(rule: RuleSpec, instance: Instance): Part[] {
 }
 
 /** All that the rules know of a right answer. */
-export const keyPartsOf = (spec: ValidSpec, instance: Instance): Part[] =>
-  rulesOf(spec).flatMap((rule) => partsOf(rule, instance));
+export const keyPartsOf = (spec: ValidSpec, instance: Instance, whole: ValueReader): Part[] =>
+  rulesOf(spec)
+    .flatMap((rule) => partsOf(rule, instance))
+    .map(([path, key]) => {
+      const reader = whole.at(path.join('.') || undefined);
+      // Unless a rule says that the answer is one value, a list may be the answer itself.
+      return [path, (reader.slot.holds === 'one' ? alternativesIn(key, reader)?.[0] : undefined) ?? key];
+    });
 
 export function assemble(parts: readonly Part[]): Json {
   const whole = parts.find(([path]) => path.length === 0);
@@ -27,10 +36,10 @@ export function assemble(parts: readonly Part[]): Json {
 }
 
 /** An answer put together from the keys, unless it would lack a field that some rule needs. */
-export function solutionOf(spec: ValidSpec, instance: Instance): string | undefined {
+export function solutionOf(spec: ValidSpec, instance: Instance, reader: ValueReader): string | undefined {
   if (spec.solutionRef !== undefined) return asText(ownPath(instance, spec.solutionRef) ?? '') || undefined;
   const rules = rulesOf(spec);
-  const parts = keyPartsOf(spec, instance);
+  const parts = keyPartsOf(spec, instance, reader);
   if (parts.length === 0) return undefined;
   const solution = assemble(parts);
   const needed = rules.flatMap((rule) => rule.field ?? (rule.type === 'required_fields' ? rule.fields : []));

@@ -54,6 +54,7 @@ const leafRules = [
   rule('fields', {
     fieldRef: name.optional(),
     fields: z.union([z.array(name).min(1), z.record(z.string(), name)]).optional(),
+    anyOrder: z.union([z.boolean(), z.array(name)]).optional(),
   }),
   rule('function', { name }),
   rule('code_exec', {

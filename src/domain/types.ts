@@ -9,8 +9,13 @@ export type Fields = JsonObject;
 /** A model's reply, cleaned of reasoning blocks and code fences. */
 export interface Answer {
   text: string;
-  /** The JSON object or array that `text` holds, or else `text`. */
+  /**
+   * What is graded, and what the user gets: the label, number or other value that the rules compare. Where they
+   * compare none, it is the JSON object or array that `text` holds, or else `text`.
+   */
   value: Json;
+  /** The JSON in `text` or else all of it, where that is not `value`. A protocol's later steps read this. */
+  body?: Json;
   /** Two answers are the same, for votes, when their keys are equal. */
   key: string;
 }
@@ -82,8 +87,8 @@ export interface DomainView {
   /** The filled-in `taskTemplate`. */
   render(fields: Fields): string;
   read(replyText: string): Answer;
-  /** The key by which one field's values are compared. */
-  keyOf(value: Json): string;
+  /** The key by which values are compared: whole answers, or those of one `field`. */
+  keyOf(value: Json, field?: string): string;
   /** Runs the run-time rules; `message` is the critic's. Throws `VerifierError` if a rule breaks. */
   check(answer: Answer, fields: Fields): MaybePromise<Verdict>;
   /** Runs only the run-time rules of form. */
@@ -113,6 +118,10 @@ export interface Domain extends DomainView {
   description: string;
   /** Covers all that decides a prompt or a verdict, and no rows, so that fresh rows keep a certificate valid. */
   hash: string;
+  /** The version of each built-in grader that its verdicts depend on. These are not in `hash`. */
+  graders: Record<string, number>;
+  /** Whether all its rules are of form, so that an answer which passes is well formed, and perhaps not right. */
+  checksOnlyForm: boolean;
   judges: readonly JudgeRule[];
   chain: Chain | undefined;
   /** Whether instances come from a generator, which can make as many as are asked for. */

@@ -6,6 +6,9 @@ import type { Scope } from '../expr/expression.ts';
 import type { Lane } from './lane.ts';
 import type { Step, Task } from './types.ts';
 
+/** An answer as expressions and prompts read it: a later step may need the working, and not only its result. */
+export const bodyOf = (answer: Answer): Json => answer.body ?? answer.value;
+
 /** An action's result, with what a vote needs to know of it. */
 export interface Draft {
   answer: Answer;
@@ -152,7 +155,7 @@ export class State {
       case 'slice':
         return this.run.domain.routeOf(fields);
       case 'result':
-        return this.last?.answer.value;
+        return this.last && bodyOf(this.last.answer);
       case 'tokens':
         return this.last?.tokens;
       case 'confidence':

@@ -3,7 +3,7 @@ import type { Answer } from '../domain/types.ts';
 import { compileExpression } from '../expr/expression.ts';
 import { hasType } from '../protocol/check.ts';
 import type { Assignment, Protocol, SymbolType } from '../protocol/types.ts';
-import { State } from './state.ts';
+import { bodyOf, State } from './state.ts';
 
 /** The value in a symbol's type, or `undefined` if it has no such form. */
 function conform(value: Json, type: SymbolType): Json | undefined {
@@ -17,7 +17,9 @@ function conform(value: Json, type: SymbolType): Json | undefined {
 /** A value as an answer. A model's own answer is not read a second time. */
 export function answerFrom(state: State, value: unknown): Answer | undefined {
   if (value === null || value === undefined) return undefined;
-  const known = [state.last?.answer, state.get('@answer')?.answer].find((answer) => answer?.value === value);
+  const known = [state.last?.answer, state.get('@answer')?.answer].find(
+    (answer) => answer && bodyOf(answer) === value,
+  );
   return known ?? state.run.domain.read(asText(value));
 }
 
@@ -26,7 +28,8 @@ export function assign(state: State, symbol: string, value: Json): void {
   else
     state.set(symbol, {
       value,
-      answer: value === state.last?.answer.value ? state.last.answer : answerFrom(state, value),
+      answer:
+        state.last && value === bodyOf(state.last.answer) ? state.last.answer : answerFrom(state, value),
     });
 }
 

@@ -61,7 +61,7 @@ export class FieldTally {
     }
     for (const [name, tally] of this.fields) {
       const field = given.get(name);
-      tally.cast(field === undefined ? ABSENT : this.domain.keyOf(field), weight, field);
+      tally.cast(field === undefined ? ABSENT : this.domain.keyOf(field, name), weight, field);
     }
     this.total += weight;
   }

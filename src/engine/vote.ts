@@ -2,7 +2,7 @@ import { compileExpression } from '../expr/expression.ts';
 import type { Vote } from '../protocol/types.ts';
 import { quantile } from '../stats/summary.ts';
 import { type Branch, type Finished, runBranches } from './branches.ts';
-import type { Failure, Runner, State } from './state.ts';
+import { bodyOf, type Failure, type Runner, type State } from './state.ts';
 import { FieldTally, Tally } from './tally.ts';
 import type { Step } from './types.ts';
 
@@ -56,7 +56,7 @@ class Count {
     state.adopt(tally.leader);
     if (this.fields) {
       state.draft = { answer, tokens: state.draft?.tokens ?? 0, weight: 1 };
-      if (state.get('@answer')?.answer) state.set('@answer', { value: answer.value, answer });
+      if (state.get('@answer')?.answer) state.set('@answer', { value: bodyOf(answer), answer });
     }
     if (step) Object.assign(step, { note: `won ${tally}`, answer: answer.text });
     return true;

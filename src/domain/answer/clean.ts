@@ -1,21 +1,20 @@
+import { stripReasoning } from '../../core/reasoning.ts';
+import { lastMarked } from './marks.ts';
+
 /** Besides a model's own thinking, the blocks that prompts commonly ask for before an answer. */
-export const REASONING_TAGS = /<(\/?)(?:think|thinking|thought|reasoning|scratchpad)>/gi;
+const REASONING_TAGS = /<(\/?)(?:think|thinking|thought|reasoning|scratchpad)>/gi;
 
-const ANSWER_MARKER =
-  /(?:^|[.!?] )[*_#> \t]{0,8}(?:(?:so|thus|therefore),? )?(?:the |my )?(?:final |correct )?answer[*_]{0,2}(?: is\b:?| ?:)/gim;
+/** How other chat templates open and close their reasoning, when a server lets that through. */
+const OPENS_REASONING =
+  /\[THINK\]|◁think▷|<seed:think>|<\|(?:begin_of_thought|START_THINKING)\|>|<\|channel\|?>(?:analysis|thought)/gu;
+const CLOSES_REASONING =
+  /\[\/THINK\]|◁\/think▷|<\/seed:think>|<\|(?:end_of_thought|END_THINKING)\|>|<channel\|>|(?:<\|start\|>assistant)?<\|channel\|>final(?: ?<\|constrain\|>\w+)?<\|message\|>|assistantfinal/g;
+const EDGE_TOKENS = /^(?:<\|\w{1,30}\|>\s?){1,4}|(?:<\|\w{1,30}\|>\s?){1,4}$/g;
 
-/** What follows the last "Answer:" or "The answer is" that starts a line or a sentence. */
-export function afterAnswerMarker(text: string): string | undefined {
-  if (!/answer/i.test(text)) return undefined;
-  const marker = [...text.matchAll(ANSWER_MARKER)].at(-1);
-  if (!marker) return undefined;
-  const rest = text.slice(marker.index + marker[0].length).trim();
-  return (
-    rest
-      .replace(/^\*{1,2}\s|^\*\*(?!.*\*\*)/s, '')
-      .replace(/^([^*]+)\*\*$/, '$1')
-      .trim() || undefined
-  );
+/** What a model says to its user: the reply without its reasoning, or the template's tokens around it. */
+export function withoutReasoning(reply: string): string {
+  const tagged = reply.replace(OPENS_REASONING, '<think>').replace(CLOSES_REASONING, '</think>');
+  return stripReasoning(tagged, REASONING_TAGS).replace(EDGE_TOKENS, '');
 }
 
 /** Which text survives code fences: the last block, the block of code, or all but the fence lines. */
@@ -63,6 +62,6 @@ export function stripFences(text: string, policy: FencePolicy): string {
   const blocks = parts.filter((part, index) => index % 2 === 1 && part.trim() !== '');
   if (blocks.length === 0) return INLINE_FENCE.exec(text)?.[1] ?? parts.join('\n');
   if (policy === 'code') return codeBlock(blocks);
-  const answersAfterwards = parts.length % 2 === 1 && afterAnswerMarker(parts.at(-1) ?? '') !== undefined;
+  const answersAfterwards = parts.length % 2 === 1 && lastMarked(parts.at(-1) ?? '') !== undefined;
   return policy === 'all' || answersAfterwards ? parts.join('\n') : (blocks.at(-1) ?? '');
 }

@@ -1,42 +1,76 @@
-import { afterAnswerMarker } from './clean.ts';
+import { folded } from '../unicode.ts';
+import { markedIn } from './marks.ts';
 import { canonicalNumber } from './numbers.ts';
+import { isUnit, type Qualifiers } from './units.ts';
 
-/** The content of the last `\boxed{…}`. */
-function unboxed(text: string): string | undefined {
-  const box = text.lastIndexOf('\\boxed{');
-  if (box < 0) return undefined;
-  const start = box + '\\boxed{'.length;
-  let depth = 1;
-  for (let index = start; index < text.length; index++) {
-    if (text[index] === '{') depth++;
-    else if (text[index] === '}' && --depth === 0) return text.slice(start, index);
-  }
-  return undefined;
+const FORMULA = /[\d\\$]/;
+const SENTENCE_END = /(?:\. +|\n)(?=\p{Lu}\p{Ll}|I )|\n\s*\n/u;
+/** A formula with only words after it. */
+const OPENING_FORMULA = /^(\$[^$]+\$|\\\(.+?\\\))(?! (?:thousand|[a-z]{1,2}illion)),? [\p{L} ,.']+$/u;
+const DELIMITED = /^\$\$?([^$]+)\$\$?$|^\\\(((?:(?!\\\)).)+)\\\)$/;
+/** All up to the last verb of a sentence such as "The largest $n$ is 34". */
+const SUBJECT = /^(?![^\n]{0,300}\b(?:not|false)\b)\p{Lu}\p{Ll}*\b[^\n]{0,300} (?:is|are|equals|be):?\s/u;
+
+/** The formula that a reply gives: its last marked one, without the sentence around it. */
+export function findMath(text: string): string {
+  const marked = markedIn(text);
+  const stated = marked.find((part) => FORMULA.test(part)) ?? marked[0];
+  const sentence = stated?.split(SENTENCE_END, 1)[0] ?? text;
+  const formula = sentence.replace(SUBJECT, '').trim();
+  const bare = (OPENING_FORMULA.exec(formula)?.[1] ?? formula).replace(/(?<!\.)\.$/, '');
+  return bare.replace(DELIMITED, '$1$2').trim() || text;
 }
 
-/** Applied in order. They change spelling only: no arithmetic is done. */
-const REWRITES: [RegExp, string][] = [
+/** Applied in order, like `SPELLING`. */
+const SPACING: [RegExp, string][] = [
   [/\\\\/g, '⏎'],
   [/(?<=\d) (\d{1,9})\/(\d{1,9})/g, '\\frac{$1}{$2}'],
+  // A comma before a space parts two numbers, and groups no digits.
+  [/(?<=\d),(?:\s|\\[ ,;]|\\quad)/g, '‚'],
   [/\\(?:left|right|displaystyle|quad)(?![a-z])|\\[!,;: ()[\]]|\\?\$|\*\*|\s/g, ''],
-  [/\\[dt]frac/g, '\\frac'],
-  [/(?<=[\d}])\\(?:text|mbox)\{(?!thousand|[a-z]{1,2}illion)[a-z]{2,30}\}(?:\^\d)?\.?$/i, ''],
+  [/\\[dtc]frac/g, '\\frac'],
+  [/[−–]/g, '-'],
+  [/(?<!\.)\.$/, ''],
+];
+
+/** They change spelling only: no arithmetic is done. */
+const SPELLING: [RegExp, string][] = [
   [/\\(?:text|textbf|mathrm|mathbf|mbox)\{([^{}]{0,200})\}/g, '$1'],
   [/\^\{?\\circ\}?|°|\\?%|\.$/g, ''],
   [/\{,\}/g, ','],
-  [/^[a-z](?:=|\\in(?!fty))(?=[^=]+$)/i, ''],
   [/\\sqrt(\w)/g, '\\sqrt{$1}'],
   [/\\frac(\w)/g, '\\frac{$1}'],
   [/(\\frac\{[^{}]{1,40}\})(\w)/g, '$1{$2}'],
-  [/(?<=^|[(,[])(-?\d+)\/(\d+)(?=$|[,)\]])/g, '\\frac{$1}{$2}'],
+  [/(?<=^|[(,‚[])(-?\d+)\/(\d+)(?=$|[,‚)\]])/g, '\\frac{$1}{$2}'],
   [/\\frac\{-(\d+)\}/g, '-\\frac{$1}'],
   [/([_^])\{(\w)\}/g, '$1$2'],
   [/^\(([A-Z])\)$/, '$1'],
   [/⏎/g, '\\\\'],
 ];
 
-export function canonicalMath(text: string): string {
-  const answer = unboxed(text) ?? afterAnswerMarker(text) ?? text;
-  const tidy = REWRITES.reduce((result, [pattern, spelling]) => result.replace(pattern, spelling), answer);
-  return canonicalNumber(tidy) ?? (/^[a-z]{3,}$/i.test(tidy) ? tidy.toLowerCase() : tidy);
+const rewritten = (text: string, rewrites: [RegExp, string][]) =>
+  rewrites.reduce((result, [pattern, spelling]) => result.replace(pattern, spelling), text);
+
+const NAME = /^([a-z])(?:=|\\in(?!fty))(?=[^=]+$)/i;
+const TEXT_UNIT = /(?<=[\d}])\\(?:text|mbox)\{(?!thousand|[a-z]{1,2}illion)([a-z]{2,30})\}(?:\^(\d))?$/i;
+/** Not one letter, which would be a variable. */
+const WORD_UNIT = /(?<=[\d}]\$?) ((?:square |cubic )?[a-z]{2,20})$/;
+const COUNTED = /^(?!.*(?:illion|thousand|hundred|dozen|time|halve|third|quarter|th)s$)[a-z]{3,}s$/;
+
+/** A formula in one spelling, and apart from it the unit and the variable that were stated with it. */
+export function readMath(given: string): Qualifiers & { formula: string } {
+  const text = folded(given);
+  const word = WORD_UNIT.exec(text)?.[1];
+  const wordUnit = word && (isUnit(word) || COUNTED.test(word)) ? word : undefined;
+  const spaced = rewritten(wordUnit ? text.replace(WORD_UNIT, '') : text, SPACING);
+  const [, textUnit, power = ''] = TEXT_UNIT.exec(spaced) ?? [];
+  const sign = /%|°|\\circ/.exec(spaced)?.[0].replace('\\circ', '°');
+  const unnamed = rewritten(spaced.replace(TEXT_UNIT, ''), SPELLING);
+  const tidy = unnamed.replace(NAME, '');
+  const formula = canonicalNumber(tidy) ?? (/^[a-z]{3,}$/i.test(tidy) ? tidy.toLowerCase() : tidy);
+  return {
+    formula: formula.replaceAll('‚', canonicalNumber(formula.replaceAll('‚', ',')) ? ', ' : ','),
+    unit: wordUnit ?? (textUnit ? textUnit + power : sign),
+    name: NAME.exec(unnamed)?.[1],
+  };
 }

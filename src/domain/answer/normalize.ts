@@ -3,44 +3,25 @@ import { asText, canonicalJson, type Json } from '../../core/json.ts';
 import { nonJsonIn } from '../plain-json.ts';
 import { composed, folded, isAscii } from '../unicode.ts';
 import { guarded } from '../user-functions.ts';
-import { afterAnswerMarker } from './clean.ts';
-import { embeddedJson, wholeJson } from './find-json.ts';
-import { canonicalMath } from './math.ts';
-import { canonicalNumber, figuresIn } from './numbers.ts';
+import { embeddedJson, nearJson, wholeJson } from './find-json.ts';
+import { findFigure } from './find-number.ts';
+import { bareOption } from './labels.ts';
+import { lastMarked, unwrapped } from './marks.ts';
+import { findMath, readMath } from './math.ts';
+import { canonicalNumber } from './numbers.ts';
 import { canonicalPython } from './python.ts';
 
-export type Normalizer = (text: string) => string;
-
-const WRAPPERS = [
-  ['**', '**'],
-  ['*', '*'],
-  ['`', '`'],
-  ['"', '"'],
-  ["'", "'"],
-  ['“', '”'],
-  ['‘', '’'],
-  ['「', '」'],
-  ['\\boxed{', '}'],
-  ['', '.'],
-  ['', '。'],
-] as const;
-const MAX_WRAPPERS = 8;
-
-/** Takes off surrounding emphasis and quotes, and a final full stop, but never the whole text. */
-function unwrapped(text: string): string {
-  let result = text.trim();
-  for (let round = 0; round < MAX_WRAPPERS; round++) {
-    const wrapper = WRAPPERS.find(([open, close]) => result.endsWith(close) && result.startsWith(open));
-    const inner = wrapper && result.slice(wrapper[0].length, -wrapper[1].length).trim();
-    if (!inner || result.endsWith('..')) break;
-    result = inner;
-  }
-  return result;
+/** One step of `normalize`. */
+export interface Step {
+  /** The part of a text that is the answer. This is what the user gets. */
+  find(text: string): string;
+  /** One spelling for all answers of equal value. */
+  spell(found: string): string;
 }
 
 const ALREADY_PLAIN = /^(?:[a-z_]+|[1-9]\d*)$/;
-/** `007`, `+44` and `1e5` are more often codes than numbers. */
-const CODE_LIKE = /^-?0\d|^\+|e\d/i;
+/** `007`, `+44` and `1e5` are more often codes than numbers, and `3.10` may be a version. */
+const CODE_LIKE = /^-?0\d|^\+|e\d|\.0*[1-9]\d*0$/i;
 
 /** JSON of equal content, in whatever normal form, gives equal text. */
 export function plainJson(value: Json): string {
@@ -48,92 +29,131 @@ export function plainJson(value: Json): string {
   return isAscii(text) ? text : canonicalJson(composed(value));
 }
 
-function plainText(text: string): string {
+function findText(text: string): string {
   if (ALREADY_PLAIN.test(text)) return text;
-  const whole = wholeJson(text);
-  if (whole) return plainJson(whole);
-  const outer = unwrapped(folded(text));
-  const marked = wholeJson(outer) ? undefined : afterAnswerMarker(outer);
-  const core = marked === undefined ? outer : unwrapped(marked);
-  const json = wholeJson(core);
-  if (json) return plainJson(json);
-  const number = CODE_LIKE.test(core) ? undefined : canonicalNumber(core);
-  return number ?? core.toLowerCase().replace(/\s+/g, ' ').replaceAll('’', "'").replaceAll('\\_', '_');
+  const outer = unwrapped(text);
+  const marked = wholeJson(outer) ? undefined : lastMarked(outer);
+  if (marked === undefined) return outer;
+  return wholeJson(marked) ? marked : unwrapped(marked.split(/\n[ \r]*\n/, 1)[0] ?? '');
 }
 
-/** In accounts this is a negative amount, and elsewhere a positive one. */
-const BRACKETED_AMOUNT = /^\(\p{Sc}?[\d.,]+\)$/u;
-
-/** The first figure after an answer marker, or else the last in the text. */
-export function figureOf(given: string): string | undefined {
-  const text = folded(given).trim();
-  if (BRACKETED_AMOUNT.test(text)) return text;
-  return figuresIn(afterAnswerMarker(text) ?? '')[0] ?? figuresIn(text).at(-1);
+export function plainText(text: string): string {
+  if (ALREADY_PLAIN.test(text)) return text;
+  const json = wholeJson(text) ?? nearJson(text);
+  if (json) return plainJson(json);
+  const core = bareOption(unwrapped(folded(text)).replace(/(?<=\p{L})\.$/u, ''));
+  const number = CODE_LIKE.test(core) ? undefined : canonicalNumber(core);
+  return number ?? core.toLowerCase().replace(/\s+/g, ' ').replaceAll('’', "'").replaceAll('\\_', '_');
 }
 
 const isEmpty = (text: string) => text.trim() === '';
 
 const BOLD_LIST = /^\*\*([^*]+)\*\*\.?$/;
 const BRACKETED_LIST = /^\[([^[\]]+)\]\.?$/;
+/** A list is cut at the first of these that it has, so a comma may be part of a member: `Doe, Jo; Roe, Al`, `1,200, 5`. */
+const SEPARATORS = [/[,;]?[ \r]{0,8}\n/, /[;；|]/, /, |,(?!\d{3}(?!\d))|(?<!\d),|[，、]/, /,/];
+const BULLET = /^\s*[-*•] /;
+
+function findList(text: string): string {
+  return wholeJson(text) ? text : (lastMarked(text) ?? text).trim().replace(BOLD_LIST, '$1');
+}
+
+/** Joins the neighbours that together are one label, longest first. */
+function rejoined(pieces: string[], isLabel: (text: string) => boolean): string[] {
+  const members: string[] = [];
+  for (let from = 0; from < pieces.length; ) {
+    const joined = (count: number) => pieces.slice(from, from + count).join(', ');
+    const count = [5, 4, 3, 2].find((size) => isLabel(joined(size))) ?? 1;
+    members.push(joined(count));
+    from += count;
+  }
+  return members;
+}
 
 /** The members of a JSON array, a Python list, or a list in words. */
-export function membersOf(text: string): string[] {
-  const list = (afterAnswerMarker(text) ?? text).trim().replace(BOLD_LIST, '$1');
-  const json = wholeJson(text) ?? wholeJson(canonicalPython(list) ?? '') ?? embeddedJson(list, true);
-  if (Array.isArray(json)) return json.map(asText);
-  const members = list.replace(BRACKETED_LIST, '$1').split(/[,;|\n，、]/);
-  return members.every(isEmpty) ? [list] : members;
+export function membersOf(list: string, isLabel?: (text: string) => boolean): string[] {
+  const json = wholeJson(list) ?? wholeJson(canonicalPython(list) ?? '') ?? embeddedJson(list, true);
+  if (Array.isArray(json)) return json.map(asText).filter((member) => !isEmpty(member));
+  const words = list.replace(BRACKETED_LIST, '$1');
+  const pieces = words
+    .split(SEPARATORS.find((separator) => separator.test(words)) ?? ',')
+    .map((piece) => piece.replace(BULLET, '').trim())
+    .filter((piece) => piece !== '');
+  if (pieces.length === 0) return [list];
+  return isLabel ? rejoined(pieces, isLabel) : pieces;
 }
 
 /** Blank text is no answer, and so differs from the empty set. */
-function setText(text: string): string {
-  if (isEmpty(text)) return '';
-  const keys = membersOf(text.trim())
-    .filter((member) => !isEmpty(member))
-    .map(plainText);
-  return JSON.stringify([...new Set(keys)].sort());
-}
-
-function jsonText(text: string): string {
-  const trimmed = text.trim();
-  const json = wholeJson(trimmed) ?? embeddedJson(trimmed, true);
-  return json ? canonicalJson(json) : trimmed;
-}
-
-function pythonText(text: string): string {
-  const literal = (afterAnswerMarker(text) ?? text).trim().replace(/^`([^`]+)`\.?$/, '$1');
-  return canonicalPython(text) ?? canonicalPython(literal) ?? text.trim();
-}
-
-export const NORMALIZERS = {
-  exact: (text) => text,
-  trim: (text) => text.trim(),
-  lowercase: (text) => folded(text).trim().toLowerCase(),
-  text: plainText,
-  number: (text) => figureOf(text) ?? plainText(text),
-  set: setText,
-  json: jsonText,
-  python: pythonText,
-  math: (text) => canonicalMath(folded(text)),
-} satisfies Record<string, Normalizer>;
-
-/** Keeps the last match's first group. Text that does not match stays whole, so a key needs no marker. */
-export function extractor(pattern: RegExp): Normalizer {
-  return (text) => {
-    const match = [...text.matchAll(pattern)].at(-1);
-    return match ? (match[1] ?? match[0]).trim() : text;
+export function setStep(keyOfMember: (text: string) => string, isLabel?: (text: string) => boolean): Step {
+  return {
+    find: findList,
+    spell: (list) =>
+      isEmpty(list) ? '' : JSON.stringify([...new Set(membersOf(list, isLabel).map(keyOfMember))].sort()),
   };
 }
 
-export function userNormalizer(normalize: (text: string) => unknown): Normalizer {
-  return (text) => {
-    const key = guarded('The `normalize` function', () => normalize(text));
-    const fault = nonJsonIn(key);
-    if (fault) {
-      throw new VerifierError(
-        `The \`normalize\` function must return text or JSON, and not be async, but it gave ${fault}. Return a sorted array for a set, text for a date, and the text itself where it cannot be read.`,
-      );
-    }
-    return typeof key === 'object' ? canonicalJson(key) : String(key);
+function findJson(text: string): string {
+  const stated = text.trim();
+  const json = wholeJson(stated) ?? embeddedJson(stated, true);
+  return json ? JSON.stringify(json) : stated;
+}
+
+function findPython(text: string): string {
+  const literal = (lastMarked(text) ?? text).trim().replace(/^`([^`]+)`\.?$/, '$1');
+  return [text, literal].find((part) => canonicalPython(part) !== undefined)?.trim() ?? text.trim();
+}
+
+function findNumber(text: string): string {
+  if (/^[1-9]\d*$/.test(text)) return text;
+  const figure = findFigure(text);
+  return figure ? (figure.number ?? figure.written) : findText(text);
+}
+
+const unchanged = (text: string) => text;
+const trimmed = (text: string) => text.trim();
+
+export const STEPS = {
+  exact: { find: unchanged, spell: unchanged },
+  trim: { find: trimmed, spell: unchanged },
+  lowercase: { find: trimmed, spell: (text) => folded(text).trim().toLowerCase() },
+  text: { find: findText, spell: plainText },
+  number: { find: findNumber, spell: plainText },
+  set: setStep((member) => plainText(findText(member))),
+  json: { find: findJson, spell: (text) => (wholeJson(text) ? canonicalJson(wholeJson(text)) : text) },
+  python: { find: findPython, spell: (text) => canonicalPython(text) ?? text },
+  math: { find: findMath, spell: (text) => readMath(text).formula },
+} satisfies Record<string, Step>;
+
+export const normalized = (text: string, { find, spell }: Step): string => spell(find(text));
+
+/** Each step as one function. */
+export const NORMALIZERS = Object.fromEntries(
+  Object.entries(STEPS).map(([name, step]) => [name, (text: string) => normalized(text, step)]),
+) as Record<keyof typeof STEPS, (text: string) => string>;
+
+/** Finds the last match's first group. Text that does not match stays whole, so a key needs no marker. */
+export function extractStep(pattern: RegExp): Step {
+  return {
+    find(text) {
+      const match = [...text.matchAll(pattern)].at(-1);
+      return match ? (match[1] ?? match[0]).trim() : text;
+    },
+    spell: unchanged,
+  };
+}
+
+export function userStep(normalize: (text: string) => unknown): Step {
+  return {
+    find: unchanged,
+    spell(text) {
+      const key = guarded('The `normalize` function', () => normalize(text));
+      const fault = nonJsonIn(key);
+      if (fault) {
+        throw new VerifierError(
+          `The \`normalize\` function must return text or JSON, and not be async, but it gave ${fault}. Return a sorted array for a set, text for a date, and the text itself where it cannot be read.`,
+        );
+      }
+      return typeof key === 'object' ? canonicalJson(key) : String(key);
+    },
   };
 }

@@ -1,32 +1,35 @@
-import { asText, canonicalJson, isRecord, type Json, ownPath } from '../../core/json.ts';
-import { stripReasoning } from '../../core/reasoning.ts';
+import { isRecord, type Json, ownPath } from '../../core/json.ts';
 import { compilePattern, type Source } from '../source.ts';
 import type { NormalizeStep, ValidSpec } from '../spec.ts';
 import type { Answer } from '../types.ts';
-import { afterAnswerMarker, type FencePolicy, REASONING_TAGS, stripFences } from './clean.ts';
-import { embeddedJson, wholeJson } from './find-json.ts';
-import { extractor, NORMALIZERS, type Normalizer, plainJson, userNormalizer } from './normalize.ts';
+import { type FencePolicy, stripFences, withoutReasoning } from './clean.ts';
+import { embeddedJson, nearJson, presentedJson, wholeJson } from './find-json.ts';
+import { lastMarked } from './marks.ts';
+import { extractStep, STEPS, type Step, userStep } from './normalize.ts';
 import type { AnswerShape } from './shape.ts';
+import { ValueReader } from './value-reader.ts';
 
 export interface Reader {
   read(reply: string): Answer;
-  keyOf(value: Json): string;
-  /** An answer made of a value that needs no cleaning, such as one field of another answer. */
-  answerOf(value: Json): Answer;
+  /** Reads the value that is the whole answer, and leads to the readers of its fields. */
+  whole: ValueReader;
 }
 
 const DEFAULT_STEPS = { json: 'text', code: 'trim', number: 'number', text: 'text', any: 'text' } as const;
 
 const FOLDING_STEPS: NormalizeStep[] = ['text', 'lowercase', 'number', 'set', 'math'];
 
-function compileStep(step: NormalizeStep, source: Source): Normalizer {
-  if (typeof step === 'function') return userNormalizer(step);
-  if (typeof step === 'string') return NORMALIZERS[step];
-  return extractor(compilePattern(step.extract, 'gm', source));
+function compileStep(step: NormalizeStep, source: Source): Step {
+  if (typeof step === 'function') return userStep(step);
+  if (typeof step === 'string') return STEPS[step];
+  return extractStep(compilePattern(step.extract, 'gm', source));
 }
 
-const stepsOf = (normalize: ValidSpec['normalize'], shape: AnswerShape): NormalizeStep[] =>
-  [normalize ?? DEFAULT_STEPS[shape.kind]].flat();
+/** `text` follows an `extract` that nothing else does. */
+export function stepsOf(normalize: ValidSpec['normalize'], shape: AnswerShape): NormalizeStep[] {
+  const steps = [normalize ?? DEFAULT_STEPS[shape.kind]].flat();
+  return typeof steps.at(-1) === 'object' ? [...steps, 'text'] : steps;
+}
 
 /** Whether answers in two Unicode normal forms are sure to count as the same. */
 export function ignoresNormalForm(normalize: ValidSpec['normalize'], shape: AnswerShape): boolean {
@@ -36,52 +39,57 @@ export function ignoresNormalForm(normalize: ValidSpec['normalize'], shape: Answ
 export function createReader(normalize: ValidSpec['normalize'], shape: AnswerShape, source: Source): Reader {
   const steps = stepsOf(normalize, shape);
   const extracts = steps.some((step) => typeof step === 'object');
-  if (typeof steps.at(-1) === 'object') steps.push('text');
-  const normalizers = steps.map((step) => compileStep(step, source.at('normalize')));
-  const normalized = (text: string) => normalizers.reduce((result, step) => step(result), text);
-  const comparesJson = steps.length === 1 && (steps[0] === 'text' || steps[0] === 'json');
-  const jsonKey = steps[0] === 'text' ? plainJson : canonicalJson;
   const fences: FencePolicy = extracts ? 'all' : shape.kind === 'code' ? 'code' : 'last';
+  const whole = new ValueReader(
+    steps.map((step) => compileStep(step, source.at('normalize'))),
+    shape.slots,
+  );
 
-  function keyOf(value: Json): string {
-    if (typeof value !== 'object' || value === null) return normalized(asText(value));
-    return comparesJson ? jsonKey(value) : normalized(asText(value));
+  /** The JSON that a cleaned reply holds, or else its text. */
+  function bodyOf(text: string): Json {
+    if (shape.kind === 'text') return text;
+    const json = wholeJson(text);
+    if (json) return json;
+    if (shape.kind === 'json') return embeddedJson(text, true) ?? text;
+    if (shape.kind !== 'any' || !/[[{]/.test(text)) return text;
+    const stated = lastMarked(text) ?? text;
+    return wholeJson(stated) ?? embeddedJson(stated, false) ?? text;
   }
 
-  function answerKey(text: string, value: Json): string {
-    if (shape.comparedFields && isRecord(value)) {
-      return JSON.stringify(shape.comparedFields.map((name) => keyOf((ownPath(value, name) ?? '') as Json)));
-    }
-    if (typeof value === 'string') return normalized(text);
-    return comparesJson ? jsonKey(value) : normalized(shape.kind === 'json' ? asText(value) : text);
+  function fromJson(json: Json): Pick<Answer, 'value' | 'key'> {
+    const value = whole.tidy(json);
+    const fieldKey = (name: string) => whole.at(name).keyOf((ownPath(value, name) ?? '') as Json);
+    const fields = isRecord(value) ? shape.comparedFields : undefined;
+    return { value, key: fields ? JSON.stringify(fields.map(fieldKey)) : whole.keyOf(value) };
+  }
+
+  /** The one value that a comparing rule grades. */
+  function compared(text: string): Pick<Answer, 'value' | 'key'> {
+    const found = whole.find(text);
+    if (shape.kind === 'text' || whole.labels) return found;
+    const json = whole.isOnly(STEPS.text) && (presentedJson(found.value) ?? nearJson(found.value));
+    if (json) return fromJson(json);
+    const parsed = wholeJson(found.value);
+    return parsed && whole.keyOf(parsed) === found.key ? { ...found, value: parsed } : found;
+  }
+
+  function answerIn(text: string, body: Json): Pick<Answer, 'value' | 'key'> {
+    const isJson = typeof body !== 'string';
+    if (isJson && (shape.kind === 'json' || shape.kind === 'number')) return fromJson(body);
+    if (whole.slot.compared && shape.kind !== 'code') return compared(text);
+    const value = shape.gradesText ? (wholeJson(text) ?? text) : body;
+    const comparesJson = whole.isOnly(STEPS.text) || whole.isOnly(STEPS.json);
+    return { value, key: whole.keyOf(comparesJson ? value : text) };
   }
 
   function read(reply: string): Answer {
-    let text = reply.trim();
+    const trimmed = reply.trim();
     // Tags and fences inside the strings of a JSON reply are content.
-    let json = wholeJson(text);
-    if (!json) {
-      text = stripFences(stripReasoning(text, REASONING_TAGS), fences).trim();
-      json = wholeJson(text);
-    }
-    if (!json && shape.kind === 'json') json = embeddedJson(text, true);
-    if (!json && shape.kind === 'any' && /[[{]/.test(text)) {
-      const stated = afterAnswerMarker(text) ?? text;
-      json = wholeJson(stated) ?? embeddedJson(stated, false);
-    }
-    const value = shape.kind === 'text' ? text : (json ?? text);
-    return { text, value, key: answerKey(text, value) };
+    const text = wholeJson(trimmed) ? trimmed : stripFences(withoutReasoning(trimmed), fences).trim();
+    const body = bodyOf(text);
+    const { value, key } = answerIn(text, body);
+    return value === body ? { text, value, key } : { text, value, key, body };
   }
 
-  const answerOf = (value: Json): Answer => ({
-    value,
-    get text() {
-      return asText(value);
-    },
-    get key() {
-      return keyOf(value);
-    },
-  });
-
-  return { read, keyOf, answerOf };
+  return { read, whole };
 }

@@ -1,6 +1,7 @@
 import { asText, type JsonObject } from '../../core/json.ts';
 import type { RuleOf, RuleSpec } from '../spec.ts';
 import { type FieldDemand, schemaOfFields } from './schema.ts';
+import { type Slots, slotsOf } from './slots.ts';
 
 /** What the rules say about the form of an answer. It holds names and literals, never a row's values. */
 export interface AnswerShape {
@@ -8,6 +9,9 @@ export interface AnswerShape {
   hasFields: boolean;
   /** The fields that a `fields` rule compares, when nothing else of the answer is graded. */
   comparedFields: string[] | undefined;
+  slots: Slots;
+  /** Whether every rule grades the reply's text, so that no JSON inside it is the answer. */
+  gradesText: boolean;
   labels: string[] | undefined;
   schema: JsonObject | undefined;
 }
@@ -79,6 +83,8 @@ export function shapeOf(rules: readonly RuleSpec[]): AnswerShape {
     kind: kindOf(rules),
     hasFields: rules.some(wantsObject),
     comparedFields: comparedFields(rules),
+    slots: slotsOf(rules),
+    gradesText: rules.length > 0 && rules.every(({ type }) => type === 'regex' || type === 'judge'),
     labels,
     schema: labels
       ? { enum: labels }

@@ -1,10 +1,12 @@
 import { type Json, ownPath } from '../../core/json.ts';
 import { fieldOf } from '../answer/shape.ts';
+import { ENTRY } from '../answer/slots.ts';
 import type { Source } from '../source.ts';
 import type { RuleOf, RuleSpec, ValidSpec } from '../spec.ts';
 import { codeRule } from './code.ts';
-import { equalsRule, fieldsRule, numberRule } from './compare.ts';
+import { equalsRule, numberRule } from './compare.ts';
 import { functionRule, predicateRule, userRule } from './custom.ts';
+import { fieldsRule } from './fields.ts';
 import {
   integerRangeRule,
   jsonSchemaRule,
@@ -28,7 +30,7 @@ export interface DeclaredRule extends Rule {
 }
 
 function arrayEntryRule(spec: RuleOf<'array_entry'>, source: Source, context: RuleContext): Rule {
-  const inner = { ...context, labels: undefined };
+  const inner = { ...context, reader: context.reader.at(ENTRY) };
   const rules = spec.rules.map((rule, index) => compileRule(rule, source.at('rules', index), inner));
   return {
     uses: rules.flatMap((rule) => rule.uses),
@@ -37,7 +39,7 @@ function arrayEntryRule(spec: RuleOf<'array_entry'>, source: Source, context: Ru
     test({ value }, instance) {
       if (!Array.isArray(value)) return malformed('NOT_ARRAY', `${subjectOf(spec)} must be a JSON array.`);
       return firstFailure(value, (entry, index) => {
-        const answer = context.reader.answerOf(entry);
+        const answer = inner.reader.answerOf(entry);
         return andThen(
           firstFailure(rules, (rule) => rule.test(answer, instance)),
           (verdict) =>
@@ -70,7 +72,7 @@ function compileByType(spec: RuleSpec, source: Source, context: RuleContext): Ru
     case 'equals':
       return equalsRule(spec, source, context);
     case 'number':
-      return numberRule(spec, source);
+      return numberRule(spec, source, context);
     case 'fields':
       return fieldsRule(spec, source, context);
     case 'array_entry':
@@ -105,9 +107,10 @@ function reworded(test: Test, { code, message }: RuleSpec): Test {
     );
 }
 
-function compileRule(spec: RuleSpec, source: Source, context: RuleContext): DeclaredRule {
-  const rule = compileByType(spec, source, context);
+function compileRule(spec: RuleSpec, source: Source, outer: RuleContext): DeclaredRule {
   const field = fieldOf(spec);
+  const context = { ...outer, reader: outer.reader.at(field) };
+  const rule = compileByType(spec, source, context);
   return {
     ...rule,
     type: spec.type,

@@ -59,20 +59,15 @@ export function integerRangeRule(spec: RuleOf<'integer_range'>, source: Source):
 }
 
 export function oneOfRule(spec: RuleOf<'one_of'>, source: Source, { reader }: RuleContext): Rule {
-  const allowed = new Map<string, string>();
-  for (const [index, value] of spec.values.entries()) {
-    const key = reader.keyOf(value);
-    const twin = allowed.get(key);
-    if (twin !== undefined && twin !== asText(value)) {
-      throw source
-        .at('values', index)
-        .error(
-          `\`${twin}\` and \`${asText(value)}\` count as the same answer`,
-          'Remove one, or set `normalize: trim`.',
-        );
-    }
-    allowed.set(key, asText(value));
+  const twice = spec.values.findIndex(
+    (value, index) => typeof value === 'number' && value % 1 !== 0 && spec.values.indexOf(value) < index,
+  );
+  if (twice >= 0) {
+    throw source
+      .at('values', twice)
+      .error(`the number ${spec.values[twice]} is listed twice`, 'Put labels such as "3.10" in quotes.');
   }
+  const allowed = new Map(spec.values.map((value) => [reader.keyOf(value), asText(value)]));
   const listed = [...allowed.values()].slice(0, MAX_LISTED_VALUES).join(', ');
   const message = `${subjectOf(spec)} must be exactly one of: ${listed}${allowed.size > MAX_LISTED_VALUES ? ', …' : '.'}`;
   return formRule(({ key }) => (allowed.has(key) ? PASSED : malformed('NOT_ONE_OF', message)));

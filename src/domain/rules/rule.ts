@@ -1,5 +1,5 @@
 import type { Json, MaybePromise } from '../../core/json.ts';
-import type { Reader } from '../answer/reader.ts';
+import type { ValueReader } from '../answer/value-reader.ts';
 import type { Source } from '../source.ts';
 import type { EscapeHatches } from '../spec.ts';
 import type { Answer, Instance, Verdict } from '../types.ts';
@@ -30,10 +30,9 @@ export interface Rule {
 }
 
 export interface RuleContext {
-  reader: Reader;
+  /** Reads the part of the answer that the rule is about. */
+  reader: ValueReader;
   hatches: EscapeHatches;
-  /** The allowed answers, if a rule lists them. */
-  labels: readonly string[] | undefined;
   /** Set for `createDomainFromSpec`, which hides no field and turns a missing function into a verdict. */
   lenient: boolean;
 }

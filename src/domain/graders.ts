@@ -1,0 +1,49 @@
+import { stepsOf } from './answer/reader.ts';
+import type { AnswerShape } from './answer/shape.ts';
+import { type RuleSpec, rulesOf, type ValidSpec } from './spec.ts';
+
+const FIRST_VERSION = 1;
+
+/**
+ * The graders that have changed since the first release: the search for JSON, a step of `normalize`, or a type of
+ * rule. Raise a version when some reply would get another verdict. Certificates then ask to be renewed.
+ */
+const VERSIONS: Record<string, number> = {
+  json: 2,
+  'normalize text': 2,
+  'normalize number': 2,
+  'normalize set': 2,
+  'normalize json': 2,
+  'normalize python': 2,
+  'normalize math': 2,
+  'rule equals': 2,
+  'rule number': 2,
+  'rule fields': 2,
+};
+
+const typesIn = (rule: RuleSpec): string[] => [
+  rule.type,
+  ...(rule.type === 'array_entry' ? rule.rules.flatMap(typesIn) : []),
+];
+
+export function gradersOf(spec: ValidSpec, shape: AnswerShape): Record<string, number> {
+  // Where no rule compares, `normalize` only counts votes.
+  const compares = [...shape.slots.values()].some((slot) => slot.compared || slot.deep);
+  const steps = compares ? stepsOf(spec.normalize, shape).filter((step) => typeof step === 'string') : [];
+  const names = [
+    ...(shape.kind === 'json' ? ['json'] : []),
+    ...steps.map((step) => `normalize ${step}`),
+    ...rulesOf(spec)
+      .flatMap(typesIn)
+      .map((type) => `rule ${type}`),
+  ];
+  return Object.fromEntries(names.sort().map((name) => [name, VERSIONS[name] ?? FIRST_VERSION]));
+}
+
+/** The graders in use whose versions are not those recorded. The first release recorded none. */
+export function changedGraders(
+  current: Record<string, number>,
+  recorded: Record<string, number> = {},
+): string[] {
+  return Object.keys(current).filter((name) => current[name] !== (recorded[name] ?? FIRST_VERSION));
+}
