@@ -61,12 +61,15 @@ function readWith(head: string, delimiter: string, columns: readonly string[]): 
 }
 
 const splits = (attempt: Attempt) => Number(attempt.header.cells.length > 1);
+/** Sentences may all hold a comma, but seldom a tab. */
+const hasTabsInData = ({ delimiter, header }: Attempt) => Number(delimiter === '\t' && header.isData);
 
 function betterFirst(a: Attempt, b: Attempt): number {
   return (
     b.header.matches - a.header.matches ||
     splits(b) - splits(a) ||
     b.agreement - a.agreement ||
+    hasTabsInData(b) - hasTabsInData(a) ||
     filledCount(b.header.cells) - filledCount(a.header.cells)
   );
 }
