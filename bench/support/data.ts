@@ -13,6 +13,7 @@ const SOURCES = {
   'banking77-answers':
     'converted: banking77, stoyian/OCaTS at 26d5acf929, and the teacher recording of B0yko/taskdistill 0.1.1',
   misinfo: 'converted: tijana-zrnic/pac-labels at b415b58756, datasets/misinfo.csv',
+  'mmlu-pro': 'converted: TIGER-AI-Lab/MMLU-Pro at f418b116db, eval_results/',
   'humaneval-x-js': 'THUDM/CodeGeeX at 2838420b7b, codegeex/benchmark/humaneval-x/js/data/',
   'json-patch-tests': 'json-patch/json-patch-tests at 2a928f9044',
 };

@@ -5,9 +5,12 @@ import type { Estimate } from '../grow/estimate.ts';
 import type { Projection } from '../grow/findings.ts';
 import type { Figures, GrowResult } from '../grow/result.ts';
 import { describeReplay } from '../session/draw-dates.ts';
+import { describeLearning, type StudentSummary } from '../grow/student-summary.ts';
 import { formatTable } from './table.ts';
 
 const EVIDENCE = { measured: 'Measured', recorded: 'Replayed from recorded samples', simulated: 'Simulated' };
+
+const SHOWN_HANDOVERS = [0, 0.04, 0.08, 0.18, 0.28, 0.48];
 
 function comparisonTable({ comparison, evidence }: GrowResult): string {
   const [first] = comparison;
@@ -39,6 +42,40 @@ function comparisonTable({ comparison, evidence }: GrowResult): string {
     ...comparison.map((figures) => shown.map(([, , cell]) => cell(figures))),
   ]);
   return `${EVIDENCE[evidence]} on ${plural(first.n, `${first.rows} row`)}, per task${first.rows === 'search' ? ', averaged over orders of their draws' : ''}:\n${table}`;
+}
+
+function describeAnswers({ answeredBy }: GrowResult): string {
+  const lines = answeredBy.map(({ by, share, accuracy }) => [
+    by,
+    formatPercent(share),
+    formatPercent(accuracy),
+  ]);
+  return `On search rows, the answers come from:\n${formatTable([['', 'share', 'accuracy'], ...lines])}`;
+}
+
+function describeStudent(student: StudentSummary): string {
+  const { rows, accuracy, fallback, handover, embedder } = student;
+  const points = SHOWN_HANDOVERS.flatMap((wanted) => handover.find(({ share }) => share >= wanted) ?? []);
+  const line = (name: string, cell: (point: (typeof points)[number]) => number | null) => [
+    name,
+    ...points.map(cell).map((share) => (share === null ? '' : formatPercent(share))),
+  ];
+  const table = formatTable([
+    line('rows handed over', ({ share }) => share),
+    line('accuracy on the rest', ({ kept }) => kept),
+    ...(fallback === null ? [] : [line('accuracy in all', ({ overall }) => overall)]),
+  ]);
+  return [
+    `The student learned from ${plural(rows, 'row')}, and alone is right on ${formatPercent(accuracy)} of those that a fit left out. ` +
+      `As its least sure rows are handed over${fallback === null ? '' : ` to ${fallback}`}:`,
+    table,
+    describeLearning(student),
+    embedder === null &&
+      accuracy < 1 &&
+      'It reads words alone. --embedder adds sentence embeddings, which often help.',
+  ]
+    .filter(Boolean)
+    .join('\n');
 }
 
 function describeEconomics(
@@ -93,14 +130,18 @@ export function describeGrowth(
       .filter(Boolean)
       .join('\n');
   }
-  const { certificate, ancestry, economics, projection } = result;
+  const { certificate, ancestry, economics, projection, student, answeredBy } = result;
   return [
     `Grown protocol: ${result.protocol}\nIts edits, oldest first: ${ancestry.map(({ name }) => name).join(' → ')}`,
     comparisonTable(result),
     (certificate ? describeCertificate(certificate) : [verdictIfShut]).join('\n'),
     projection && describeProjection(projection),
+    (student || answeredBy.length > 1) && describeAnswers(result),
+    student && describeStudent(student),
     [
-      economics && describeEconomics(economics, (result.comparison[0]?.coverage ?? 1) < 1),
+      economics &&
+        !answeredBy.some(({ by }) => by === 'student') &&
+        describeEconomics(economics, (result.comparison[0]?.coverage ?? 1) < 1),
       ...result.explanation,
     ]
       .filter(Boolean)

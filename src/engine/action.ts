@@ -14,6 +14,7 @@ import type { Action, Flag, Protocol } from '../protocol/types.ts';
 import { draw, inTreeOrder, judgeFor, kindOfCall } from './calls.ts';
 import { compileRequests } from './requests.ts';
 import type { Draft, Runner, State } from './state.ts';
+import { compileStudentCall } from './student.ts';
 import { compileAssignments } from './symbols.ts';
 import type { Environment } from './types.ts';
 
@@ -141,7 +142,7 @@ function compileModelCall(action: Action, protocol: Protocol, environment: Envir
     const answer = read(reply);
     if (answer.text === '') return state.fail('malformed', 'It was empty.', '');
     if (step) step.answer = answer.text;
-    const draft: Draft = { answer, tokens, weight: 1, spike };
+    const draft: Draft = { answer, by: model.name, tokens, weight: 1, spike };
     if (action.confidence) draft.confidence = await confidenceIn(state, action, model, reply, answer);
     state.draft = draft;
     return true;
@@ -179,10 +180,12 @@ function asWeight(value: unknown): number {
 
 export function compileAction(action: Action, protocol: Protocol, environment: Environment): Runner {
   const succeed = compileAssignments(action.onSuccess, protocol);
-  if (action.task === undefined && action.tool === undefined) return succeed;
-  const produce = action.tool
-    ? compileToolCall(action, action.tool, protocol, environment)
-    : compileModelCall(action, protocol, environment);
+  if (action.task === undefined && action.tool === undefined && !action.student) return succeed;
+  const produce = action.student
+    ? compileStudentCall(action, protocol, environment.domain)
+    : action.tool
+      ? compileToolCall(action, action.tool, protocol, environment)
+      : compileModelCall(action, protocol, environment);
   const flags = action.flags.flatMap((flag) => compileFlag(flag, environment.domain));
   const weigh = action.weight === undefined ? undefined : compileExpression(action.weight).evaluate;
   const giveUp = compileAssignments(action.onFailure, protocol);

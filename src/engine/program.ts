@@ -4,6 +4,7 @@ import { compileExpression } from '../expr/expression.ts';
 import { checkVisibility } from '../protocol/check.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { compileTree } from './compile.ts';
+import { compileInsight } from './insight.ts';
 import { ABSTENTION, Run, State } from './state.ts';
 import { assign } from './symbols.ts';
 import type { Environment, Program, Result } from './types.ts';
@@ -39,6 +40,7 @@ function endingOfError(error: unknown): Ending {
 export function compileProtocol(protocol: Protocol, environment: Environment): Program {
   checkVisibility(protocol, environment.domain.visible);
   const root = compileTree(protocol, environment);
+  const lookAt = compileInsight(protocol, environment);
   const postconditions = protocol.postconditions.map(compileExpression);
 
   return async (task, { signal, symbols } = {}) => {
@@ -52,6 +54,11 @@ export function compileProtocol(protocol: Protocol, environment: Environment): P
     let ending: Ending;
     try {
       signal?.throwIfAborted();
+      if (lookAt) {
+        run.insight = await lookAt(task, signal);
+        run.charge(run.insight.cost);
+        state.ms += run.insight.ms;
+      }
       const succeeded = await root(state);
       const broken = succeeded && postconditions.find(({ evaluate }) => !evaluate(state.scope));
       if (broken) state.fail('rejected', `The postcondition ${broken.source} does not hold.`);
@@ -68,6 +75,7 @@ export function compileProtocol(protocol: Protocol, environment: Environment): P
       cost,
       outputTokens,
       ms: state.ms,
+      by: answer && state.by,
       confidence: state.draft?.confidence,
       steps: state.steps,
     };

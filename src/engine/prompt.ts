@@ -10,6 +10,7 @@ import { refuse } from '../protocol/check.ts';
 import type { Action, Example, FrozenLesson, Protocol } from '../protocol/types.ts';
 import { sharedLength, upToMarker } from './shared-prefix.ts';
 import { Run, State } from './state.ts';
+import { predictionFor } from './student.ts';
 
 const MARKER = '\uE000';
 
@@ -42,10 +43,15 @@ function openingOf(textFor: (fields: Fields) => string, domain: DomainView): str
   return marked.slice(0, marked.lastIndexOf('\n', Math.max(0, marked.indexOf(MARKER))) + 1);
 }
 
-function pickExamples(action: Action, pool: readonly Example[], fields: Fields): readonly Example[] {
+function pickExamples(
+  action: Action,
+  pool: readonly Example[],
+  fields: Fields,
+  byMeaning?: number[],
+): readonly Example[] {
   if (!action.examples) return [];
   const { count, pick } = action.examples;
-  return pick === 'fixed' ? pool.slice(0, count) : examplesIn(pool)(fields, count);
+  return pick === 'fixed' ? pool.slice(0, count) : examplesIn(pool)(fields, count, byMeaning);
 }
 
 /** Builds an action's messages: system, advice, examples and worked cases as turns, the task, then the critique of a failed try. */
@@ -81,14 +87,22 @@ export function compilePrompt(action: Action, protocol: Protocol, domain: Domain
   const afterOpening = (text: string) => (text.startsWith(opening) ? text.slice(opening.length) : text);
   const blank = Object.fromEntries(domain.visible.map((field) => [field, MARKER]));
   const framing = action.lessons ? estimateTokens(afterOpening(textFor(blank))) : 0;
-  const lessonsFor = (fields: Fields) =>
-    action.lessons ? lessonsIn(protocol.lessons)(queryOf(fields), action.lessons, framing) : [];
+  const predictionOf = action.shortlist ? predictionFor(action, protocol) : undefined;
+  const shortlistFor = (state: State) => {
+    const labels = predictionOf?.(state)
+      .ranked.slice(0, action.shortlist)
+      .map(({ label }) => label);
+    return labels ? `\n\nA classifier suggests, likeliest first: ${labels.join(', ')}` : '';
+  };
+  const lessonsFor = (fields: Fields, byMeaning?: number[]) =>
+    action.lessons ? lessonsIn(protocol.lessons)(queryOf(fields), action.lessons, framing, byMeaning) : [];
 
   function messages(state: State): Message[] {
     const { fields } = state.run.task;
-    const text = textOf(state);
-    const { advice, cases } = layOutLessons(lessonsFor(fields));
-    const turns = [...pickExamples(action, protocol.examples, fields), ...cases].flatMap(
+    const text = textOf(state) + shortlistFor(state);
+    const byMeaning = action.embedder && state.run.insight;
+    const { advice, cases } = layOutLessons(lessonsFor(fields, byMeaning?.lessons));
+    const turns = [...pickExamples(action, protocol.examples, fields, byMeaning?.examples), ...cases].flatMap(
       ({ input, answer }): Message[] => [
         { role: 'user', content: afterOpening(textFor(input)) },
         { role: 'assistant', content: answer },

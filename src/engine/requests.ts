@@ -74,10 +74,15 @@ export function compileRequests(
       laterTemperature,
       logprobs,
       action.reasoning,
+      action.embedder,
+      action.shortlist,
     ],
-    [domain, examples && protocol.examples, lessons && protocol.lessons].map(
-      (part) => part && identityOf(part),
-    ),
+    [
+      domain,
+      examples && protocol.examples,
+      lessons && protocol.lessons,
+      action.shortlist && protocol.student,
+    ].map((part) => part && identityOf(part)),
   ]);
 
   function prepare(state: State): Prepared {

@@ -3,6 +3,7 @@ import type { Cost } from '../core/cost.ts';
 import { type Json, own } from '../core/json.ts';
 import type { Answer, DomainView } from '../domain/types.ts';
 import type { Scope } from '../expr/expression.ts';
+import type { Insight } from './insight.ts';
 import type { Lane } from './lane.ts';
 import type { Step, Task } from './types.ts';
 
@@ -12,6 +13,8 @@ export const bodyOf = (answer: Answer): Json => answer.body ?? answer.value;
 /** An action's result, with what a vote needs to know of it. */
 export interface Draft {
   answer: Answer;
+  /** A model's name, or `student`. */
+  by?: string;
   tokens: number;
   confidence?: number;
   weight: number;
@@ -32,6 +35,7 @@ export interface Failure {
 export interface Cell {
   value: Json;
   answer?: Answer;
+  by?: string;
 }
 
 /** How many turns of loops pass between looks at the clock and the signal. */
@@ -45,6 +49,7 @@ export class Run {
   readonly signal: AbortSignal | undefined;
   readonly cost: Cost = { calls: 0, tokens: 0, usd: 0 };
   outputTokens = 0;
+  insight: Insight | undefined;
   /** Whole numbers add up to the same sum in whatever order the replies arrive. */
   private picodollars = 0;
   private turns = 0;
@@ -134,6 +139,11 @@ export class State {
     return this.cells?.get('@answer')?.answer ?? this.draft?.answer;
   }
 
+  /** Who gave that output. */
+  get by(): string | undefined {
+    return this.cells?.get('@answer')?.by ?? this.draft?.by;
+  }
+
   adopt(branch: State): void {
     if (branch.cells) for (const [symbol, cell] of branch.cells) this.set(symbol, cell);
     this.draft = branch.draft ?? this.draft;
@@ -162,6 +172,8 @@ export class State {
         return this.last?.confidence;
       case 'critique':
         return (this.critique ?? this.lastFailure)?.reason;
+      case 'novelty':
+        return this.run.insight?.prediction?.novelty ?? own(fields, name);
       default:
         return own(fields, name);
     }

@@ -28,6 +28,7 @@ export function assign(state: State, symbol: string, value: Json): void {
   else
     state.set(symbol, {
       value,
+      by: state.last?.by,
       answer:
         state.last && value === bodyOf(state.last.answer) ? state.last.answer : answerFrom(state, value),
     });

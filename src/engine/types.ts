@@ -1,7 +1,10 @@
 import type { Cost } from '../core/cost.ts';
 import type { Json, MaybePromise } from '../core/json.ts';
 import type { Answer, DomainView, Fields } from '../domain/types.ts';
+import type { Embedder } from '../model/embed/types.ts';
 import type { NamedModel } from '../model/types.ts';
+import type { CarriedStudent } from '../protocol/types.ts';
+import type { Prediction } from '../student/predict.ts';
 
 /** One thing to answer. It holds no answer key, so no protocol can read one. */
 export interface Task {
@@ -23,6 +26,9 @@ export interface Environment {
   domain: DomainView;
   /** The model of that name, or the default one. Throws `InputError` if there is none. */
   model(name: string | undefined): NamedModel;
+  embedder?(name: string): Promise<Embedder>;
+  /** For a student that a search has just fitted: by row key, the answer of a fit that left that row out. */
+  outOfFold?: WeakMap<CarriedStudent, ReadonlyMap<string, Prediction>>;
   tools?: ReadonlyMap<string, HostTool>;
   /** Whether to record every step. */
   trace?: boolean;
@@ -61,6 +67,8 @@ export interface Result {
   outputTokens: number;
   /** Model time along the slowest path, as it was when the draws were made. */
   ms: number;
+  /** The model that gave the answer, or `student`. */
+  by?: string;
   /** The last confidence that an action measured. */
   confidence?: number;
   /** Empty unless the environment asks for a trace. */

@@ -55,7 +55,7 @@ class Count {
     if (!tally.leader || !answer) return false;
     state.adopt(tally.leader);
     if (this.fields) {
-      state.draft = { answer, tokens: state.draft?.tokens ?? 0, weight: 1 };
+      state.draft = { answer, by: state.by, tokens: state.draft?.tokens ?? 0, weight: 1 };
       if (state.get('@answer')?.answer) state.set('@answer', { value: bodyOf(answer), answer });
     }
     if (step) Object.assign(step, { note: `won ${tally}`, answer: answer.text });

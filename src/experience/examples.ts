@@ -7,11 +7,13 @@ export function queryOf(fields: JsonObject): string {
   return Object.values(fields).map(asText).join(' ');
 }
 
-/** Returns a function that gives the `count` examples most like an input, the nearest last. */
-export function exampleFinder(pool: readonly Example[]): (fields: JsonObject, count: number) => Example[] {
+/** Returns a function that gives the `count` examples most like an input, the nearest last: by `ranking`, or by words. */
+export function exampleFinder(
+  pool: readonly Example[],
+): (fields: JsonObject, count: number, ranking?: number[]) => Example[] {
   const index = new TextIndex(pool.map(({ input }) => queryOf(input)));
-  return (fields, count) => {
-    const found = new Set(index.search(queryOf(fields), count));
+  return (fields, count, ranking) => {
+    const found = new Set(ranking?.slice(0, count) ?? index.search(queryOf(fields), count));
     for (let filler = 0; found.size < Math.min(count, pool.length); filler++) found.add(filler);
     return [...found].reverse().flatMap((position) => pool[position] ?? []);
   };

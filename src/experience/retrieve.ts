@@ -33,10 +33,11 @@ export function tokensOf(lesson: FrozenLesson, framing = 0): number {
 /** Returns a function that gives the lessons most relevant to a query, best first, within a token budget. */
 export function lessonFinder<Lesson extends FrozenLesson>(
   lessons: readonly Lesson[],
-): (query: string, tokenBudget: number, framing?: number) => Lesson[] {
+): (query: string, tokenBudget: number, framing?: number, ranking?: number[]) => Lesson[] {
   const index = new TextIndex(lessons.map(wordsOf));
-  return (query, tokenBudget, framing) => {
-    const ranked = index.search(query, MOST_LESSONS).flatMap((position) => lessons[position] ?? []);
+  return (query, tokenBudget, framing, ranking) => {
+    const positions = ranking?.slice(0, MOST_LESSONS) ?? index.search(query, MOST_LESSONS);
+    const ranked = positions.flatMap((position) => lessons[position] ?? []);
     const taken = new Set<Lesson>();
     let left = tokenBudget;
     for (let leftForAdvice of [tokenBudget * ADVICE_SHARE, tokenBudget]) {

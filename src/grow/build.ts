@@ -97,6 +97,19 @@ export function assemble(learned: Learned, buildTree: (parts: Parts) => Node): P
   };
 }
 
+/** Whether a protocol can stand inside another tree unchanged. */
+export function isPortable(
+  { postconditions, examples, lessons, student }: Protocol,
+  learned: Learned,
+): boolean {
+  return (
+    postconditions.length === 0 &&
+    examples.every((example, index) => example === learned.examples[index]) &&
+    (lessons.length === 0 || lessons === learned.lessons) &&
+    (!student || student === learned.student)
+  );
+}
+
 export function singleCall(learned: Learned, action: Action): Protocol {
   return assemble(learned, ({ use }) => use(action));
 }

@@ -19,6 +19,8 @@ export interface Proposal {
   /** What was changed, in words. */
   edit: string;
   parent?: Candidate;
+  /** What its student hands unsure rows over to. */
+  fallback?: Candidate;
   /** Set when the protocol is this one call and nothing else, so that it can be built on. */
   action?: Action;
   /** How many of its settings were fitted to the search rows. Each is a chance to fit noise. */
@@ -53,4 +55,16 @@ export interface Standing {
 
 export function ancestryOf(candidate: Candidate): Candidate[] {
   return [...(candidate.parent ? ancestryOf(candidate.parent) : []), candidate];
+}
+
+/** Those that no other beats on both price and quality, the best first. */
+export function frontOf<Item>(items: readonly Item[], standingOf: (item: Item) => Standing): Item[] {
+  const front: Item[] = [];
+  let best = -Infinity;
+  const ranked = items.map((item) => ({ item, ...standingOf(item) }));
+  for (const { item, quality } of ranked.sort((a, b) => a.price - b.price || b.quality - a.quality)) {
+    if (quality > best + 1e-9) front.unshift(item);
+    best = Math.max(best, quality);
+  }
+  return front;
 }

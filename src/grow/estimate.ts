@@ -1,6 +1,8 @@
 import { addCost, type Cost, NO_COST, scaleCost } from '../core/cost.ts';
 import { plural } from '../core/format.ts';
 import { defaultCap } from '../engine/requests.ts';
+import { queryOf } from '../experience/examples.ts';
+import { wordsOf } from '../experience/retrieve.ts';
 import { estimateUsage, worstUsage } from '../model/tokens.ts';
 import type { ModelRequest, NamedModel } from '../model/types.ts';
 import { judgeCap } from '../patterns/ask.ts';
@@ -109,6 +111,13 @@ function costOfPass({ measurer: { domain, session }, models, baseline, scoring, 
   return { ...total(costs), estimated: true };
 }
 
+/** Each text is embedded once, whichever moves use it. */
+function costOfEmbedding({ embedder, scoring, training, sealed, learned }: Plan): Cost {
+  if (!embedder) return NO_COST;
+  const texts = [...scoring, ...training, ...sealed].map(({ task }) => queryOf(task.fields));
+  return total([...texts, ...learned.lessons.map(wordsOf)].map(embedder.mostCost));
+}
+
 /** What the run may cost, with no call made. Retries of failed calls come on top. */
 export function estimate(plan: Plan): Estimate {
   const { measurer, models, proposer, scoring, sealed } = plan;
@@ -139,7 +148,7 @@ export function estimate(plan: Plan): Estimate {
       models.map((model) => scaleCost(costOfCall(model, { inputTokens: 1, outputTokens: 0 }), firstBatch)),
     ),
     onePass: costOfPass(plan),
-    most: total([paid, ...graded]),
+    most: total([paid, ...graded, costOfEmbedding(plan)]),
   };
 }
 

@@ -1,5 +1,6 @@
+import type { CurvePoint } from '../student/draft.ts';
 import type { Arm } from './arm.ts';
-import type { Candidate } from './candidate.ts';
+import type { Candidate, RowScore } from './candidate.ts';
 import type { Replays } from './replay.ts';
 
 /** What became of one request to the proposer. */
@@ -33,8 +34,19 @@ export interface Projection {
   independent: boolean;
 }
 
+/** What is known of handing the student's unsure rows to a fallback, or of abstaining on them. */
+export interface Handover {
+  fallback: Candidate | undefined;
+  /** They are the fallback's own on each row where the student's confidence is under `widest`. */
+  scores: RowScore[];
+  widest: number;
+}
+
 /** What moves find out besides scores, for later moves and for the result. */
 export interface Findings {
+  /** Set if a student was fitted, and is of use. */
+  student?: { alone: Candidate; learningCurve: CurvePoint[] };
+  handovers: Handover[];
   /** One call to each model with the domain's own prompt. */
   plainCalls: Candidate[];
   baseline?: Candidate;
@@ -52,5 +64,13 @@ export interface Findings {
 }
 
 export function noFindings(): Findings {
-  return { plainCalls: [], arms: [], forecasts: 0, projections: new Map(), proposals: [], explanation: [] };
+  return {
+    handovers: [],
+    plainCalls: [],
+    arms: [],
+    forecasts: 0,
+    projections: new Map(),
+    proposals: [],
+    explanation: [],
+  };
 }

@@ -27,6 +27,7 @@ import {
   searchFigures,
 } from './result.ts';
 import { ladderOf, likelyWinner } from './select.ts';
+import { answerShares, summarizeStudent } from './student-summary.ts';
 import { Study } from './study.ts';
 
 const CHOSEN = 'the grown protocol';
@@ -126,6 +127,8 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
     front: frontEntries(front, paths),
     comparison,
     ancestry: ancestryOf(chosen).map(searchFigures),
+    answeredBy: answerShares(traces),
+    student: summarizeStudent(study, chosen),
     economics: economicsOf(arms, traces),
     projection: projections.get(chosen) ?? null,
     ...(plan.proposer && { proposals }),
@@ -178,6 +181,8 @@ function stopped(plan: Plan, study: Study, error: StoppedError, out: string | un
     front: frontEntries(front),
     comparison: [],
     ancestry: [],
+    answeredBy: [],
+    student: null,
     economics: null,
     projection: null,
     ...(plan.proposer && { proposals: study.findings.proposals }),

@@ -11,7 +11,7 @@ export interface Round {
   /** Names the work in progress lines. */
   activity: string;
   /**
-   * A number measures them on the first so many rows; the default is all. A `race` stops paying for each as soon as
+   * A number measures them on the first so many rows; the default is the search rows. A `race` stops paying for each as soon as
    * another beats it. A `challenge` is a race in which one must clearly beat all that cost no more, or be forgotten.
    */
   trial?: number | 'race' | 'challenge';

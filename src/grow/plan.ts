@@ -8,6 +8,7 @@ import { readLibrary } from '../experience/library-file.ts';
 import { Measurer } from '../measure/measurer.ts';
 import { duplicatesWarning, type Row, splitDomain, unseenBy } from '../measure/split.ts';
 import { readsPrompt } from '../model/abilities.ts';
+import type { Embedder } from '../model/embed/types.ts';
 import type { NamedModel } from '../model/types.ts';
 import { domainFor, examplesFrom, lacksLessons, protocolFrom, withExamples } from '../operations/inputs.ts';
 import type { Learned } from '../protocol/artefacts.ts';
@@ -41,6 +42,9 @@ export interface SearchPlan {
   models: NamedModel[];
   baseline: Protocol | undefined;
   proposer: NamedModel | undefined;
+  /** Whether a student may be fitted. */
+  student: boolean;
+  embedder?: Embedder;
   maxCalls: number;
   /** The rows that score candidates, in the order in which races take them. */
   scoring: Row[];
@@ -91,13 +95,16 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
   await measurer.prepare(baseline ? [baseline] : []);
   const models = [...new Set(options.models.map(nameOf))].map((name) => session.model(name));
   const editsPrompts = models.some(readsPrompt);
-  const reserved = new Set(editsPrompts ? split.training : []);
+  const measured = new Set(editsPrompts ? [] : split.search);
+  const reserved = new Set(split.training.filter((row) => !measured.has(row)));
   const scorable = unseen(split.search).filter((row) => !reserved.has(row));
   if (scorable.length < FEWEST_SEARCH_ROWS) {
     throw new InputError(
       domain.name,
       `only ${plural(scorable.length, 'unsealed row')} can score a search`,
-      'Add rows, or seal a smaller share.',
+      baseline?.student
+        ? "The baseline's student has learned from the others. Add new rows, or leave the baseline out."
+        : 'Add rows, or seal a smaller share.',
     );
   }
   const ampleRows = editsPrompts
@@ -112,6 +119,8 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
     models,
     baseline,
     proposer,
+    student: options.student !== false && !options.chain,
+    embedder: options.embedder === undefined ? undefined : await session.embedder(options.embedder),
     maxCalls,
     ampleRows,
     scoring,

@@ -8,6 +8,7 @@ import { mean, sum } from '../stats/summary.ts';
 import type { Candidate } from './candidate.ts';
 import type { Economics } from './diagnosis.ts';
 import type { Projection, ProposalRecord } from './findings.ts';
+import type { AnswerShare, StudentSummary } from './student-summary.ts';
 
 /** The name of the user's own protocol in a comparison. */
 export const BASELINE = 'the baseline';
@@ -56,6 +57,10 @@ export interface Growth {
   comparison: Figures[];
   /** The edits that led to the chosen protocol, oldest first. */
   ancestry: Figures[];
+  /** Who gives the chosen protocol's answers on the search rows, and how well. */
+  answeredBy: AnswerShare[];
+  /** `null` if no student was fitted, or it was of no use. */
+  student: StudentSummary | null;
   economics: Economics | null;
   /** For a chain. It is projected, and never certified. */
   projection: Projection | null;

@@ -40,7 +40,7 @@ function noteFaults({ measurer }: Study, { parent, scores }: Candidate, faults: 
   measurer.session.warn(`${source} failed on some search rows, which count as not correct.`);
 }
 
-/** Scores a candidate on the first `count` search rows, as far as it has not been already. */
+/** Scores a candidate on the first `count` unsealed rows, as far as it has not been already. */
 export async function score(
   study: Study,
   candidate: Candidate,
@@ -50,7 +50,7 @@ export async function score(
   const { measurer } = study;
   const { protocol, replays } = candidate;
   const done = candidate.scores.length;
-  const rows = study.rows.slice(done, count);
+  const rows = study.allRows.slice(done, count);
   const programs: Program[] = [];
   const faults: RowResult[] = [];
   let truncated = 0;
@@ -73,7 +73,7 @@ export async function score(
   const scores = await runRows(measurer.session, rows, scoreRow, {
     activity,
     done,
-    total: study.rows.length,
+    total: Math.max(study.rows.length, done + rows.length),
   });
   noteFaults(study, candidate, faults, rows.length);
   if (done === 0 && truncated > rows.length / 2) noteTruncation(study, candidate);

@@ -4,8 +4,8 @@ import type { StudyView } from './study.ts';
 /** Under this chance, opening the sealed rows would only use up a look. */
 const WORTH_A_LOOK = 0.02;
 /** Nothing dearer than a protocol this sure to pass is tested. */
-const ALL_BUT_CERTAIN = 0.99;
-/** A long shot mostly costs calls. */
+export const ALL_BUT_CERTAIN = 0.99;
+/** A long shot mostly costs calls. One that leans more on a student costs none beyond the rung above it. */
 const WORTH_A_TRY = 0.15;
 /** Each rung is one more chance to stop early, so it must save at least this share of the one above. */
 const LEAST_SAVING = 0.05;
@@ -20,8 +20,12 @@ export function ladderOf(study: StudyView, front: readonly Candidate[]): Candida
   const safest = Math.max(...rungs.map(({ chance }) => chance));
   if (!(safest >= WORTH_A_LOOK)) return [];
   const top = rungs.findLastIndex(({ chance }) => chance >= ALL_BUT_CERTAIN * safest);
-  const hopeful = rungs.slice(top).filter(({ chance }, index) => index === 0 || chance >= WORTH_A_TRY);
-  const span = (hopeful[0]?.price ?? 1) / (hopeful.at(-1)?.price || 1);
+  const hopeful = rungs
+    .slice(top)
+    .filter(
+      ({ chance, candidate }, index) => index === 0 || chance >= WORTH_A_TRY || candidate.protocol.student,
+    );
+  const span = (hopeful[0]?.price ?? 1) / (hopeful.findLast(({ price }) => price > 0)?.price ?? 1);
   const step = Math.max(1 + LEAST_SAVING, span ** (1 / MOST_RUNGS));
   const ladder: typeof rungs = [];
   for (const rung of hopeful) {

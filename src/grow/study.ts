@@ -2,7 +2,6 @@ import { addTallies } from '../certify/claims/claim.ts';
 import { sealedRowsNeeded } from '../certify/ladder.ts';
 import { addCost, type Cost, NO_COST } from '../core/cost.ts';
 import type { DomainView } from '../domain/types.ts';
-import { compileProtocol } from '../engine/program.ts';
 import type { Program } from '../engine/types.ts';
 import type { Measurer } from '../measure/measurer.ts';
 import type { Row } from '../measure/split.ts';
@@ -14,7 +13,7 @@ import type { Protocol } from '../protocol/types.ts';
 import type { FullGoal } from '../session/options.ts';
 import { mean, sum } from '../stats/summary.ts';
 import { markSearched } from '../store/looks.ts';
-import type { Candidate, Proposal, RowScore, Standing } from './candidate.ts';
+import { type Candidate, frontOf, type Proposal, type RowScore, type Standing } from './candidate.ts';
 import { type Findings, noFindings } from './findings.ts';
 import { LIKELY, Odds, SAFE } from './odds.ts';
 import type { SearchPlan } from './plan.ts';
@@ -34,7 +33,8 @@ export class Study {
   readonly goal: FullGoal;
   readonly models: readonly NamedModel[];
   readonly rows: readonly Row[];
-  readonly learned: Learned;
+  /** The search rows, and then the training rows. A candidate that learned from none may be scored on them all. */
+  readonly allRows: readonly Row[];
   readonly maxCalls: number;
   readonly odds: Odds;
   readonly pricing: Pricing;
@@ -52,7 +52,7 @@ export class Study {
     this.goal = plan.goal;
     this.models = plan.models;
     this.rows = plan.scoring;
-    this.learned = plan.learned;
+    this.allRows = [...plan.scoring, ...plan.training];
     this.maxCalls = plan.maxCalls;
     this.odds = new Odds(plan.goal, Math.max(plan.sealedCount, sealedRowsNeeded(plan.goal)));
     this.pricing = new Pricing(plan);
@@ -64,17 +64,22 @@ export class Study {
     };
     markSearched(
       session.store,
-      [...plan.scoring, ...plan.training].map(({ task }) => task.key),
+      this.allRows.map(({ task }) => task.key),
     );
+  }
+
+  /** What candidates may carry. */
+  get learned(): Learned {
+    return { ...this.plan.learned, student: this.findings.student?.alone.protocol.student };
   }
 
   get candidates(): Candidate[] {
     return [...this.byIdentity.values()];
   }
 
-  /** The candidates that were measured on every row. */
+  /** The candidates that were measured on every search row. */
   get finishers(): Candidate[] {
-    return this.candidates.filter(({ scores, isProbe }) => scores.length === this.rows.length && !isProbe);
+    return this.candidates.filter(({ scores, isProbe }) => scores.length >= this.rows.length && !isProbe);
   }
 
   find(protocol: Protocol): Candidate | undefined {
@@ -92,7 +97,7 @@ export class Study {
   }
 
   compile(protocol: Protocol, adapt = (model: NamedModel) => model): Program {
-    return compileProtocol(protocol, {
+    return this.measurer.compile(protocol, {
       domain: this.view,
       model: (name) => adapt(pricingEveryReply(this.measurer.session.model(name))),
     });
@@ -129,9 +134,11 @@ export class Study {
     return this.odds.chance(this.standing(candidate)) >= LIKELY;
   }
 
-  /** The price of the cheapest finisher that is safe. Nothing dearer is worth new draws. */
+  /** The price of the cheapest finisher that is safe, or that has a student and is likely. Nothing dearer is worth new draws. */
   get safePrice(): number {
-    return this.lowestPrice(this.finishers.filter((each) => this.isSafe(each)));
+    return this.lowestPrice(
+      this.finishers.filter((each) => (each.protocol.student ? this.isLikely(each) : this.isSafe(each))),
+    );
   }
 
   get likelyPrice(): number {
@@ -140,14 +147,7 @@ export class Study {
 
   /** The finishers that no other beats on both price and quality, safest first. */
   front(among: readonly Candidate[] = this.findings.finalists ?? this.finishers): Candidate[] {
-    const front: Candidate[] = [];
-    let best = -Infinity;
-    const ranked = among.map((candidate) => ({ candidate, ...this.standing(candidate) }));
-    for (const { candidate, quality } of ranked.sort((a, b) => a.price - b.price || b.quality - a.quality)) {
-      if (quality > best + 1e-9) front.unshift(candidate);
-      best = Math.max(best, quality);
-    }
-    return front;
+    return frontOf(among, (candidate) => this.standing(candidate));
   }
 
   private lowestPrice(candidates: readonly Candidate[]): number {

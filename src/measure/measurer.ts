@@ -3,7 +3,7 @@ import { StoppedError } from '../core/errors.ts';
 import { excerpt } from '../core/format.ts';
 import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
-import type { Program } from '../engine/types.ts';
+import type { Environment, Program } from '../engine/types.ts';
 import type { Protocol } from '../protocol/types.ts';
 import type { Session } from '../session/session.ts';
 import { type RunKind, saveRun, saveTrace } from '../store/runs.ts';
@@ -38,6 +38,7 @@ export class Measurer {
   readonly domain: Domain;
   readonly session: Session;
   readonly grader: Grader;
+  readonly outOfFold: NonNullable<Environment['outOfFold']> = new WeakMap();
 
   constructor(domain: Domain, session: Session) {
     this.domain = domain;
@@ -51,7 +52,7 @@ export class Measurer {
       this.domain.judges.map(({ model }) => model),
       protocols,
     );
-    for (const protocol of protocols) this.compile(protocol, false);
+    for (const protocol of protocols) this.compile(protocol);
   }
 
   async answer(program: Program, row: Row): Promise<RowResult> {
@@ -60,7 +61,7 @@ export class Measurer {
 
   measure(protocol: Protocol, rows: readonly Row[], options: MeasureOptions): Promise<RowResult[]> {
     const { activity, trace = false, stopAtFault } = options;
-    const program = this.compile(protocol, trace);
+    const program = this.compile(protocol, { trace });
     const measureRow = async (row: Row) => {
       const result = await this.answer(program, row);
       if (stopAtFault && isFault(result.grade)) throw stopFor(result, 'a sealed row');
@@ -85,11 +86,8 @@ export class Measurer {
     });
   }
 
-  private compile(protocol: Protocol, trace: boolean) {
-    return compileProtocol(protocol, {
-      domain: this.domain,
-      model: (name) => this.session.model(name),
-      trace,
-    });
+  compile(protocol: Protocol, changes: Partial<Environment> = {}): Program {
+    const { domain, session, outOfFold } = this;
+    return compileProtocol(protocol, { domain, ...session.reach(true), outOfFold, ...changes });
   }
 }

@@ -10,6 +10,8 @@ export interface Trace {
   task: string;
   outcome: Grade | Outcome;
   output?: string;
+  /** The model that gave the answer, or `student`. */
+  by?: string;
   reason?: string;
   /** For a labelled row. */
   slice?: string;
@@ -20,12 +22,13 @@ export interface Trace {
 }
 
 export function traceOf(domain: Domain, task: Task, result: Result): Trace {
-  const { outcome, answer, reason, cost, steps } = result;
+  const { outcome, answer, by, reason, cost, steps } = result;
   return {
     id: task.id,
     task: domain.render(task.fields),
     outcome,
     output: answer?.text,
+    by,
     reason,
     cost,
     steps,

@@ -6,11 +6,17 @@ export interface Abilities {
   readsPrompt: boolean;
   /** Its draws were made beforehand, so taking more costs the user nothing. */
   isFreeToSample: boolean;
+  /** The ways in which it may be able to state a confidence, the cheapest first. */
+  confidences: ('logprob' | 'ptrue')[];
 }
 
 /** The one place that turns what a model states about itself into what can be done with it. */
-export function abilitiesOf({ ignoresPrompt, source }: NamedModel): Abilities {
-  return { readsPrompt: !ignoresPrompt, isFreeToSample: source === 'recorded' };
+export function abilitiesOf({ ignoresPrompt, source, hasConfidences }: NamedModel): Abilities {
+  return {
+    readsPrompt: !ignoresPrompt,
+    isFreeToSample: source === 'recorded',
+    confidences: ignoresPrompt ? (hasConfidences ? ['logprob'] : []) : ['logprob', 'ptrue'],
+  };
 }
 
 export const readsPrompt = (model: NamedModel): boolean => abilitiesOf(model).readsPrompt;

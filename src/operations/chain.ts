@@ -82,7 +82,7 @@ export async function runChain(options: ChainOptions): Promise<ChainResult> {
         `To answer rows, give \`run\` their file as ${setting('--input')}.`,
       );
     await session.load([], [protocol]);
-    const program = compileProtocol(protocol, { domain, model: (name) => session.model(name) });
+    const program = compileProtocol(protocol, { domain, ...session.reach(true) });
     warnOfDrift(session, options.protocol, protocol, domain);
 
     const first = chain.start(options.start ?? {});

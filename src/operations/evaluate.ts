@@ -116,8 +116,8 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
     if (rows.length === 0)
       throw new InputError(
         `${settingName('--split')} ${side}`,
-        'it holds no rows',
-        'Add rows, or choose `all`.',
+        protocol.student ? "the protocol's student has learned from all its rows" : 'it holds no rows',
+        protocol.student ? 'Give a domain with new rows, or choose `sealed`.' : 'Add rows, or choose `all`.',
       );
     const certified = warnOfDrift(session, options.protocol, protocol, measurer.domain)?.minCoverage ?? 1;
     if (certified < 1 && options.minCoverage === undefined) {

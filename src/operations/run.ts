@@ -30,6 +30,10 @@ export interface RunRow {
   outcome: Outcome | 'skipped';
   /** The answer: a JSON object or array where the model wrote one, else text. `null` unless answered or malformed. */
   output: Json;
+  /** The model that gave the answer, or `student`. */
+  by?: string;
+  /** The chance that it is right, where the student or the model states one. */
+  confidence?: number;
   /** What this answer costs in production, even if its draws were replayed. */
   usage: Cost;
   /** Why it was not answered. */
@@ -79,8 +83,7 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
       file = new (await import('./answer-file.ts')).AnswerFile(options.out, options.input);
     await session.load([], [protocol]);
     const keeps = options.store !== false;
-    const model = (name: string | undefined) => (keeps ? session.model(name) : session.liveModel(name));
-    const program = compileProtocol(protocol, { domain, model, trace: keeps });
+    const program = compileProtocol(protocol, { domain, ...session.reach(keeps), trace: keeps });
     warnOfDrift(session, options.protocol, protocol, domain);
 
     const subject = subjectOf(protocol, domain, session.defaultModel);
@@ -106,8 +109,8 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
           };
         const { task } = input;
         const result = await program(task, { signal: session.signal });
-        const { outcome, cost: usage, reason } = result;
-        const row = { index, id, outcome, output: outputOf(domain, result), usage, reason };
+        const { outcome, cost: usage, reason, by, confidence } = result;
+        const row = { index, id, outcome, output: outputOf(domain, result), by, confidence, usage, reason };
         const trace = traces && traceOf(domain, task, result);
         if (trace && hasRoomFor([task.fields, row], trace)) traces?.keep(index, trace);
         return row;

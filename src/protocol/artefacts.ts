@@ -1,11 +1,11 @@
 import { plural } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
-import type { Action, Example, FrozenLesson, Protocol } from './types.ts';
+import type { Action, CarriedStudent, Example, FrozenLesson, Protocol } from './types.ts';
 
 /** All that a protocol has learned from rows, and carries after its readable part. */
-export type Learned = Pick<Protocol, 'examples' | 'lessons'>;
+export type Learned = Pick<Protocol, 'examples' | 'lessons' | 'student'>;
 
-export const NOTHING_LEARNED: Learned = { examples: [], lessons: [] };
+export const NOTHING_LEARNED: Learned = { examples: [], lessons: [], student: undefined };
 
 /** One learned thing. */
 export interface Artefact {
@@ -18,14 +18,14 @@ export interface Artefact {
 }
 
 interface Kind<Item> {
-  noun: string;
+  wordsFor(count: number): string;
   sourcesOf(item: Item): string[];
   /** The part of a pool that these actions can reach. */
   usedBy(actions: readonly Action[], pool: Item[]): Item[];
 }
 
 const examples: Kind<Example> = {
-  noun: 'example',
+  wordsFor: (count) => plural(count, 'example'),
   sourcesOf: ({ input }) => [fingerprint(input)],
   usedBy(actions, pool) {
     if (actions.some((action) => action.examples?.pick === 'nearest')) return pool;
@@ -34,33 +34,45 @@ const examples: Kind<Example> = {
 };
 
 const lessons: Kind<FrozenLesson> = {
-  noun: 'lesson',
+  wordsFor: (count) => plural(count, 'lesson'),
   sourcesOf: ({ input, sources = [] }) => (input ? [...sources, fingerprint(input)] : sources),
   usedBy: (actions, pool) => (actions.some((action) => action.lessons) ? pool : []),
 };
 
-const KINDS = { examples, lessons };
+const student: Kind<CarriedStudent> = {
+  wordsFor: () => 'student',
+  sourcesOf: ({ sources }) => sources,
+  usedBy: (actions, pool) => (actions.some((action) => action.student || action.shortlist) ? pool : []),
+};
+
+const KINDS = { examples, lessons, student };
 
 /** Applies one function to each kind's items, whatever their type. */
 function mapKinds(learned: Learned, map: <Item>(kind: Kind<Item>, items: Item[]) => Item[]): Learned {
-  return { examples: map(examples, learned.examples), lessons: map(lessons, learned.lessons) };
+  const [carried] = map(student, learned.student ? [learned.student] : []);
+  return {
+    examples: map(examples, learned.examples),
+    lessons: map(lessons, learned.lessons),
+    ...(carried && { student: carried }),
+  };
 }
 
-/** The candidates of a search share their pools, so each is hashed once. */
-const artefactsByPool = new WeakMap<object, Artefact>();
+/** The candidates of a search share what they carry, so each part is hashed once. */
+const artefactsByPart = new WeakMap<object, Artefact>();
 
 export function artefactsOf(learned: Learned): Artefact[] {
   return (Object.keys(KINDS) as Artefact['kind'][]).flatMap((kind) => {
-    const items: unknown[] = learned[kind];
+    const part = learned[kind] ?? [];
+    const items: unknown[] = [part].flat();
     if (items.length === 0) return [];
-    const { noun, sourcesOf } = KINDS[kind] as Kind<unknown>;
-    const artefact = artefactsByPool.get(items) ?? {
+    const { wordsFor, sourcesOf } = KINDS[kind] as Kind<unknown>;
+    const artefact = artefactsByPart.get(part) ?? {
       kind,
       hash: fingerprint(items),
       sources: items.flatMap(sourcesOf),
-      words: plural(items.length, noun),
+      words: wordsFor(items.length),
     };
-    artefactsByPool.set(items, artefact);
+    artefactsByPart.set(part, artefact);
     return [artefact];
   });
 }

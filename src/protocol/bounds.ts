@@ -1,4 +1,12 @@
-import { type Action, type Best, childrenOf, type Node, type Protocol } from './types.ts';
+import {
+  type Action,
+  actionsOf,
+  type Best,
+  childrenOf,
+  type EmbedderName,
+  type Node,
+  type Protocol,
+} from './types.ts';
 
 /** One model call, as far as it can be known before the protocol runs. */
 export type CallSite = { action: Action; probe: boolean } | { judge: Best };
@@ -64,4 +72,9 @@ export function worstCaseCalls(protocol: Protocol): number {
 /** The models that a protocol can call. `undefined` stands for the default one. */
 export function modelsOf(protocol: Protocol): (string | undefined)[] {
   return [...callBounds(protocol, protocol.root, modelNameAt).keys()];
+}
+
+/** Every mention of an embedder, by the student or by an action. A checked protocol names only one. */
+export function embeddersOf(protocol: Protocol): EmbedderName[] {
+  return [protocol.student?.classifier, ...actionsOf(protocol)].flatMap((part) => part?.embedder ?? []);
 }

@@ -3,9 +3,10 @@ import { isRecord, type Json } from '../core/json.ts';
 import { suggest } from '../core/suggest.ts';
 import { compileExpression } from '../expr/expression.ts';
 import { compileTemplate } from '../expr/template.ts';
-import { extentOf } from './bounds.ts';
+import { embeddersOf, extentOf } from './bounds.ts';
 import { PLACES } from './scanner.ts';
 import {
+  type Action,
   actionsOf,
   childrenOf,
   type Definition,
@@ -17,13 +18,16 @@ import {
 
 /** Names that every expression and template of a protocol can read, besides symbols and visible fields. */
 const BUILT_IN_NAMES = ['task', 'input', 'slice', 'result', 'tokens', 'confidence', 'critique'];
+const STUDENT_NAMES = ['novelty'];
 const TALLY_NAMES = ['lead', 'votes', 'total'];
 const MAX_STEPS = 100_000_000;
 const MAX_BRANCHES = 100_000;
 
+export const placeOf = (part: object, name?: string): string => PLACES.get(part)?.(name) ?? 'protocol';
+
 /** Throws at the part's place in the text, or at its first mention of `name`. */
 export function refuse(part: object, problem: string, remedy: string, name?: string): never {
-  throw new InputError(PLACES.get(part)?.(name) ?? 'protocol', problem, remedy);
+  throw new InputError(placeOf(part, name), problem, remedy);
 }
 
 export function hasType(value: Json, type: SymbolType): boolean {
@@ -86,6 +90,8 @@ function checkUnique(parts: readonly { name: string }[]): void {
   }
 }
 
+const measuresConfidence = ({ confidence, student }: Action) => Boolean(confidence || student);
+
 function checkDefinition(definition: Definition): void {
   const name = `${definition.kind} \`${definition.name}\``;
   if (definition.kind === 'condition' && !definition.when) {
@@ -95,7 +101,12 @@ function checkDefinition(definition: Definition): void {
     refuse(definition, `${name} tests nothing`, 'Add `verify @answer` or `require EXPRESSION`.');
   }
   if (definition.kind !== 'action') return;
-  if (definition.task === undefined && !definition.tool && definition.onSuccess.length === 0) {
+  if (
+    definition.task === undefined &&
+    !definition.tool &&
+    !definition.student &&
+    definition.onSuccess.length === 0
+  ) {
     refuse(definition, `${name} does nothing`, 'Add `task "{{task}}"`.');
   }
   if (definition.task === undefined && definition.model !== undefined) {
@@ -104,7 +115,13 @@ function checkDefinition(definition: Definition): void {
   if (definition.task !== undefined && definition.tool) {
     refuse(definition, `${name} has both a task and a tool`, 'Split it into two actions.');
   }
-  if (!definition.confidence && namesIn(definition.weight).includes('confidence')) {
+  if (definition.student && (definition.task !== undefined || definition.tool)) {
+    refuse(definition, `${name} asks both the student and a model or tool`, 'Split it into two actions.');
+  }
+  if (definition.embedder && definition.examples?.pick !== 'nearest' && !definition.lessons) {
+    refuse(definition, `${name} has no use for an embedder`, 'Add `examples 4 nearest` or `lessons 200`.');
+  }
+  if (!measuresConfidence(definition) && namesIn(definition.weight).includes('confidence')) {
     refuse(
       definition,
       `${name} is weighted by a confidence that it does not measure`,
@@ -157,7 +174,7 @@ function checkContest(
   }
   const actions = actionsOf(protocol, node);
   if (node.kind === 'best') {
-    if (node.by === 'confidence' && !actions.some(({ confidence }) => confidence)) {
+    if (node.by === 'confidence' && !actions.some(measuresConfidence)) {
       refuse(node, 'no action here measures a confidence', 'Add `confidence ptrue` to one.');
     }
   } else if (parent?.kind === 'poll') {
@@ -210,11 +227,19 @@ export function checkProtocol(protocol: Protocol): void {
   }
   checkNode(protocol, protocol.root, undefined);
   checkExtent(protocol.root);
+  const embedders = new Set(embeddersOf(protocol).map(({ name }) => name));
+  if (embedders.size > 1)
+    refuse(protocol, `it uses ${[...embedders].join(' and ')}`, 'Use one embedder in a protocol.');
 }
 
 /** Throws `InputError` if the protocol reads a name that is neither built in nor a visible field. */
 export function checkVisibility(protocol: Protocol, visible: readonly string[]): void {
-  const known = [...BUILT_IN_NAMES, ...visible, ...visible.map((field) => `input.${field}`)];
+  const known = [
+    ...BUILT_IN_NAMES,
+    ...(protocol.student ? STUDENT_NAMES : []),
+    ...visible,
+    ...visible.map((field) => `input.${field}`),
+  ];
   const isKnown = (name: string) =>
     known.some((field) => name === field || (field !== 'input' && name.startsWith(`${field}.`)));
   for (const [part, names] of readers(protocol)) {

@@ -44,6 +44,7 @@ const ACTION_SETTINGS: Settings<Action> = {
   task: (scanner, action) => (action.task = scanner.template('the task')),
   system: (scanner, action) => (action.system = scanner.template('the system message')),
   tool: (scanner, action) => (action.tool = scanner.name('a tool name')),
+  student: (_, action) => (action.student = true),
   model: (scanner, action) => (action.model = scanner.string('a model name')),
   temperature(scanner, action) {
     action.temperature = scanner.number('temperature', TEMPERATURE);
@@ -68,6 +69,12 @@ const ACTION_SETTINGS: Settings<Action> = {
   },
   lessons: (scanner, action) =>
     (action.lessons = scanner.number('lessons', { min: 1, max: 100_000, whole: true })),
+  embedder(scanner, action) {
+    action.embedder = { name: scanner.string("an embedder's name") };
+    if (scanner.peek(/["']/y)) action.embedder.fingerprint = scanner.string('its fingerprint');
+  },
+  shortlist: (scanner, action) =>
+    (action.shortlist = scanner.number('shortlist', { min: 1, max: 10, whole: true })),
   repeat: (scanner, action) => (action.repeat = scanner.number('repeat', { min: 2, max: 5, whole: true })),
   constrain: (_, action) => (action.constrain = true),
   confidence: (scanner, action) => (action.confidence = scanner.oneOf('confidence mode', CONFIDENCE_MODES)),

@@ -4,6 +4,7 @@ import { checkProtocol } from './check.ts';
 import { parseDefinition } from './parse-definitions.ts';
 import { parseNode } from './parse-tree.ts';
 import { Scanner } from './scanner.ts';
+import type { StoredStudent } from './student.ts';
 import {
   type Example,
   type FrozenLesson,
@@ -56,6 +57,23 @@ function parseLesson(scanner: Scanner): FrozenLesson {
   return lesson;
 }
 
+/** The classifier's own parts are checked when it is loaded. */
+function parseStudent(scanner: Scanner, draft: Draft): void {
+  const start = scanner.position;
+  if (draft.student) scanner.fail('a protocol has at most one student', 'Keep one line.');
+  let value: unknown;
+  try {
+    value = JSON.parse(scanner.take(/[^\n]+/y)?.[0] ?? '');
+  } catch {}
+  const [classifier, sources] = [own(value, 'classifier'), own(value, 'sources')];
+  if (!isRecord(classifier) || !Array.isArray(sources)) {
+    const remedy = 'Restore the protocol from a copy, or grow it again.';
+    scanner.fail('the student is damaged, or was edited', remedy, start);
+  }
+  const student = { classifier: classifier as unknown as StoredStudent, sources: sources.map(asText) };
+  draft.student = scanner.placed(student, start);
+}
+
 function parseRoot(scanner: Scanner, draft: Draft): void {
   if (draft.root && scanner.peek(/```/y)) scanner.expected('the end of the file', 'Remove it.');
   if (draft.root)
@@ -84,6 +102,7 @@ const SECTIONS = new Map<string, (scanner: Scanner, draft: Draft) => unknown>([
   ['TREE', parseRoot],
   ['EXAMPLES', (scanner, draft) => draft.examples.push(parseExample(scanner))],
   ['LESSONS', (scanner, draft) => draft.lessons.push(parseLesson(scanner))],
+  ['STUDENT', parseStudent],
 ]);
 
 function parseNotes(scanner: Scanner): string[] {

@@ -22,12 +22,13 @@ const quoted = (key: string, text: string | undefined): Line =>
   text !== undefined && `${key} ${printString(text)}`;
 
 function actionSettings(action: Action): Line[] {
-  const { examples, laterTemperature, timeoutMs } = action;
+  const { examples, embedder, laterTemperature, timeoutMs } = action;
   const later = laterTemperature === undefined ? '' : ` then ${laterTemperature}`;
   return [
     quoted('system', action.system),
     quoted('task', action.task),
     setting('tool', action.tool),
+    action.student && 'student',
     quoted('model', action.model),
     action.temperature !== undefined && `temperature ${action.temperature}${later}`,
     setting('reasoning', action.reasoning),
@@ -36,6 +37,9 @@ function actionSettings(action: Action): Line[] {
       `timeout ${timeoutMs % 1000 === 0 ? `${timeoutMs / 1000}s` : `${timeoutMs}ms`}`,
     examples && `examples ${examples.count} ${examples.pick}`,
     setting('lessons', action.lessons),
+    embedder &&
+      `embedder ${[embedder.name, ...(embedder.fingerprint ? [embedder.fingerprint] : [])].map(printString).join(' ')}`,
+    setting('shortlist', action.shortlist),
     setting('repeat', action.repeat),
     action.constrain && 'constrain',
     setting('confidence', action.confidence),
@@ -108,6 +112,7 @@ const section = (heading: string, entries: string[], separator = '\n'): Line =>
 
 /** Text that parses to the same protocol. */
 export function printProtocol(protocol: Protocol): string {
+  const { student } = protocol;
   const symbols = protocol.symbols.map(
     ({ name, type, initial }) => `${name} : ${type} = ${JSON.stringify(initial)}`,
   );
@@ -126,6 +131,10 @@ export function printProtocol(protocol: Protocol): string {
     section(
       'EXAMPLES',
       protocol.examples.map(({ input, answer }) => JSON.stringify({ input, answer })),
+    ),
+    section(
+      'STUDENT',
+      student ? [JSON.stringify({ classifier: student.classifier, sources: student.sources })] : [],
     ),
   ];
   return `${sections.filter(Boolean).join('\n\n')}\n`;

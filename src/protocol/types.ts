@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../core/json.ts';
 import type { ReasoningLevel } from '../core/reasoning.ts';
+import type { StoredStudent } from './student.ts';
 
 export const SYMBOL_TYPES = ['any', 'string', 'number', 'boolean', 'array', 'object'] as const;
 export type SymbolType = (typeof SYMBOL_TYPES)[number];
@@ -26,6 +27,12 @@ export type Flag =
 export const CONFIDENCE_MODES = ['ptrue', 'psufficient', 'verbal', 'logprob'] as const;
 export type ConfidenceMode = (typeof CONFIDENCE_MODES)[number];
 
+/** With a `fingerprint`, no other weights may stand in for it. */
+export interface EmbedderName {
+  name: string;
+  fingerprint?: string;
+}
+
 /** The settings of an action that decide what its model is asked. */
 export interface Prompt {
   task?: string;
@@ -33,6 +40,10 @@ export interface Prompt {
   examples?: { count: number; pick: 'nearest' | 'fixed' };
   /** The most tokens of lessons to add. */
   lessons?: number;
+  /** Chooses the nearest examples and lessons by meaning, and not by shared words. */
+  embedder?: EmbedderName;
+  /** How many of the student's likeliest labels to suggest. */
+  shortlist?: number;
   repeat?: number;
   constrain?: boolean;
 }
@@ -42,6 +53,8 @@ export interface Action extends Prompt {
   name: string;
   /** A function of the host program, called in place of a model. */
   tool?: string;
+  /** Set when the protocol's student answers, in place of a model. */
+  student?: boolean;
   model?: string;
   temperature?: number;
   /** The temperature of every draw after an answer's first. */
@@ -122,6 +135,12 @@ export interface FrozenLesson extends Partial<Example> {
   sources?: string[];
 }
 
+export interface CarriedStudent {
+  classifier: StoredStudent;
+  /** The keys of the rows that it learned from. */
+  sources: string[];
+}
+
 /** A behaviour tree as plain data. */
 export interface Protocol {
   /** The comment lines at the top of the file. They are no part of its hash. */
@@ -132,6 +151,7 @@ export interface Protocol {
   root: Node;
   examples: Example[];
   lessons: FrozenLesson[];
+  student?: CarriedStudent;
 }
 
 export function childrenOf(node: Node): readonly Node[] {

@@ -13,6 +13,7 @@ import { sourceOf } from './figures.ts';
 import { type Flow, flowsOf } from './flow.ts';
 import { clip, type Markup, paragraph, section } from './markup.ts';
 import { savingOf } from './saving.ts';
+import { studentSection } from './student.ts';
 import { STYLE } from './style.ts';
 import { drawTree } from './tree.ts';
 import { provenance, verdict } from './verdict.ts';
@@ -28,7 +29,7 @@ const POLICY = [
 ].join('; ');
 
 const MEANINGS: Record<Node['kind'], string> = {
-  action: 'calls a model or tool',
+  action: 'asks a model, the student or a tool',
   condition: 'tests an expression',
   check: 'tests the answer, without its key',
   sequence: 'runs steps until one fails',
@@ -93,6 +94,7 @@ export function renderReport(run: string, record: GrowRecord, traces: readonly T
 ${verdict(record, chosen, saving)}
 ${frontSection(record, printOutline(protocol))}
 ${protocolSection(record, protocol, flows, traces.length)}
+${studentSection(record)}
 ${comparisonSection(record, chosen, saving)}
 ${effectsSection(record, nodes, flows, traces)}
 ${failuresSection(record, traces)}

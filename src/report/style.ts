@@ -85,6 +85,7 @@ td.text small { display: block; margin: 0; }
 .target-label { fill: var(--warn); }
 .chosen-label { fill: var(--good); }
 .join { stroke: var(--front); stroke-width: 1.5; }
+.join.chosen { stroke: var(--good); }
 .whisker { stroke-width: 2; stroke-linecap: round; }
 .whisker.front { stroke: var(--front); opacity: .25; }
 .whisker.reference { stroke: var(--faint); opacity: .35; }

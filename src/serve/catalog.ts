@@ -53,7 +53,7 @@ function traceKeeper(session: Session, protocol: Protocol, domain: Domain) {
 }
 
 function prepare(session: Session, protocol: Protocol, domain: Domain, trace: boolean): Served {
-  const program = compileProtocol(protocol, { domain, model: (name) => session.liveModel(name), trace });
+  const program = compileProtocol(protocol, { domain, ...session.reach(false), trace });
   const keep = trace ? traceKeeper(session, protocol, domain) : undefined;
   return {
     domain,

@@ -1,7 +1,9 @@
 import { yieldIfBusy } from '../core/async.ts';
 import type { Cost } from '../core/cost.ts';
+import { InputError } from '../core/errors.ts';
 import { fingerprint } from '../core/json.ts';
 import type { Embedder, EmbeddingSource, RawEmbedding } from '../model/embed/types.ts';
+import type { EmbedderName } from '../protocol/types.ts';
 import type { DrawLog } from '../store/draws.ts';
 
 /** Its vector is 32-bit numbers, in base 64. */
@@ -60,6 +62,7 @@ export function embedderOf(
   return {
     name,
     fingerprint: source.fingerprint,
+    mostCost: (text) => source.costOf({ tokens: Buffer.byteLength(text) }),
     async embed(text, { signal = session.signal } = {}) {
       signal?.throwIfAborted();
       const embedding = await source.embed(text, signal);
@@ -68,4 +71,14 @@ export function embedderOf(
       return { vector: embedding.vector, cost: source.costOf(embedding), ms: embedding.ms };
     },
   };
+}
+
+/** What was fitted to one embedder's vectors means nothing on another's. */
+export function requireSame({ name, fingerprint }: Embedder, wanted: EmbedderName): void {
+  if ((wanted.fingerprint ?? fingerprint) === fingerprint) return;
+  throw new InputError(
+    `embedder "${name}"`,
+    'it has changed since this protocol was grown',
+    'Restore the version that it was grown with, or run `espalier grow` again.',
+  );
 }

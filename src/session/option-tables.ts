@@ -135,6 +135,16 @@ export const GROW = {
   baseline: option.protocol('a .bt file to beat'),
   /** A model that writes instructions and trees from failures on training rows. No protocol calls it. */
   proposer: option.model('a model that writes new instructions and trees from failures'),
+  /** Sentence embeddings for the student, and for choosing examples: `local:REPO`, `openai:NAME` or `ollama:NAME`. */
+  embedder: option.path(
+    'sentence embeddings for the student and for examples: local:REPO, openai:NAME or ollama:NAME',
+    {
+      takes: '<name>',
+      words: 'local:REPO, openai:NAME or ollama:NAME',
+    },
+  ),
+  /** `false` fits no student, so that a model gives every answer. */
+  student: option.toggle(undefined, { helpIfFalse: 'fit no student, so that a model gives every answer' }),
   /** The most model calls that one answer may take. Defaults to 32. */
   maxCallsPerTask: option.count('the most calls that one answer may take (default: 32)', {
     limitsSpending: true,

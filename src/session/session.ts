@@ -9,14 +9,14 @@ import type { Embedder, EmbeddingSource } from '../model/embed/types.ts';
 import { resolveModel } from '../model/resolve.ts';
 import { suppliedModel } from '../model/supplied.ts';
 import type { NamedModel, Reply } from '../model/types.ts';
-import { modelsOf } from '../protocol/bounds.ts';
+import { embeddersOf, modelsOf } from '../protocol/bounds.ts';
 import type { Protocol } from '../protocol/types.ts';
 import type { Database } from '../store/database.ts';
 import { type DrawLog, drawLog } from '../store/draws.ts';
 import { DEFAULT_STORE, openStore } from '../store/store.ts';
 import { checkType } from './check-options.ts';
 import { DrawDates } from './draw-dates.ts';
-import { embedderOf, type StoredEmbedding, withStoredEmbeddings } from './embedders.ts';
+import { embedderOf, requireSame, type StoredEmbedding, withStoredEmbeddings } from './embedders.ts';
 import { Guards } from './guards.ts';
 import { SHARED } from './option-tables.ts';
 import { type ModelChoice, requireCount, type SharedOptions } from './options.ts';
@@ -57,6 +57,7 @@ export class Session {
   private readonly paid = new Map<string, NamedModel>();
   private readonly replaying = new Map<string, NamedModel>();
   private readonly embedders = new Map<string, Promise<EmbeddingSource>>();
+  private readonly liveEmbedders = new Map<string, Embedder>();
   private readonly storingEmbedders = new Map<string, Embedder>();
   private readonly opened: Pick<NamedModel, 'close'>[] = [];
   private isProduction = false;
@@ -107,6 +108,8 @@ export class Session {
       if (choice === undefined || this.paid.has(nameOf(choice))) continue;
       this.paid.set(nameOf(choice), this.guards.guard(await this.open(choice)));
     }
+    for (const wanted of protocols.flatMap(embeddersOf))
+      requireSame(await this.liveEmbedder(wanted.name), wanted);
     const given = this.options.model && nameOf(this.options.model);
     if (given && protocols.length > 0 && !this.paid.has(given))
       this.warn(`${setting('--model')} ${given} is not used, because every action names its own model.`);
@@ -144,7 +147,10 @@ export class Session {
 
   /** An embedder that stores nothing. Loading it may download it, but makes no paid call. */
   async liveEmbedder(name: string): Promise<Embedder> {
-    return embedderOf(name, await this.embeddingSource(name), this);
+    const source = await this.embeddingSource(name);
+    const embedder = this.liveEmbedders.get(name) ?? embedderOf(name, source, this);
+    this.liveEmbedders.set(name, embedder);
+    return embedder;
   }
 
   /** An embedder whose embeddings are stored and replayed. */
@@ -160,6 +166,14 @@ export class Session {
       );
     this.storingEmbedders.set(name, embedder);
     return embedder;
+  }
+
+  /** What a protocol can reach. With `replays`, nothing that it has paid for before is paid for again. */
+  reach(replays: boolean) {
+    return {
+      model: (name: string | undefined) => (replays ? this.model(name) : this.liveModel(name)),
+      embedder: (name: string) => (replays ? this.embedder(name) : this.liveEmbedder(name)),
+    };
   }
 
   /** Tells these loaded models from others of the same names. */

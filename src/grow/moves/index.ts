@@ -13,15 +13,24 @@ import { trees } from './proposer/trees.ts';
 import { repairs } from './repairs.ts';
 import { routes } from './routes.ts';
 import { singleCalls } from './single-calls.ts';
+import { student } from './students/fit.ts';
+import { firstHandovers, laterHandovers } from './students/handovers.ts';
 
-/** The whole search, in order. Prompts come first, since structure is then replayed on their draws for free. */
+/**
+ * The whole search, in order. What is free comes first, since it may make the rest needless. Prompts come before
+ * structure, which is then replayed on their draws.
+ */
 export function movesFor({ chain }: SearchPlan): Move[] {
   return [
+    student,
     singleCalls,
+    firstHandovers,
     prompts,
     instructions,
     pilot,
     baseline,
-    ...(chain ? [chainVotes] : [policies, deepVotes, fieldVotes, repairs, judges, routes, trees]),
+    ...(chain
+      ? [chainVotes]
+      : [policies, deepVotes, fieldVotes, repairs, judges, routes, trees, laterHandovers]),
   ];
 }

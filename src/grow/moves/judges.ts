@@ -1,5 +1,5 @@
-import { readsPrompt } from '../../model/abilities.ts';
-import type { Action, ConfidenceMode, Node } from '../../protocol/types.ts';
+import { abilitiesOf, readsPrompt } from '../../model/abilities.ts';
+import type { Action, Node } from '../../protocol/types.ts';
 import { auroc } from '../../stats/auroc.ts';
 import { quantile } from '../../stats/summary.ts';
 import { type Arm, oracleOf } from '../arm.ts';
@@ -18,7 +18,7 @@ const GATE_QUANTILES = [0.1, 0.2, 0.35, 0.5, 0.7];
 /** The arm's single call with the first way of measuring confidence that works on it, if one does. */
 async function* withConfidence(study: StudyView, { single, model }: Arm): Rounds<Candidate | undefined> {
   if (!single.action) return undefined;
-  for (const confidence of ['logprob', 'ptrue'] satisfies ConfidenceMode[]) {
+  for (const confidence of abilitiesOf(model).confidences) {
     const action = { ...single.action, confidence };
     const edit = `${confidence} confidence`;
     const round = {
@@ -96,11 +96,12 @@ async function* tryJudges(study: StudyView): Rounds {
   const standing = ({ single }: Arm) => study.standing(single);
   const [strongest] = arms.toSorted((a, b) => standing(b).accuracy - standing(a).accuracy);
   const couldChooseWell = study.maxCalls > 1 && oracleOf(arms) >= study.odds.accuracyNeeded;
-  for (const arm of arms.filter(({ model }) => readsPrompt(model))) {
+  for (const arm of arms.filter(({ model }) => abilitiesOf(model).confidences.length > 0)) {
     if (!strongest || 1.5 * standing(arm).price >= study.safePrice) continue;
     const mayEscalate = study.maxCalls > 1 && standing(strongest).price > 1.5 * standing(arm).price;
     const stronger = mayEscalate ? strongest.single.action : undefined;
-    const needsMore = arm === strongest && study.safePrice === Infinity && couldChooseWell;
+    const needsMore =
+      arm === strongest && study.safePrice === Infinity && couldChooseWell && readsPrompt(arm.model);
     const probed =
       stronger || needsMore || study.goal.minCoverage < 1 ? yield* withConfidence(study, arm) : undefined;
     if (probed)

@@ -11,11 +11,12 @@ import { editableCalls, singlesOf } from './single-calls.ts';
 
 const ROUNDS = 3;
 /** The most additions, and the most ways to resize examples and lessons. */
-const MOST_EDITS = { added: 5, resized: 4 };
+const MOST_EDITS = { added: 8, resized: 4 };
 /** Longer prompts are not tried when the target is further off than this many more gains like the last. */
 const ROUNDS_OF_HOPE = 3;
 const NEAREST_EXAMPLES = 4;
 const LESSON_TOKENS = 200;
+const SHORTLIST = 5;
 /** Beside other models, one this much less accurate can still serve as a cheap voter. */
 const CHEAP_VOTER_SHARE = 0.5;
 /** Under this accuracy, a model's votes are not worth a pilot. */
@@ -36,14 +37,24 @@ const withLessons = (lessons: number): Edit => ({
 });
 
 /** Each thing that can be added to a plain prompt. */
-function additions({ view, learned }: StudyView): Edit[] {
+function additions({ view, learned, plan: { embedder } }: StudyView): Edit[] {
   const pool = learned.examples.length;
   const oneOfEach = Math.min(8, Math.max(NEAREST_EXAMPLES, view.labels?.length ?? 0));
+  const retrievals = [
+    ...(pool > 2 * NEAREST_EXAMPLES ? [withExamples(NEAREST_EXAMPLES, 'nearest')] : []),
+    ...(learned.lessons.length > 0 ? [withLessons(LESSON_TOKENS)] : []),
+  ];
+  const byMeaning = ({ words, change }: Edit): Edit => ({
+    words: `${words}, chosen by meaning`,
+    change: { ...change, embedder: embedder && { name: embedder.name, fingerprint: embedder.fingerprint } },
+  });
+  const shortlist = Math.min(SHORTLIST, Math.ceil((learned.student?.classifier.labels.length ?? 0) / 2));
   return [
     ...(view.answerSchema ? [{ words: 'constrained output', change: { constrain: true } }] : []),
     ...(pool > 0 ? [withExamples(Math.min(pool, oneOfEach), 'fixed')] : []),
-    ...(pool > 2 * NEAREST_EXAMPLES ? [withExamples(NEAREST_EXAMPLES, 'nearest')] : []),
-    ...(learned.lessons.length > 0 ? [withLessons(LESSON_TOKENS)] : []),
+    ...retrievals,
+    ...(embedder ? retrievals.map(byMeaning) : []),
+    ...(shortlist > 0 ? [{ words: `the student's shortlist of ${shortlist}`, change: { shortlist } }] : []),
     { words: 'the prompt twice', change: { repeat: 2 } },
   ];
 }

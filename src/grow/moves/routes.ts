@@ -1,6 +1,6 @@
 import type { Node } from '../../protocol/types.ts';
 import { mean, sum } from '../../stats/summary.ts';
-import { assemble } from '../build.ts';
+import { assemble, isPortable } from '../build.ts';
 import type { Candidate, Proposal } from '../candidate.ts';
 import { type Move, noCalls } from '../move.ts';
 import type { StudyView } from '../study.ts';
@@ -14,12 +14,6 @@ interface Option {
   correct: number;
   price: number;
 }
-
-/** Whether a candidate can stand inside another tree unchanged. */
-const isPortable = ({ protocol }: Candidate, { learned }: StudyView) =>
-  protocol.postconditions.length === 0 &&
-  protocol.examples.every((example, index) => example === learned.examples[index]) &&
-  (protocol.lessons.length === 0 || protocol.lessons === learned.lessons);
 
 function routed(study: StudyView, usual: Candidate, special: ReadonlyMap<string, Candidate>): Proposal {
   const protocol = assemble(study.learned, ({ use, graft }) => {
@@ -58,7 +52,7 @@ function routesOf(study: StudyView): Proposal[] {
   const large = [...slices]
     .filter(([, rows]) => rows.length >= FEWEST_ROWS)
     .sort(([, a], [, b]) => b.length - a.length);
-  const candidates = study.finishers.filter((candidate) => isPortable(candidate, study));
+  const candidates = study.finishers.filter((candidate) => isPortable(candidate.protocol, study.learned));
   if (large.length < 2 || candidates.length < 2) return [];
 
   const optionsOn = (rows: number[]) =>

@@ -14,6 +14,8 @@ export interface Embedder {
   name: string;
   /** Changes when the weights do, as far as that can be known. It is the same on every machine. */
   fingerprint: string;
+  /** A ceiling, with no call made. */
+  mostCost(text: string): Cost;
   embed(text: string, options?: { signal?: AbortSignal }): Promise<Embedding>;
 }
 
@@ -37,6 +39,6 @@ export interface EmbeddingSource {
   /** How much of a text it reads, in words such as "256 tokens". */
   reads: string;
   embed(text: string, signal: AbortSignal | undefined): Promise<RawEmbedding>;
-  costOf(embedding: RawEmbedding): Cost;
+  costOf(embedding: Pick<RawEmbedding, 'tokens' | 'estimated'>): Cost;
   close?(): Promise<void>;
 }

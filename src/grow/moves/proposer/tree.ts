@@ -79,6 +79,7 @@ function checkDefinition(definition: Definition): void {
 
 function checkAction(action: Action): void {
   if (action.tool !== undefined) refuse(action, 'a proposal may call no tool', 'Use `task`.');
+  if (action.embedder) refuse(action, 'a proposal may name no embedder', 'Remove `embedder`.');
   if (action.timeoutMs !== undefined) refuse(action, 'a proposal may set no time-out', 'Remove `timeout`.');
   if ((action.examples?.count ?? 0) > MOST_EXAMPLES) {
     refuse(action, 'it asks for too many examples', `Ask for at most ${MOST_EXAMPLES}.`);
@@ -131,8 +132,7 @@ function bindModels(study: StudyView, protocol: Protocol): void {
 
 /** A protocol with the search's examples, which never score it. Throws `InputError` if it cannot run there. */
 export function fitToStudy(study: StudyView, parsed: Protocol): Protocol {
-  const { examples, lessons } = study.learned;
-  const learned = { examples, lessons: parsed.lessons.length > 0 ? parsed.lessons : lessons };
+  const learned = { ...study.learned, ...(parsed.lessons.length > 0 && { lessons: parsed.lessons }) };
   const protocol = {
     ...assemble(learned, ({ graft }) => graft(parsed)),
     postconditions: parsed.postconditions,

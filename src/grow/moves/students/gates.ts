@@ -1,0 +1,65 @@
+import { addCost } from '../../../core/cost.ts';
+import { type Action, actionsOf, type Protocol } from '../../../protocol/types.ts';
+import { assemble } from '../../build.ts';
+import type { Candidate, Proposal, RowScore } from '../../candidate.ts';
+import type { StudyView } from '../../study.ts';
+
+export const STUDENT_ACTION: Action = {
+  kind: 'action',
+  name: 'student',
+  student: true,
+  flags: [],
+  onSuccess: [{ symbol: '@answer', expression: 'result' }],
+  onFailure: [],
+};
+
+export const asksStudent = (protocol: Protocol): boolean =>
+  actionsOf(protocol).some(({ student }) => student);
+
+/** For each share of rows, the confidence under which about that share falls, in as few digits as tell them apart. */
+export function thresholdsAt({ scores }: Candidate, shares: readonly number[]): number[] {
+  const sorted = Float64Array.from(scores, ({ confidence = 0 }) => confidence).sort();
+  return shares.map((share) => {
+    const confidence = sorted[Math.min(sorted.length - 1, Math.round(share * sorted.length))] ?? 0;
+    return Number((1 - Number((1 - confidence).toPrecision(3))).toFixed(9));
+  });
+}
+
+/**
+ * The student answers when it is sure enough, and otherwise `fallback` does, or nobody. It also passes on an input
+ * that is unlike every training row, however sure it is: no search row can show what it would do with those.
+ */
+export function gate(study: StudyView, alone: Candidate, threshold: number, fallback?: Candidate): Proposal {
+  const flags: Action['flags'] = [
+    { kind: 'when', expression: `confidence < ${threshold}` },
+    { kind: 'when', expression: 'novelty >= 1' },
+    ...(study.view.hasChecks ? [{ kind: 'check' as const }] : []),
+  ];
+  return {
+    protocol: assemble(study.learned, ({ use, graft }) => ({
+      kind: 'selector',
+      children: [
+        use({ ...STUDENT_ACTION, flags }),
+        fallback ? graft(fallback.protocol) : { kind: 'abstain' },
+      ],
+    })),
+    edit: `under a confidence of ${threshold}, ${fallback ? `hand over to ${fallback.edit}` : 'abstain'}`,
+    parent: alone,
+    fallback,
+    fitted: (fallback?.fitted ?? 0) + 1,
+  };
+}
+
+/** The scores that a gate would get, from the student's and from those of what it hands over to. */
+export function gatedScores(
+  alone: Candidate,
+  threshold: number,
+  handedOver: readonly RowScore[],
+): RowScore[] {
+  return handedOver.map((theirs, row) => {
+    const own = alone.scores[row] as RowScore;
+    if ((own.confidence ?? 0) >= threshold) return own;
+    // Only a hosted embedder makes a student's answer cost anything.
+    return own.cost.tokens === 0 ? theirs : { ...theirs, cost: addCost(theirs.cost, own.cost) };
+  });
+}
