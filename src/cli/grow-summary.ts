@@ -4,8 +4,8 @@ import type { Economics } from '../grow/diagnosis.ts';
 import type { Estimate } from '../grow/estimate.ts';
 import type { Projection } from '../grow/findings.ts';
 import type { Figures, GrowResult } from '../grow/result.ts';
-import { describeReplay } from '../session/draw-dates.ts';
 import { describeLearning, type StudentSummary } from '../grow/student-summary.ts';
+import { describeReplay } from '../session/draw-dates.ts';
 import { formatTable } from './table.ts';
 
 const EVIDENCE = { measured: 'Measured', recorded: 'Replayed from recorded samples', simulated: 'Simulated' };

@@ -24,7 +24,10 @@ interface Axis {
 }
 
 function lineChart(series: readonly Series[], axis: Axis, target: number | undefined): Markup {
-  const shares = [...series.flatMap(({ points }) => points.map(({ accuracy }) => accuracy)), ...(target ? [target] : [])];
+  const shares = [
+    ...series.flatMap(({ points }) => points.map(({ accuracy }) => accuracy)),
+    ...(target ? [target] : []),
+  ];
   const span = [Math.max(0, Math.min(...shares) - 0.01), Math.min(1, Math.max(...shares) + 0.01)];
   const scale = scaleLinear(span, [PLOT.bottom, PLOT.top]).nice(4);
   const y = (share: number) => Math.round(scale(share));
@@ -34,7 +37,8 @@ function lineChart(series: readonly Series[], axis: Axis, target: number | undef
 <text class="tick" x="-8" y="${y(share) + 4}" text-anchor="end">${formatGoal(share)}</text>`,
   );
   const ticks = axis.ticks.map(
-    (tick) => html`<text class="tick" x="${x(tick)}" y="${PLOT.bottom + 19}" text-anchor="middle">${axis.format(tick)}</text>`,
+    (tick) =>
+      html`<text class="tick" x="${x(tick)}" y="${PLOT.bottom + 19}" text-anchor="middle">${axis.format(tick)}</text>`,
   );
   const lines = series.map(({ kind, points }) =>
     points.map((point, index) => {
@@ -50,12 +54,19 @@ ${lines}</svg>`;
 }
 
 function handoverFigure({ handover, fallback }: StudentSummary, target: number | undefined): Markup {
-  const overall = handover.flatMap(({ share, overall }) => (overall === null ? [] : { x: share, accuracy: overall }));
+  const overall = handover.flatMap(({ share, overall }) =>
+    overall === null ? [] : { x: share, accuracy: overall },
+  );
   const series: Series[] = [
     { kind: 'front', points: handover.map(({ share, kept }) => ({ x: share, accuracy: kept })) },
     { kind: 'chosen', points: fallback === null ? [] : overall },
   ];
-  const axis = { title: 'Share of rows handed over', at: scaleLinear([0, 1], [2, 96]), ticks: [0, 0.25, 0.5, 0.75, 1], format: formatGoal };
+  const axis = {
+    title: 'Share of rows handed over',
+    at: scaleLinear([0, 1], [2, 96]),
+    ticks: [0, 0.25, 0.5, 0.75, 1],
+    format: formatGoal,
+  };
   return html`<figure>${lineChart(series, axis, target)}<figcaption><ul class="legend">
 <li><span class="key front"></span>The student, on the rows that it keeps</li>
 ${fallback !== null && html`<li><span class="key chosen"></span>All rows, with the rest handed to ${fallback}</li>`}</ul></figcaption></figure>`;
@@ -73,7 +84,10 @@ function learningFigure({ learningCurve }: StudentSummary, target: number | unde
 export function studentSection(record: GrowRecord): Markup | false {
   const { student, answeredBy, goal } = record;
   if (!student) return false;
-  const features = student.embedder === null ? 'the letters and words of a row' : `its words and the embeddings of ${student.embedder}`;
+  const features =
+    student.embedder === null
+      ? 'the letters and words of a row'
+      : `its words and the embeddings of ${student.embedder}`;
   return section(
     'student',
     'The student',

@@ -2,7 +2,15 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { pick, seededRandom } from '../../src/core/random.ts';
-import { certify, defineDomain, evaluate, grow, parseProtocol, printProtocol, run } from '../../src/entry/index.ts';
+import {
+  certify,
+  defineDomain,
+  evaluate,
+  grow,
+  parseProtocol,
+  printProtocol,
+  run,
+} from '../../src/entry/index.ts';
 import { scriptedModel } from '../../src/entry/testing.ts';
 import { planGrow } from '../../src/grow/grow.ts';
 import { splitDomain } from '../../src/measure/split.ts';
@@ -62,13 +70,22 @@ describe('a search with a student', () => {
     const { result, protocol, domain, model } = await grown(rows, { target: 0.4 });
     expect(result.ancestry.map(({ name }) => name)).toEqual(['the student alone']);
     const { search } = await splitDomain(domain, {});
-    const answers = await collect(run({ protocol, domain, input: search.map(({ instance }) => instance), store: false }));
-    const memorised = answers.filter(({ output }, row) => output === search[row].instance.topic).length / search.length;
+    const answers = await collect(
+      run({ protocol, domain, input: search.map(({ instance }) => instance), store: false }),
+    );
+    const memorised =
+      answers.filter(({ output }, row) => output === search[row].instance.topic).length / search.length;
     expect(memorised).toBeGreaterThan(0.95);
-    for (const accuracy of [result.student.accuracy, result.front.at(-1).accuracy, result.answeredBy[0].accuracy])
+    for (const accuracy of [
+      result.student.accuracy,
+      result.front.at(-1).accuracy,
+      result.answeredBy[0].accuracy,
+    ])
       expect(accuracy).toBeLessThan(0.75);
 
-    await expect(evaluate({ protocol, domain, models: [model], store: false })).rejects.toThrow(/learned from all/);
+    await expect(evaluate({ protocol, domain, models: [model], store: false })).rejects.toThrow(
+      /learned from all/,
+    );
     const all = await evaluate({ protocol, domain, models: [model], split: 'all', store: false });
     expect(all.n).toBe(rows.length - search.length);
   });
@@ -76,7 +93,9 @@ describe('a search with a student', () => {
   it('sets a useless student aside, and ends as a search without one does', async () => {
     const rows = messages(300, { vague: 1 });
     const [tried, without] = [await grown(rows), await grown(rows, { student: false })];
-    expect(tried.result.explanation).toContainEqual(expect.stringMatching(/student was fitted and set aside/));
+    expect(tried.result.explanation).toContainEqual(
+      expect.stringMatching(/student was fitted and set aside/),
+    );
     expect([tried.result.text, tried.result.spent]).toEqual([without.result.text, without.result.spent]);
     expect(tried.protocol).not.toHaveProperty('student');
   });
@@ -88,27 +107,62 @@ describe('a search with a student', () => {
   });
 
   it.each([
-    ['several labels', (row, urgent) => ({ key: [row.topic, ...(urgent ? ['urgent'] : [])].join(', ') }), { normalize: 'set', rules: [{ type: 'equals', fieldRef: 'key' }] }],
-    ['one field', (row) => ({ key: row.topic }), { rules: [{ type: 'equals', field: 'topic', fieldRef: 'key' }] }],
-    ['two fields', (row, urgent) => ({ key: row.topic, urgent }), { rules: [{ type: 'equals', field: 'topic', fieldRef: 'key' }, { type: 'equals', field: 'urgent', fieldRef: 'urgent' }] }],
+    [
+      'several labels',
+      (row, urgent) => ({ key: [row.topic, ...(urgent ? ['urgent'] : [])].join(', ') }),
+      { normalize: 'set', rules: [{ type: 'equals', fieldRef: 'key' }] },
+    ],
+    [
+      'one field',
+      (row) => ({ key: row.topic }),
+      { rules: [{ type: 'equals', field: 'topic', fieldRef: 'key' }] },
+    ],
+    [
+      'two fields',
+      (row, urgent) => ({ key: row.topic, urgent }),
+      {
+        rules: [
+          { type: 'equals', field: 'topic', fieldRef: 'key' },
+          { type: 'equals', field: 'urgent', fieldRef: 'urgent' },
+        ],
+      },
+    ],
   ])('learns an answer of %s', async (_, keyOf, { rules, normalize }) => {
-    const rows = messages(500, { vague: 0 }).map((row) => ({ text: row.text, ...keyOf(row, row.text.includes('urgent')) }));
+    const rows = messages(500, { vague: 0 }).map((row) => ({
+      text: row.text,
+      ...keyOf(row, row.text.includes('urgent')),
+    }));
     const domain = defineDomain({ ...MESSAGE_SPEC, normalize, verifier: { rules }, dataset: { rows } });
     const result = await grow({ domain, models: [scriptedModel(() => '?')], target: 0.8, store: false });
     expect(result).toMatchObject({ status: 'certified', perTask: { calls: 0 } });
   });
 
-  it("gates a recorded model on the confidence that its samples carry", async () => {
+  it('gates a recorded model on the confidence that its samples carry', async () => {
     const rows = messages(600, { vague: 1 });
     const random = seededRandom('recorded');
-    const lines = (sampleOf) => rows.map((row) => JSON.stringify({ id: row.id, samples: [{ inputTokens: 9, outputTokens: 1, ...sampleOf(row) }] })).join('\n');
+    const lines = (sampleOf) =>
+      rows
+        .map((row) =>
+          JSON.stringify({ id: row.id, samples: [{ inputTokens: 9, outputTokens: 1, ...sampleOf(row) }] }),
+        )
+        .join('\n');
     const folder = scratch({
-      'cheap.jsonl': lines(({ topic }) => (random() < 0.7 ? { text: topic, confidence: 0.9 + random() / 10 } : { text: pick(random, TOPICS), confidence: random() / 2 })),
+      'cheap.jsonl': lines(({ topic }) =>
+        random() < 0.7
+          ? { text: topic, confidence: 0.9 + random() / 10 }
+          : { text: pick(random, TOPICS), confidence: random() / 2 },
+      ),
       'dear.jsonl': lines(({ topic }) => ({ text: topic })),
     });
     const [cheap, dear] = ['cheap', 'dear'].map((name) => `recorded:${join(folder, `${name}.jsonl`)}`);
     const prices = { [cheap]: { input: 1, output: 1 }, [dear]: { input: 100, output: 100 } };
-    const result = await grow({ domain: messageDomain(rows), models: [cheap, dear], prices, target: 0.93, store: false });
+    const result = await grow({
+      domain: messageDomain(rows),
+      models: [cheap, dear],
+      prices,
+      target: 0.93,
+      store: false,
+    });
     expect(result.text).toMatch(/confidence logprob\n {2}flag confidence </);
     expect(result.perTask.usd).toBeLessThan(0.4 * result.comparison[2].perTask.usd);
   });
@@ -119,21 +173,50 @@ describe('a grown student', () => {
     const rows = messages(600, { vague: 0.3 });
     const cwd = scratch({ 'domain.json': JSON.stringify({ ...MESSAGE_SPEC, dataset: { rows } }) });
     const [domain, model] = [join(cwd, 'domain.json'), oracle(rows)];
-    const { certificate, protocol, perTask } = await grow({ domain, models: [model], target: 0.9, store: false, out: cwd });
+    const { certificate, protocol, perTask } = await grow({
+      domain,
+      models: [model],
+      target: 0.9,
+      store: false,
+      out: cwd,
+    });
     const sealed = (await splitDomain(messageDomain(rows), {})).sealed.map(({ instance }) => instance);
     const warnings = [];
-    const options = { protocol, domain, models: [model], store: false, onWarning: (text) => warnings.push(text) };
+    const options = {
+      protocol,
+      domain,
+      models: [model],
+      store: false,
+      onWarning: (text) => warnings.push(text),
+    };
     const answers = await collect(run({ ...options, input: sealed }));
-    expect(answers.filter(({ output }, row) => output === sealed[row].topic)).toHaveLength(certificate.correct);
+    expect(answers.filter(({ output }, row) => output === sealed[row].topic)).toHaveLength(
+      certificate.correct,
+    );
     expect(answers.filter(({ by }) => by === 'oracle').length / sealed.length).toBe(perTask.calls);
-    expect(answers.find(({ by }) => by === 'student')).toMatchObject({ confidence: expect.any(Number), usage: { calls: 0 } });
-    expect(await collect(run({ ...options, input: [{ text: 'invoice 雨が降っています ξζψ qqq zzz xxx' }] }))).toMatchObject([{ by: 'oracle' }]);
+    expect(answers.find(({ by }) => by === 'student')).toMatchObject({
+      confidence: expect.any(Number),
+      usage: { calls: 0 },
+    });
+    expect(
+      await collect(run({ ...options, input: [{ text: 'invoice 雨が降っています ξζψ qqq zzz xxx' }] })),
+    ).toMatchObject([{ by: 'oracle' }]);
 
-    const server = await startServer({ ...options, host: '127.0.0.1', port: 0, protocols: [protocol], domains: [domain] });
+    const server = await startServer({
+      ...options,
+      host: '127.0.0.1',
+      port: 0,
+      protocols: [protocol],
+      domains: [domain],
+    });
     onTestFinished(async () => void (await server.close()));
     for (const [row, { text }] of sealed.slice(0, 40).entries()) {
       const body = JSON.stringify({ model: 'messages', messages: [{ role: 'user', content: text }] });
-      const response = await fetch(`${server.url}/chat/completions`, { method: 'POST', body, headers: { 'content-type': 'application/json' } });
+      const response = await fetch(`${server.url}/chat/completions`, {
+        method: 'POST',
+        body,
+        headers: { 'content-type': 'application/json' },
+      });
       expect((await response.json()).choices[0].message.content).toBe(answers[row].output);
     }
     expect(warnings).toEqual([]);
@@ -147,9 +230,13 @@ describe('a grown student', () => {
       return collect(run({ protocol, domain, input: [{ text: 'refund' }], store: false }));
     };
     expect(await running(result.text)).toMatchObject([{ output: 'billing', by: 'student' }]);
-    await expect(running(result.text.replace('"billing"', '"other"'))).rejects.toThrow(/p\.bt, line \d+.*damaged/);
+    await expect(running(result.text.replace('"billing"', '"other"'))).rejects.toThrow(
+      /p\.bt, line \d+.*damaged/,
+    );
     await expect(running(result.text.slice(0, -500))).rejects.toThrow(/p\.bt, line \d+.*damaged/s);
-    await expect(running(result.text.split('─── STUDENT')[0])).rejects.toThrow(/asks the student, and there is none/);
+    await expect(running(result.text.split('─── STUDENT')[0])).rejects.toThrow(
+      /asks the student, and there is none/,
+    );
   });
 });
 
@@ -174,14 +261,22 @@ describe('an embedder', () => {
       const student = { ...protocol.student, classifier: { ...protocol.student.classifier, embedder } };
       return certify({ protocol: { ...protocol, student }, domain, target: 0.5, store: false });
     };
-    await expect(using({ name: HOSTED, fingerprint: 'another' })).rejects.toThrow(/has changed since this protocol was grown/);
-    await expect(using({ name: `local:${join(scratch(), 'gone')}`, fingerprint: 'x' })).rejects.toThrow(/gone/);
+    await expect(using({ name: HOSTED, fingerprint: 'another' })).rejects.toThrow(
+      /has changed since this protocol was grown/,
+    );
+    await expect(using({ name: `local:${join(scratch(), 'gone')}`, fingerprint: 'x' })).rejects.toThrow(
+      /gone/,
+    );
   });
 
   it('chooses examples by meaning, and a student suggests its likeliest labels', async () => {
     await embeddingServer();
     const rows = messages(200, { vague: 0 });
-    const { protocol: { student }, domain, model } = await grown(rows);
+    const {
+      protocol: { student },
+      domain,
+      model,
+    } = await grown(rows);
     const text = `--- ACTIONS ---
 ask (action):
   task "{{task}}"
@@ -195,6 +290,8 @@ root = action ask
 {"input": {"text": "dnufer"}, "answer": "shares its letters"}`;
     const protocol = parseProtocol(printProtocol({ ...parseProtocol(text), student }));
     await collect(run({ protocol, domain, model, input: [{ text: 'refund' }], store: false }));
-    expect(model.asked.at(-1).prompt).toMatch(/dnufer\nshares its letters\nrefund\n\nA classifier suggests, likeliest first: billing, \w+$/);
+    expect(model.asked.at(-1).prompt).toMatch(
+      /dnufer\nshares its letters\nrefund\n\nA classifier suggests, likeliest first: billing, \w+$/,
+    );
   });
 });
