@@ -2,8 +2,9 @@ import { markedIn, unwrapped } from './marks.ts';
 import { type Figure, figuresIn, quantityOf, respelt } from './quantity.ts';
 import { isUnit } from './units.ts';
 
-/** So many figures are looked at, and so much text on each side of one. */
+/** So many figures are looked at, after a mark or at the end, and so much text on each side of one. */
 const MAX_FIGURES = 40;
+const LAST_FIGURES = 3;
 const CONTEXT = 60;
 
 const OPERAND_BEFORE = String.raw`(?:[\d)}%]|(?<!\p{L})\p{L})`;
@@ -49,7 +50,7 @@ class Prose {
 
   constructor(given: string, from: 'start' | 'end') {
     this.text = respelt(given).replace(PRECISION, ';;').replace(LIST_NUMBER, '- ');
-    this.figures = figuresIn(this.text, from === 'start' ? MAX_FIGURES : -MAX_FIGURES);
+    this.figures = figuresIn(this.text, from === 'start' ? MAX_FIGURES : -LAST_FIGURES);
   }
 
   /** What stands between a figure and the next, without a unit that both have. */

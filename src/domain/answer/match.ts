@@ -9,7 +9,7 @@ import { NORMALIZERS, STEPS, type Step } from './normalize.ts';
 import { canonicalNumber } from './numbers.ts';
 import { canonicalPython } from './python.ts';
 import { quantityOf } from './quantity.ts';
-import { isCurrency, isUnit, qualifiersAgree } from './units.ts';
+import { isCurrency, isUnit, type Qualifiers, qualifiersAgree } from './units.ts';
 import type { ValueReader } from './value-reader.ts';
 
 /** Under these a list is one value. */
@@ -43,12 +43,13 @@ function isSame(answer: Answer, key: Json, reader: ValueReader): boolean {
     // The user gets such a field as it was written, and a whole answer as it was found.
     const given = reader.slot.compared ? answer.key : NORMALIZERS.text(answer.text);
     if (!expected?.number) return given === NORMALIZERS.text(asText(key));
-    return answer.key === expected.number && statesNothingElse(answer, key, reader);
+    return answer.key === expected.number && statesNothingElse(answer, expected, reader);
   }
   const expected = reader.keyOf(key);
   if (answer.key === expected) {
-    const read = (value: Json) => readMath(reader.find(asText(value)).value);
-    return step !== STEPS.math || qualifiersAgree(read(answer.value), read(key));
+    if (step !== STEPS.math) return true;
+    const given = readMath(asText(answer.value));
+    return (!given.unit && !given.name) || qualifiersAgree(given, readMath(reader.find(asText(key)).value));
   }
   if (step !== STEPS.text || typeof answer.value === 'object') return false;
   const isOption = /^\(?[A-Z]\)?$/.test(asText(key));
@@ -58,10 +59,8 @@ function isSame(answer: Answer, key: Json, reader: ValueReader): boolean {
 }
 
 /** Whether a number is stated with no other unit or variable than its key is. */
-export function statesNothingElse(answer: Answer, key: Json, reader: ValueReader): boolean {
-  const expected = reader.figureOfKey(key);
-  if (!expected?.unit && !expected?.name) return true;
-  return qualifiersAgree(reader.figureOf(answer.text) ?? {}, expected);
+export function statesNothingElse(answer: Answer, expected: Qualifiers, reader: ValueReader): boolean {
+  return (!expected.unit && !expected.name) || qualifiersAgree(reader.figureOf(answer.text) ?? {}, expected);
 }
 
 /** Whether an answer is the key, or one of those that the key lists. */

@@ -59,6 +59,7 @@ const COUNTED = /^(?!.*(?:illion|thousand|hundred|dozen|time|halve|third|quarter
 
 /** A formula in one spelling, and apart from it the unit and the variable that were stated with it. */
 export function readMath(given: string): Qualifiers & { formula: string } {
+  if (/^[1-9]\d*$/.test(given)) return { formula: given };
   const text = folded(given);
   const word = WORD_UNIT.exec(text)?.[1];
   const wordUnit = word && (isUnit(word) || COUNTED.test(word)) ? word : undefined;

@@ -100,7 +100,8 @@ function findJson(text: string): string {
 
 function findPython(text: string): string {
   const literal = (lastMarked(text) ?? text).trim().replace(/^`([^`]+)`\.?$/, '$1');
-  return [text, literal].find((part) => canonicalPython(part) !== undefined)?.trim() ?? text.trim();
+  const isInside = literal !== text && canonicalPython(text) === undefined;
+  return isInside && canonicalPython(literal) !== undefined ? literal : text.trim();
 }
 
 function findNumber(text: string): string {

@@ -70,8 +70,10 @@ const RESPELLINGS: [RegExp, (match: string, ...groups: string[]) => string][] = 
 ];
 
 /** The text with its figures in the one spelling that `figuresIn` reads. */
-export const respelt = (text: string): string =>
-  RESPELLINGS.reduce((result, [from, to]) => result.replace(from, to), folded(text).trim());
+export function respelt(text: string): string {
+  if (/^-?[\d,]+(?:\.\d+)?$/.test(text)) return text;
+  return RESPELLINGS.reduce((result, [from, to]) => result.replace(from, to), folded(text).trim());
+}
 
 /** A figure does not start inside a name or a unit, such as `CO2` or `m^2`. */
 const START = String.raw`(?<![A-Za-z\d]|[A-Za-z][\^_]\{?-?)`;
@@ -130,7 +132,7 @@ export function figuresIn(text: string, count: number): Figure[] {
   return (count < 0 ? matches.slice(count) : matches.slice(0, count)).map((match) => figureAt(text, match));
 }
 
-const MAX_QUANTITY_LENGTH = 1200;
+const MAX_QUANTITY_LENGTH = 200;
 /** In accounts, brackets make an amount negative. A bare `(500)` may be either. */
 const BRACKETED_AMOUNT = new RegExp(
   String.raw`^(?:(${CURRENCY} ?)\(([\d.,]+)\)|\((${CURRENCY} ?[\d.,]+|\d+[.,][\d.,]+)\))$`,
@@ -141,7 +143,7 @@ const NO_UNIT = /^(?:cr|dr|squared|cubed|pi|π)$/i;
 
 /** The figure that is the whole of a text, apart from a variable's name before it and a unit after it. */
 export function quantityOf(given: string): Figure | undefined {
-  if (given.length > MAX_QUANTITY_LENGTH) return undefined;
+  if (given.length > MAX_QUANTITY_LENGTH && !/^-?\d+$/.test(given)) return undefined;
   const text = respelt(given)
     .replace(BRACKETED_AMOUNT, '-$1$2$3')
     .replace(/^([-+]) /, '$1')

@@ -83,26 +83,27 @@ function isWithin(tolerance: number, figure: string, key: string): boolean {
 
 export function numberRule(spec: RuleOf<'number'>, source: Source, { reader }: RuleContext): Rule {
   const { tolerance = 0 } = spec;
-  const numberIn = (key: Json) => reader.figureOfKey(key)?.number ?? '';
-  const acceptedBy = (key: Json) => alternativesIn(key, reader) ?? [key];
-  const isReadable = (key: Json) => acceptedBy(key).every((one) => Number.isFinite(sizeOf(numberIn(one))));
+  /** Each figure that a key accepts, or none if one of them is no number. */
+  function figuresOf(key: Json) {
+    const figures = (alternativesIn(key, reader) ?? [key]).map((one) => {
+      const figure = reader.figureOfKey(one);
+      return { ...figure, number: figure?.number ?? '' };
+    });
+    return figures.every(({ number }) => Number.isFinite(sizeOf(number))) ? figures : [];
+  }
   const faultOf = (value: Json | undefined) =>
-    blankFault(value) ?? (isReadable(value as Json) ? undefined : notNumberFault(value as Json));
-  const identify = (key: Json) => String(acceptedBy(key).map((one) => sizeOf(numberIn(one))));
+    blankFault(value) ?? (figuresOf(value as Json).length > 0 ? undefined : notNumberFault(value as Json));
+  const identify = (key: Json) => String(figuresOf(key).map(({ number }) => sizeOf(number)));
   return {
     uses: keyUses(spec, source, { identify, faultOf }),
     formTest: (answer) => (isNumber(answer) ? PASSED : notNumber(spec)),
     test(answer, instance) {
-      const key = expectedBy(spec, instance);
-      if (!isReadable(key)) throw new VerifierError(`\`${spec.fieldRef}\` is not a number.`);
+      const accepted = figuresOf(expectedBy(spec, instance));
+      if (accepted.length === 0) throw new VerifierError(`\`${spec.fieldRef}\` is not a number.`);
       if (!isNumber(answer)) return notNumber(spec);
-      const accepted = acceptedBy(key);
-      const fits = (one: Json) =>
-        isWithin(tolerance, answer.key, numberIn(one)) && statesNothingElse(answer, one, reader);
-      if (accepted.some(fits)) return PASSED;
-      const shown = accepted.map((one) =>
-        `${sizeOf(numberIn(one))} ${reader.figureOfKey(one)?.unit ?? ''}`.trim(),
-      );
+      const near = accepted.filter(({ number }) => isWithin(tolerance, answer.key, number));
+      if (near.some((figure) => statesNothingElse(answer, figure, reader))) return PASSED;
+      const shown = accepted.map(({ number, unit = '' }) => `${sizeOf(number)} ${unit}`.trim());
       return wrong(
         'OUT_OF_TOLERANCE',
         `${subjectOf(spec)} should be ${shown.join(' or ')}${tolerance ? ` ± ${tolerance}` : ''}.`,
