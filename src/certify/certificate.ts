@@ -9,7 +9,7 @@ import { protocolHash } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { formatDrawnAt } from '../session/draw-dates.ts';
 import type { Evidence } from '../session/session.ts';
-import type { ClaimResult } from './claims/claim.ts';
+import { type ClaimResult, describeClaims, followsFromRates } from './claims/claim.ts';
 import { describeGoal } from './claims/index.ts';
 
 export const CERTIFICATE_FORMAT = 1;
@@ -18,6 +18,7 @@ export const CERTIFICATE_FORMAT = 1;
 export interface Certificate {
   format: number;
   certified: boolean;
+  /** 0 if no accuracy was claimed. */
   target: number;
   minCoverage: number;
   /** The confidence asked for. From the second look at these rows on, it is that of twice the risk. */
@@ -28,8 +29,12 @@ export interface Certificate {
   correct: number;
   /** The accuracy that is shown at `confidence`. If `certified`, it is the target: more would ignore the selection. */
   lowerBound: number;
-  /** Every claim that was tested, where there are more than accuracy and coverage. */
+  /** Every claim that was tested. The first release left it out. */
   claims?: ClaimResult[];
+  /** The sealed rows that were not read, because the verdict was settled after `n`. */
+  unread?: number;
+  /** What the protocol was compared with, for a claim to be within some points of it. */
+  baseline?: Subject;
   evidence: Evidence;
   /** When a live model made the oldest draw, in ISO 8601. `null` without one; the first release left it out. */
   drawnAt?: string | null;
@@ -39,7 +44,7 @@ export interface Certificate {
   hashes: { protocol: string; domain: string; experience: string };
 }
 
-export type Subject = Pick<Certificate, 'models' | 'gradedBy' | 'hashes'>;
+export interface Subject extends Pick<Certificate, 'models' | 'gradedBy' | 'hashes'> {}
 
 /** What a certificate is about. */
 export function subjectOf(protocol: Protocol, domain: Domain, defaultModel: string | undefined): Subject {
@@ -56,9 +61,12 @@ export function subjectOf(protocol: Protocol, domain: Domain, defaultModel: stri
 
 /** One sentence for each way in which what will run differs from what was certified. */
 export function mismatches(certificate: Certificate, subject: Subject): string[] {
-  const { hashes, models } = certificate;
+  const { hashes, models, claims = [] } = certificate;
+  const shortfall = claims.every(followsFromRates)
+    ? `This protocol did not reach its target of ${formatGoal(certificate.target)}.`
+    : 'This protocol did not pass all its claims.';
   const differences = [
-    !certificate.certified && `This protocol did not reach its target of ${formatGoal(certificate.target)}.`,
+    !certificate.certified && shortfall,
     hashes.experience !== subject.hashes.experience
       ? "The protocol's examples or lessons no longer match its certificate."
       : hashes.protocol !== subject.hashes.protocol && 'The protocol no longer matches its certificate.',
@@ -155,6 +163,10 @@ export function describeCertificate(certificate: Certificate): string[] {
     : `Not certified: the rows do not show that this protocol ${claim}. They show an accuracy of at least ${bound}, ${basis}.`;
   return [
     verdict,
+    ...describeClaims(certificate.claims ?? []),
+    ...(certificate.unread
+      ? [`That settled it, so the other ${plural(certificate.unread, 'sealed row')} were not read.`]
+      : []),
     ...(drawnAt ? [`It describes the models as they answered from ${formatDrawnAt(drawnAt)} on.`] : []),
     ...(gradedBy.length > 0
       ? [`A model graded the answers (${gradedBy.join(', ')}), so "right" means that it agreed.`]

@@ -1,37 +1,24 @@
-import { InputError } from '../core/errors.ts';
-import { formatCount, formatGoal, plural } from '../core/format.ts';
 import { type Evaluation, summarize } from '../measure/evaluation.ts';
 import type { RowResult } from '../measure/grader.ts';
 import type { Measurer } from '../measure/measurer.ts';
 import { GENERATED_INSTANCES, type Row } from '../measure/split.ts';
 import type { Protocol } from '../protocol/types.ts';
-import type { Goal } from '../session/options.ts';
+import type { FullGoal } from '../session/options.ts';
 import { countSearched } from '../store/looks.ts';
 import { CERTIFICATE_FORMAT, type Certificate, subjectOf } from './certificate.ts';
 import { testClaims } from './claims/claim.ts';
-import { claimsOf, listedClaims } from './claims/index.ts';
+import { claimsOf } from './claims/index.ts';
 import { asVerdict, confidenceAfter, Look } from './looks.ts';
+import { readUntilSettled } from './reading.ts';
 
 /** The fewest sealed rows on which a perfect score certifies the goal. */
-export function sealedRowsNeeded(goal: Required<Goal>): number {
+export function sealedRowsNeeded(goal: FullGoal): number {
   return Math.max(...claimsOf(goal).map((claim) => claim.rowsNeeded()));
 }
 
 /** How many instances a generator makes by default: enough for its sealed half to allow some errors. */
-export function instancesToGenerate(goal: Required<Goal>): number {
+export function instancesToGenerate(goal: FullGoal): number {
   return Math.max(GENERATED_INSTANCES, 8 * sealedRowsNeeded(goal));
-}
-
-/** Refuses a goal that even a perfect score could not certify. `share` is the part of all rows that is tested. */
-export function requireEnoughRows(goal: Required<Goal>, tested: number, share: number): void {
-  const needed = sealedRowsNeeded(goal);
-  if (tested >= needed) return;
-  const inAll = share < 1 ? `, so about ${formatCount(Math.ceil(needed / share))} distinct rows in all` : '';
-  throw new InputError(
-    claimsOf(goal).findLast((claim) => claim.rowsNeeded() === needed)?.askedAs ?? '',
-    `even a perfect score on ${plural(tested, 'sealed row')} cannot certify it with ${formatGoal(goal.confidence)} confidence`,
-    `It needs at least ${needed} sealed rows${inAll}, and more if any answer is wrong. Add rows, or lower the target.`,
-  );
 }
 
 function warnOfSearched({ session }: Measurer, rows: readonly Row[]): void {
@@ -62,20 +49,22 @@ export function testLadder(
   measurer: Measurer,
   ladder: readonly [Protocol, ...Protocol[]],
   rows: readonly Row[],
-  goal: Required<Goal>,
+  goal: FullGoal,
 ): Promise<Certification> {
   const { domain, session } = measurer;
   warnOfSearched(measurer, rows);
+  const wanted = claimsOf(goal);
   const look = new Look(measurer, ladder, rows, goal);
 
   const test = async (chosen: number, protocol: Protocol) => {
     const activity =
       ladder.length === 1 ? 'Certifying' : `Certifying protocol ${chosen + 1} of up to ${ladder.length}`;
-    const scored = await session.sightings.ofOneVersion(() =>
-      measurer.measure(protocol, rows, { activity, stopAtFault: true, trace: ladder.length === 1 }),
+    const reading = { claims: wanted, risk: look.riskDue(protocol), activity, trace: ladder.length === 1 };
+    const { scored, riskShare } = await session.sightings.ofOneVersion(() =>
+      readUntilSettled(measurer, protocol, rows, reading),
     );
     return look.test(protocol, scored, (risk) => {
-      const claims = testClaims(claimsOf(goal), scored, risk);
+      const claims = testClaims(wanted, scored, risk * riskShare);
       return { chosen, protocol, scored, risk, claims, passed: claims.every(({ passed }) => passed) };
     });
   };
@@ -106,7 +95,9 @@ export function testLadder(
       answered,
       correct,
       lowerBound: certified ? goal.target : lowerBound,
-      ...listedClaims(claims),
+      claims,
+      ...(n < rows.length && { unread: rows.length - n }),
+      ...(measurer.baseline && { baseline: subjectOf(measurer.baseline, domain, session.defaultModel) }),
       evidence: session.evidence,
       drawnAt: session.dates.dated.drawnAt,
       ...subjectOf(protocol, domain, session.defaultModel),

@@ -3,9 +3,11 @@ import type { RowResult } from '../measure/grader.ts';
 import type { Measurer } from '../measure/measurer.ts';
 import type { Row } from '../measure/split.ts';
 import type { Protocol } from '../protocol/types.ts';
-import type { Goal } from '../session/options.ts';
+import type { FullGoal } from '../session/options.ts';
 import { looksAt, recordLook, recordTest, type Test, testsOf } from '../store/looks.ts';
 import { subjectOf } from './certificate.ts';
+import { followsFromRates } from './claims/claim.ts';
+import { claimsOf } from './claims/index.ts';
 
 /** The risk at which look number `look` is tested. Over any number of looks these sum to less than twice `risk`. */
 export const riskOfLook = (risk: number, look: number): number => risk / Math.max(1, look * (look - 1));
@@ -36,8 +38,17 @@ export function asVerdict<T>(
   return session.dates.during(session.store, id, fresh, work);
 }
 
-// The grades count, because a domain's hash cannot see what its functions have captured.
-const gradesOf = (scored: readonly RowResult[]) => scored.map(({ row, grade }) => [row.instance, grade]);
+/** The grades count, because a domain's hash cannot see what its functions have captured. So does all else that is claimed. */
+function gradesOf(scored: readonly RowResult[], goal: FullGoal) {
+  const others = claimsOf(goal).filter((claim) => !followsFromRates(claim));
+  return scored.map((each) => [each.row.instance, each.grade, ...others.map(({ count }) => count(each))]);
+}
+
+/** What came of asking again, rather than of grading. */
+function answerOf({ result, baseline }: RowResult, { latencyP95 }: FullGoal) {
+  const others = [baseline?.grade, latencyP95 && result.ms].filter((each) => each !== undefined);
+  return [result.outcome, result.answer?.text ?? null, ...others];
+}
 
 /**
  * One occasion on which protocols meet sealed rows. It is a new look only if it gives one of them a new chance to
@@ -48,10 +59,10 @@ export class Look {
   private readonly measurer: Measurer;
   private readonly protocols: readonly Protocol[];
   private readonly rows: readonly Row[];
-  private readonly goal: Goal & { confidence: number };
+  private readonly goal: FullGoal;
   private number: number | undefined;
 
-  constructor(measurer: Measurer, protocols: readonly Protocol[], rows: readonly Row[], goal: Look['goal']) {
+  constructor(measurer: Measurer, protocols: readonly Protocol[], rows: readonly Row[], goal: FullGoal) {
     this.measurer = measurer;
     this.protocols = protocols;
     this.rows = rows;
@@ -61,6 +72,13 @@ export class Look {
   /** The looks at these rows so far. */
   get count(): number {
     return looksAt(this.measurer.session.store, this.keys).length;
+  }
+
+  /** The risk at which `test` will test a protocol, or a lower one. It counts no look. */
+  riskDue(protocol: Protocol): number {
+    const { tested, goal } = this.describe(protocol, []);
+    const last = testsOf(this.measurer.session.store, tested).find((test) => test.goal === goal);
+    return riskOfLook(1 - this.goal.confidence, last?.passed ? last.look : (this.number ?? this.count + 1));
   }
 
   /** Tests a protocol at the risk that is due to it, and remembers how it did. */
@@ -85,6 +103,12 @@ export class Look {
     if (!standingPass(testsOf(this.measurer.session.store, now.tested), now)) this.record(scored);
   }
 
+  /** The goal, with the baseline that it compares with. */
+  private get asked(): object {
+    const { baseline } = this.measurer;
+    return { ...this.goal, baseline: baseline && identify(this.measurer, [baseline]) };
+  }
+
   private get keys(): string[] {
     return this.rows.map(({ task }) => task.key.slice(0, 16));
   }
@@ -92,16 +116,16 @@ export class Look {
   private describe(protocol: Protocol, scored: readonly RowResult[]): Omit<Test, 'look' | 'passed'> {
     return {
       tested: fingerprint([identify(this.measurer, [protocol]), this.rows.map(({ instance }) => instance)]),
-      goal: fingerprint(this.goal),
-      answers: fingerprint(scored.map(({ result }) => [result.outcome, result.answer?.text ?? null])),
-      grades: fingerprint(gradesOf(scored)),
+      goal: fingerprint(this.asked),
+      answers: fingerprint(scored.map((each) => answerOf(each, this.goal))),
+      grades: fingerprint(gradesOf(scored, this.goal)),
     };
   }
 
   private record(scored: readonly RowResult[]): number {
     const { measurer, protocols, goal } = this;
     // Stored looks are filed under this, so it must never change.
-    const id = fingerprint([...identify(measurer, protocols), goal, gradesOf(scored)]);
+    const id = fingerprint([...identify(measurer, protocols), this.asked, gradesOf(scored, goal)]);
     this.number ??= recordLook(measurer.session.store, id, 1 - goal.confidence, this.keys);
     return this.number;
   }

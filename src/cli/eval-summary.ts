@@ -1,3 +1,4 @@
+import { describeClaims } from '../certify/claims/claim.ts';
 import { excerpt, formatBound, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
 import type { EvaluateResult } from '../operations/evaluate.ts';
 import { describeReplay } from '../session/draw-dates.ts';
@@ -27,6 +28,7 @@ export function describeEvaluation(result: EvaluateResult, split: string, confid
     `Accuracy ${formatPercent(accuracy)} (${correct} of ${answered}) on ${rows}, ${evidence}; ` +
       `at least ${formatBound(lowerBound)} with ${formatGoal(confidence)} confidence.`,
     coverage < 1 && `It answers ${formatPercent(coverage)} of them.`,
+    ...describeClaims(result.claims),
     describeOutcomes(result.outcomes),
     fields &&
       `By field:\n${formatTable(Object.entries(fields).map(([name, share]) => [excerpt(name), formatPercent(share)]))}`,

@@ -1,29 +1,71 @@
 import { StoppedError } from '../core/errors.ts';
 import { summarize } from '../measure/evaluation.ts';
+import type { RowResult } from '../measure/grader.ts';
+import type { Row } from '../measure/split.ts';
+import { abilitiesOf } from '../model/abilities.ts';
+import { modelsOf } from '../protocol/bounds.ts';
 import type { Candidate } from './candidate.ts';
-import type { Plan } from './plan.ts';
 import { type Figures, sealedFigures } from './result.ts';
+import type { Study } from './study.ts';
+
+/** A batch is sized so that it stays within the allowance even if its rows cost this many times the mean. */
+const HEADROOM = 3;
+/** A figure from fewer rows would say nothing. */
+const FEWEST_ROWS = 10;
+
+/** Measures the first rows, for as long as the study's cost can stay under `ceiling`. Draws that it has used cost nothing. */
+async function measureWithin(study: Study, reference: Candidate, rows: readonly Row[], ceiling: number) {
+  const { measurer, pricing } = study;
+  const { protocol, edit } = reference;
+  const isFree = modelsOf(protocol).every(
+    (name) => abilitiesOf(measurer.session.liveModel(name)).isFreeToSample,
+  );
+  const mostPerRow = isFree ? 0 : HEADROOM * study.standing(reference).price;
+  const scored: RowResult[] = [];
+  for (let done = 0; done < rows.length; done = scored.length) {
+    const affordable = mostPerRow === 0 ? rows.length : (ceiling - pricing.of(study.cost)) / mostPerRow;
+    if (affordable < 1) break;
+    const options = { activity: `Comparing with ${edit}`, stopAtFault: true, done, total: rows.length };
+    scored.push(
+      ...(await measurer.measure(protocol, rows.slice(done, done + Math.floor(affordable)), options)),
+    );
+  }
+  return scored;
+}
 
 /**
- * Measures the references on sealed rows, only to show them beside a choice that is made. One that meets a fault
- * gets no figure: counting the row as wrong would flatter the grown protocol, and stopping would hold up its certificate.
+ * Measures the references on sealed rows, only to show them beside a choice that is made. They share an `allowance`
+ * in the search's own price, and what a cheap one leaves goes to the dearer. One that meets a fault or the end of the
+ * budget gets no figure: counting the row as wrong would flatter the grown protocol, and stopping would hold up its certificate.
  */
-export async function compare(plan: Plan, references: readonly Candidate[]): Promise<Figures[]> {
-  const { measurer, goal } = plan;
-  const rows = plan.sealed.slice(0, plan.ampleRows);
-  const figures: Figures[] = [];
-  for (const { protocol, edit } of references) {
+export async function compare(
+  study: Study,
+  references: readonly Candidate[],
+  rows: readonly Row[],
+  allowance: number,
+): Promise<Figures[]> {
+  const { measurer, goal, pricing } = study;
+  const ceiling = pricing.of(study.cost) + allowance;
+  const figures = new Map<Candidate, Figures>();
+  const cheapestFirst = references.toSorted((a, b) => study.standing(a).price - study.standing(b).price);
+  for (const [index, reference] of cheapestFirst.entries()) {
+    const leaveOut = (why: string) =>
+      measurer.session.warn(`The comparison leaves out ${reference.edit}. ${why}`);
+    const spent = pricing.of(study.cost);
     try {
-      const scored = await measurer.measure(protocol, rows, {
-        activity: `Comparing with ${edit}`,
-        stopAtFault: true,
-      });
-      figures.push(sealedFigures(edit, summarize(scored, goal)));
+      const scored = await measureWithin(
+        study,
+        reference,
+        rows,
+        spent + (ceiling - spent) / (references.length - index),
+      );
+      if (scored.length < Math.min(FEWEST_ROWS, rows.length))
+        leaveOut('It would cost more than the search did.');
+      else figures.set(reference, sealedFigures(reference.edit, summarize(scored, goal)));
     } catch (error) {
-      if (!(error instanceof StoppedError) || error.reason === 'budget' || error.reason === 'storage')
-        throw error;
-      measurer.session.warn(`The comparison leaves out ${edit}. ${error.message}`);
+      if (!(error instanceof StoppedError) || error.reason === 'storage') throw error;
+      leaveOut(error.message);
     }
   }
-  return figures;
+  return references.flatMap((reference) => figures.get(reference) ?? []);
 }

@@ -6,6 +6,7 @@ import { modelsOf } from '../protocol/bounds.ts';
 import { mean, type StepEffect, stepEffect } from '../stats/summary.ts';
 import { type Arm, type Ballot, ballotsOf, marginOf, oracleOf } from './arm.ts';
 import type { Candidate, Standing } from './candidate.ts';
+import { LIKELY } from './odds.ts';
 import type { StudyView } from './study.ts';
 
 /** A difference in accuracy that rounding would hide. */
@@ -94,8 +95,15 @@ function failuresOfForm(traces: readonly Trace[]): string[] {
     .map(([kind, words]) => `${formatPercent(share(kind))} of answers ${words}`);
 }
 
-function sealedStanding({ odds }: StudyView, { n, answered, correct }: Certificate): Standing {
-  return odds.standing({ n, accuracy: correct / (answered || 1), coverage: answered / n, price: 0 }, 0);
+function sealedStanding({ odds }: StudyView, { n, answered, correct, claims = [] }: Certificate): Standing {
+  const tallies = Object.fromEntries(
+    claims.map(({ name, hits, trials }) => [name, { hits, trials, rows: n }]),
+  );
+  return odds.standing(
+    { n, accuracy: correct / (answered || 1), coverage: answered / n, price: 0 },
+    0,
+    tallies,
+  );
 }
 
 /** What would help a protocol that stands so. */
@@ -103,13 +111,26 @@ function remedyFor({ goal, odds }: StudyView, standing: Standing, sealedShare: n
   const rows = odds.rowsToBeLikely(standing);
   if (rows) {
     const inAll = formatCount(Math.ceil(rows / sealedShare));
-    return `About ${inAll} rows in all would make a certificate likely, if it is truly right ${formatPercent(standing.accuracy)} of the time.`;
+    const truth = odds.isForecastable
+      ? `it is truly right ${formatPercent(standing.accuracy)} of the time`
+      : 'it truly does as well as on these';
+    return `About ${inAll} rows in all would make a certificate likely, if ${truth}.`;
   }
+  if (!odds.isForecastable) return 'Claim less, or add a model that does better there.';
   const reachable = odds.likelyTarget(standing);
   const within =
     reachable > 0 && reachable < goal.target ? ` (${formatGoal(reachable)} is within reach)` : '';
   const abstain = `${goal.minCoverage < 1 ? 'lower' : 'let the protocol abstain with'} ${setting('--min-coverage')}`;
   return `Lower the target${within}, add a stronger model, or ${abstain}.`;
+}
+
+/** How the best protocol stands on each claim that it is not likely to pass. */
+function weakClaims({ odds }: StudyView, standing: Standing): string[] {
+  return odds.claims.flatMap((claim) => {
+    const tally = standing.tallies[claim.name];
+    if (!tally || odds.chanceOf(claim, standing) >= LIKELY) return [];
+    return `On the search rows, the best protocol falls short of what ${claim.askedAs} needs (${claim.finding(tally)}).`;
+  });
 }
 
 /** Why the target was not reached, and what would help. Sealed rows that were opened are the better guide to that. */
@@ -121,6 +142,8 @@ export function limitsOf(
 ): string[] {
   const { goal, odds } = study;
   const standing = study.standing(best);
+  const remedy = remedyFor(study, certificate ? sealedStanding(study, certificate) : standing, sealedShare);
+  if (!odds.isForecastable) return [...weakClaims(study, standing), ...failuresOfForm(traces), remedy];
   const oracle = oracleOf(study.findings.arms);
   const score =
     goal.minCoverage < 1
@@ -134,7 +157,7 @@ export function limitsOf(
         ]
       : []),
     ...failuresOfForm(traces),
-    remedyFor(study, certificate ? sealedStanding(study, certificate) : standing, sealedShare),
+    remedy,
   ];
 }
 

@@ -1,3 +1,6 @@
+import { isFault } from '../measure/grader.ts';
+import { stopFor } from '../measure/measurer.ts';
+import { mean } from '../stats/summary.ts';
 import type { Round, Trial } from './move.ts';
 import { movesFor } from './moves/index.ts';
 import { challenge, race } from './race.ts';
@@ -18,8 +21,19 @@ export async function playRound(study: Study, round: Round): Promise<Trial[]> {
   return entrants.map((candidate) => ({ candidate, standing: study.standing(candidate) }));
 }
 
+/** Where a claim compares with the baseline, its accuracy tells the moves what to aim for. */
+async function aimAtBaseline(study: Study): Promise<void> {
+  const { measurer, rows } = study;
+  if (!measurer.baseline) return;
+  const scored = await measurer.measure(measurer.baseline, rows, { activity: 'Measuring the baseline' });
+  const [fault] = scored;
+  if (fault && scored.every(({ grade }) => isFault(grade))) throw stopFor(fault, 'every row');
+  study.odds = study.odds.against(mean(scored.map(({ grade }) => Number(grade === 'correct'))));
+}
+
 /** Plays every move on the unsealed rows. */
 export async function explore(study: Study): Promise<void> {
+  await aimAtBaseline(study);
   for (const move of movesFor(study.plan)) {
     const rounds = move.propose(study);
     let next = await rounds.next([]);

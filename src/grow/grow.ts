@@ -1,4 +1,6 @@
 import type { Certificate } from '../certify/certificate.ts';
+import { followsFromRates } from '../certify/claims/claim.ts';
+import { claimsOf, describeGoal } from '../certify/claims/index.ts';
 import { testLadder } from '../certify/ladder.ts';
 import { asVerdict } from '../certify/looks.ts';
 import { NO_COST } from '../core/cost.ts';
@@ -49,10 +51,10 @@ async function withPlan<T>(options: GrowOptions, work: (plan: Plan) => Promise<T
 }
 
 function annotated({ protocol }: Candidate, { measurer, goal }: Plan): Protocol {
-  return {
-    ...protocol,
-    notes: [`Grown for ${measurer.domain.name}, with a target of ${formatGoal(goal.target)}.`],
-  };
+  const aim = claimsOf(goal).every(followsFromRates)
+    ? `with a target of ${formatGoal(goal.target)}`
+    : `so that it ${describeGoal(goal)}`;
+  return { ...protocol, notes: [`Grown for ${measurer.domain.name}, ${aim}.`] };
 }
 
 /** What the winner is shown beside. */
@@ -76,13 +78,29 @@ async function decide(plan: Plan, study: Study, mayOpen: boolean): Promise<Decis
   }
   const protocols: [Protocol, ...Protocol[]] = [top.protocol, ...lower.map(({ protocol }) => protocol)];
   return asVerdict(measurer, { protocols, rows: sealed }, async () => {
+    const searchPrice = study.pricing.of(study.cost);
     const outcome = await testLadder(measurer, protocols, sealed, goal);
+    const read = outcome.scored.slice(0, plan.ampleRows).map(({ row }) => row);
     const comparison: Decision['comparison'] = [
       sealedFigures(CHOSEN, outcome.evaluation),
-      ...(await compare(plan, references)),
+      ...(await compare(study, references, read, searchPrice)),
     ];
     return { chosen: ladder[outcome.chosen] ?? top, certificate: outcome.certificate, comparison };
   });
+}
+
+/** Tracing mostly replays stored draws. If it needs more and cannot have them, an earned certificate still stands. */
+async function tracesOf({ measurer, rows }: Study, { protocol }: Candidate, certificate: Certificate | null) {
+  try {
+    return await measurer.traces(
+      await measurer.measure(protocol, rows, { activity: 'Tracing', trace: true }),
+    );
+  } catch (error) {
+    if (!certificate?.certified || !(error instanceof StoppedError) || error.reason === 'storage')
+      throw error;
+    measurer.session.warn(`The report has no traces. ${error.message}`);
+    return [];
+  }
 }
 
 function frontEntries(front: readonly Candidate[], paths: readonly string[] = []): FrontEntry[] {
@@ -101,9 +119,7 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
   const { arms, projections, proposals, explanation } = study.findings;
   const mayOpen = options.certify !== false;
   const { chosen, certificate, comparison } = await decide(plan, study, mayOpen);
-  const traces = await measurer.traces(
-    await measurer.measure(chosen.protocol, study.rows, { activity: 'Tracing', trace: true }),
-  );
+  const traces = await tracesOf(study, chosen, certificate);
 
   const isShort = mayOpen ? !certificate?.certified : !study.isLikely(chosen);
   const voting = votingLimit(study);

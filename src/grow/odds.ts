@@ -1,4 +1,12 @@
-import { type Claim, NO_TRIAL, rateNeeded, rateOf, scaleTally, type Tally } from '../certify/claims/claim.ts';
+import {
+  type Claim,
+  followsFromRates,
+  NO_TRIAL,
+  rateNeeded,
+  rateOf,
+  scaleTally,
+  type Tally,
+} from '../certify/claims/claim.ts';
 import { claimsOf } from '../certify/claims/index.ts';
 import type { FullGoal } from '../session/options.ts';
 import type { Standing } from './candidate.ts';
@@ -16,9 +24,6 @@ const TIE_BREAK = 1e-3;
 /** The accuracy to steer by where no claim suggests one. */
 const LOWEST_AIM = 0.5;
 
-/** Whether a candidate's accuracy and coverage alone decide this claim. */
-export const followsFromRates = ({ name }: Claim): boolean => name === 'accuracy' || name === 'coverage';
-
 /** Relates figures on the search rows to the test that waits on the sealed ones. It reads no sealed row. */
 export class Odds {
   readonly claims: readonly Claim[];
@@ -35,7 +40,6 @@ export class Odds {
   /** By how much `aim` asks for more than the target. */
   private readonly slack: number;
 
-  /** `baselineAccuracy` is on the search rows. */
   constructor(goal: FullGoal, sealedRows: number, baselineAccuracy = 0) {
     const { target, confidence, minCoverage, within = 1 } = goal;
     this.goal = goal;
@@ -47,6 +51,11 @@ export class Odds {
     this.slack = target === 0 ? Infinity : this.accuracyNeeded - rateNeeded(target, sealedRows, confidence);
     this.isForecastable = this.claims.every(followsFromRates);
     this.forecastClaims = claimsOf({ target: this.aim, confidence, minCoverage });
+  }
+
+  /** The same odds, once the baseline's accuracy on the search rows is known. */
+  against(baselineAccuracy: number): Odds {
+    return new Odds(this.goal, this.sealedRows, baselineAccuracy);
   }
 
   /** Without `tallies` it is a forecast, which is held to `aim` and to coverage alone. */

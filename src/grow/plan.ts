@@ -1,8 +1,12 @@
-import { instancesToGenerate, requireEnoughRows } from '../certify/ladder.ts';
+import { followsFromRates } from '../certify/claims/claim.ts';
+import { claimsOf } from '../certify/claims/index.ts';
+import { goalIn, loopholeIn, requireEnoughRows, rowsFor } from '../certify/goal.ts';
+import { instancesToGenerate } from '../certify/ladder.ts';
 import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
 import { seededRandom, shuffled } from '../core/random.ts';
 import { settingName } from '../core/settings.ts';
+import type { Domain } from '../domain/types.ts';
 import { frozen } from '../experience/library.ts';
 import { readLibrary } from '../experience/library-file.ts';
 import { Measurer } from '../measure/measurer.ts';
@@ -13,7 +17,7 @@ import type { NamedModel } from '../model/types.ts';
 import { domainFor, examplesFrom, lacksLessons, protocolFrom, withExamples } from '../operations/inputs.ts';
 import type { Learned } from '../protocol/artefacts.ts';
 import type { Protocol } from '../protocol/types.ts';
-import { completeGoal, type Goal } from '../session/options.ts';
+import { completeGoal, type FullGoal } from '../session/options.ts';
 import { nameOf, type Session } from '../session/session.ts';
 import type { GrowOptions } from './options.ts';
 
@@ -22,6 +26,8 @@ const FEWEST_SEARCH_ROWS = 4;
 /** Paid measurements stop at this many, or at enough to expect 40 errors at the target if that is more. */
 const AMPLE_SEARCH_ROWS = 400;
 const AMPLE_ERRORS = 40;
+/** Other claims get this many times the rows on which a perfect score would pass. */
+const AMPLE_MULTIPLE = 4;
 /** The first batch of every race. */
 export const FIRST_BATCH = 16;
 /** The most examples in one prompt. */
@@ -38,7 +44,7 @@ export interface Plan extends SearchPlan {
 /** The part of a plan that a `Study` is given. It holds no sealed row. */
 export interface SearchPlan {
   measurer: Measurer;
-  goal: Required<Goal>;
+  goal: FullGoal;
   models: NamedModel[];
   baseline: Protocol | undefined;
   proposer: NamedModel | undefined;
@@ -54,8 +60,18 @@ export interface SearchPlan {
   chain?: GrowOptions['chain'];
 }
 
+/** The most search rows worth paying for. A claim about a rare class needs more, to see enough of that class. */
+function ampleRowsFor(goal: FullGoal, rows: readonly Row[], domain: Domain): number {
+  const forClaims = claimsOf(goal).map((claim) =>
+    followsFromRates(claim)
+      ? 0
+      : (AMPLE_MULTIPLE * claim.rowsNeeded() * rows.length) / rowsFor(claim, rows, domain),
+  );
+  return Math.ceil(Math.max(AMPLE_SEARCH_ROWS, AMPLE_ERRORS / (1 - goal.target), ...forClaims));
+}
+
 export async function makePlan(session: Session, options: GrowOptions): Promise<Plan> {
-  const goal = completeGoal(options);
+  const asked = completeGoal(options);
   const maxCalls = options.maxCallsPerTask ?? DEFAULT_MAX_CALLS;
   if (options.models.length === 0)
     throw new InputError(
@@ -64,6 +80,7 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
       'Name one, such as openai:gpt-4.1-nano.',
     );
   const domain = await domainFor(options, session);
+  const goal = goalIn(domain, asked);
   const instances = options.instances ?? (domain.generated ? instancesToGenerate(goal) : undefined);
   const splitOptions = { sealed: options.sealed, instances };
   const library = options.library === undefined ? undefined : readLibrary(options.library, domain.fieldsOf);
@@ -81,7 +98,9 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
       ({ task }) => !library?.rows.has(task.key),
     );
   const sealed = unseen(split.sealed);
-  if (options.certify !== false) requireEnoughRows(goal, sealed.length, split.sealedShare);
+  if (options.certify !== false) requireEnoughRows(goal, { domain, rows: sealed, share: split.sealedShare });
+  const loophole = loopholeIn(goal);
+  if (loophole) session.warn(loophole);
 
   const measurer = new Measurer(domain, session);
   await session.load([...options.models, ...(options.proposer === undefined ? [] : [options.proposer])]);
@@ -107,11 +126,10 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
         : 'Add rows, or seal a smaller share.',
     );
   }
-  const ampleRows = editsPrompts
-    ? Math.max(AMPLE_SEARCH_ROWS, Math.ceil(AMPLE_ERRORS / (1 - goal.target)))
-    : Infinity;
+  const ampleRows = editsPrompts ? ampleRowsFor(goal, scorable, domain) : Infinity;
   const training = [...reserved, ...scorable.slice(ampleRows)];
   const scoring = shuffled(seededRandom('race', session.seed), scorable.slice(0, ampleRows));
+  if (baseline && goal.within !== undefined) measurer.pairWith(baseline, [...scoring, ...sealed]);
   const learned = { examples: examplesFrom(domain, training), lessons };
   return {
     measurer,

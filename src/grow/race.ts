@@ -1,8 +1,8 @@
-import { NO_TRIAL } from '../certify/claims/claim.ts';
+import { followsFromRates, NO_TRIAL } from '../certify/claims/claim.ts';
 import { type Difference, pairedDifference } from '../stats/summary.ts';
 import type { Candidate, Standing } from './candidate.ts';
 import type { Round, Trial } from './move.ts';
-import { followsFromRates, SAFE } from './odds.ts';
+import { SAFE } from './odds.ts';
 import { FIRST_BATCH } from './plan.ts';
 import { score } from './score.ts';
 import type { Study, StudyView } from './study.ts';

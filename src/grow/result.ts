@@ -2,6 +2,7 @@ import type { Certificate } from '../certify/certificate.ts';
 import type { Cost } from '../core/cost.ts';
 import type { Stop } from '../core/errors.ts';
 import { type Evaluation, meanCost } from '../measure/evaluation.ts';
+import type { FullGoal } from '../session/options.ts';
 import type { Evidence } from '../session/session.ts';
 import { interval } from '../stats/binomial.ts';
 import { mean, sum } from '../stats/summary.ts';
@@ -89,7 +90,7 @@ export interface GrowRecord extends Omit<Growth, 'run' | 'protocol' | 'warnings'
   domain: string;
   /** True when a model graded the answers. */
   isJudged: boolean;
-  goal: { target: number; confidence: number; minCoverage: number };
+  goal: FullGoal;
   rows: { search: number; training: number; sealed: number };
   /** What every draw of the search cost, whichever invocation paid for it. */
   searchCost: Cost;

@@ -36,7 +36,7 @@ export class Study {
   /** The search rows, and then the training rows. A candidate that learned from none may be scored on them all. */
   readonly allRows: readonly Row[];
   readonly maxCalls: number;
-  readonly odds: Odds;
+  odds: Odds;
   readonly pricing: Pricing;
   readonly view: DomainView;
   readonly findings: Findings = noFindings();

@@ -36,7 +36,7 @@ export interface RowResult {
   /** Where answers are labels: those of the key and those of the answer, if each has any. */
   labels?: { key?: string[]; given?: string[] };
   /** How the baseline did on this row, where a claim compares with one. */
-  baseline?: Grade;
+  baseline?: Pick<RowResult, 'grade' | 'reason'>;
 }
 
 /**
@@ -73,6 +73,8 @@ export class Grader {
   private readonly domain: Domain;
   private readonly session: Session;
   private readonly verdicts = new WeakMap<Row, Map<string, Promise<Verdict>>>();
+  private readonly keyLabels = new WeakMap<Row, string[] | undefined>();
+  private readonly answerLabels = new Map<string, string[] | undefined>();
   private readonly judges = new Map<JudgeRule, Model>();
 
   constructor(domain: Domain, session: Session) {
@@ -101,6 +103,22 @@ export class Grader {
   }
 
   async score(row: Row, result: Result): Promise<RowResult> {
+    const scored = await this.grade(row, result);
+    const { domain, keyLabels } = this;
+    if (!domain.classes) return scored;
+    if (!keyLabels.has(row)) keyLabels.set(row, domain.keyLabelsOf(row.instance));
+    const given = result.outcome === 'answered' ? result.answer : undefined;
+    return { ...scored, labels: { key: keyLabels.get(row), given: given && this.labelsOf(given) } };
+  }
+
+  /** Replays meet the same few answers very many times. */
+  private labelsOf(answer: Answer): string[] | undefined {
+    const { domain, answerLabels } = this;
+    if (!answerLabels.has(answer.text)) answerLabels.set(answer.text, domain.classes?.labelsOf(answer));
+    return answerLabels.get(answer.text);
+  }
+
+  private async grade(row: Row, result: Result): Promise<RowResult> {
     const { outcome, answer, reason } = result;
     if (outcome !== 'answered' || !answer)
       return { row, result, grade: outcome === 'answered' ? 'abstained' : outcome, reason };

@@ -8,13 +8,11 @@ import type { Protocol } from '../protocol/types.ts';
 import type { Session } from '../session/session.ts';
 import { type RunKind, saveRun, saveTrace } from '../store/runs.ts';
 import { Grader, isFault, type RowResult } from './grader.ts';
-import { runRows } from './row-runner.ts';
+import { type Pace, runRows } from './row-runner.ts';
 import type { Row } from './split.ts';
 import { gradedTrace, type Trace } from './traces.ts';
 
-export interface MeasureOptions {
-  /** Names the work in progress lines. */
-  activity: string;
+export interface MeasureOptions extends Pace {
   trace?: boolean;
   /** On sealed rows a fault can be neither scored nor dropped, so it stops the run. */
   stopAtFault?: boolean;
@@ -39,6 +37,9 @@ export class Measurer {
   readonly session: Session;
   readonly grader: Grader;
   readonly outOfFold: NonNullable<Environment['outOfFold']> = new WeakMap();
+  /** The protocol that results are paired with, if any. */
+  baseline: Protocol | undefined;
+  private readonly pairings = new Map<Row, () => Promise<RowResult>>();
 
   constructor(domain: Domain, session: Session) {
     this.domain = domain;
@@ -55,19 +56,36 @@ export class Measurer {
     for (const protocol of protocols) this.compile(protocol);
   }
 
+  /** From now on, a result on one of these rows says how `baseline` does there. It answers each once, when first needed. */
+  pairWith(baseline: Protocol, rows: readonly Row[]): void {
+    const program = this.compile(baseline);
+    this.baseline = baseline;
+    for (const row of rows) {
+      let answered: Promise<RowResult> | undefined;
+      this.pairings.set(row, () => (answered ??= this.answerAlone(program, row)));
+    }
+  }
+
   async answer(program: Program, row: Row): Promise<RowResult> {
+    const own = await this.answerAlone(program, row);
+    const paired = this.pairings.get(row);
+    return paired ? { ...own, baseline: await paired() } : own;
+  }
+
+  private async answerAlone(program: Program, row: Row): Promise<RowResult> {
     return this.grader.score(row, await program(row.task, { signal: this.session.signal }));
   }
 
   measure(protocol: Protocol, rows: readonly Row[], options: MeasureOptions): Promise<RowResult[]> {
-    const { activity, trace = false, stopAtFault } = options;
+    const { trace = false, stopAtFault, ...pace } = options;
     const program = this.compile(protocol, { trace });
     const measureRow = async (row: Row) => {
       const result = await this.answer(program, row);
-      if (stopAtFault && isFault(result.grade)) throw stopFor(result, 'a sealed row');
+      const fault = stopAtFault && [result, result.baseline].find((each) => each && isFault(each.grade));
+      if (fault) throw stopFor({ ...result, ...fault }, 'a sealed row');
       return result;
     };
-    return runRows(this.session, rows, measureRow, { activity });
+    return runRows(this.session, rows, measureRow, pace);
   }
 
   traces(scored: readonly RowResult[]): Promise<Trace[]> {

@@ -51,11 +51,13 @@ export function withTimeLimit(model: NamedModel): Model {
   };
 }
 
-export interface RetryOptions {
+export interface RetryOptions<Result = unknown> {
   /** The model's name, for messages. */
   name?: string;
   sleep?: (ms: number, signal?: AbortSignal) => Promise<void>;
   random?: Random;
+  /** Amends a result that came after so long a time of failed attempts. */
+  late?: (result: Result, lostMs: number) => Result;
 }
 
 function waitAfter(error: ProviderError, attempt: number, random: Random): number {
@@ -80,7 +82,7 @@ function stopped(name: string, problem: string, error: ProviderError): StoppedEr
  */
 export function withRetry<Request, Result>(
   model: Call<Request, Result>,
-  options: RetryOptions = {},
+  options: RetryOptions<Result> = {},
 ): Call<Request, Result> {
   const { name = 'The model', sleep = pause, random = Math.random } = options;
   let successes = 0;
@@ -91,12 +93,14 @@ export function withRetry<Request, Result>(
     const successesAtStart = successes;
     let failingSince: number | undefined;
     let waitedMs = 0;
+    const start = performance.now();
     for (let attempt = 1; ; attempt++) {
       try {
+        const lostMs = attempt === 1 ? 0 : Math.round(performance.now() - start);
         const reply = await model(request, context);
         successes++;
         if (hopeless.size > 0) hopeless.clear();
-        return reply;
+        return attempt > 1 && options.late ? options.late(reply, lostMs) : reply;
       } catch (error) {
         if (!(error instanceof ProviderError && error.retryable)) throw error;
         context?.signal?.throwIfAborted();

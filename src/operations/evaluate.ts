@@ -1,7 +1,8 @@
 import { type Certificate, subjectOf } from '../certify/certificate.ts';
 import { type ClaimResult, testClaims } from '../certify/claims/claim.ts';
-import { claimsOf, listedClaims } from '../certify/claims/index.ts';
-import { instancesToGenerate, requireEnoughRows, testLadder } from '../certify/ladder.ts';
+import { claimsOf } from '../certify/claims/index.ts';
+import { goalIn, requireEnoughRows } from '../certify/goal.ts';
+import { instancesToGenerate, testLadder } from '../certify/ladder.ts';
 import { asVerdict, Look } from '../certify/looks.ts';
 import type { Cost } from '../core/cost.ts';
 import { InputError } from '../core/errors.ts';
@@ -17,10 +18,10 @@ import type { Protocol } from '../protocol/types.ts';
 import { checkOptions } from '../session/check-options.ts';
 import type { Dated } from '../session/draw-dates.ts';
 import type { CertifyOptions, EvaluateOptions } from '../session/options.ts';
-import { completeGoal } from '../session/options.ts';
+import { claimedIn, completeGoal, type FullGoal } from '../session/options.ts';
 import { type Evidence, inSession, type Session } from '../session/session.ts';
 import { markSearched } from '../store/looks.ts';
-import { loadInputs, warnOfDrift } from './inputs.ts';
+import { loadInputs, protocolFrom, warnOfDrift, withExamples } from './inputs.ts';
 
 const FAILURES_OF_EACH_KIND = 3;
 
@@ -32,8 +33,8 @@ export interface FailureExample {
 }
 
 export interface EvaluateResult extends Evaluation, Dated {
-  /** How each claim fares on these rows, where there are more than accuracy and coverage. */
-  claims?: ClaimResult[];
+  /** How each claim that was asked for fares on these rows. */
+  claims: ClaimResult[];
   /** What this call newly paid. */
   spent: Cost;
   evidence: Evidence;
@@ -57,21 +58,30 @@ async function setUp(
   session: Session,
   options: EvaluateOptions,
   side: 'search' | 'sealed' | 'all',
+  asked: FullGoal,
   generated?: number,
 ) {
   const { protocol, domain } = await loadInputs(options, session);
+  const goal = goalIn(domain, asked);
+  if (goal.within === undefined && options.baseline !== undefined)
+    session.warn(`${setting('--baseline')} is not used here without ${setting('--within')}.`);
+  const baseline =
+    goal.within && options.baseline && (await withExamples(protocolFrom(options.baseline), domain, options));
+  const protocols = baseline ? [protocol, baseline] : [protocol];
   const measurer = new Measurer(domain, session);
-  await measurer.prepare([protocol]);
+  await measurer.prepare(protocols);
   const instances = options.instances ?? (domain.generated ? generated : undefined);
   const split = await splitDomain(domain, { sealed: options.sealed, instances });
   const warning = duplicatesWarning(split);
   if (warning) session.warn(warning);
-  const search = side === 'sealed' ? [] : unseenBy([protocol], split.search);
-  const sealed = side === 'search' ? [] : unseenBy([protocol], split.sealed);
+  const search = side === 'sealed' ? [] : unseenBy(protocols, split.search);
+  const sealed = side === 'search' ? [] : unseenBy(protocols, split.sealed);
   const rows = [...search, ...sealed];
+  if (baseline) measurer.pairWith(baseline, rows);
   const subject = subjectOf(protocol, domain, session.defaultModel);
   const id = fingerprint([subject, rows.map(({ task }) => task.key)]);
-  return { protocol, measurer, rows, search, sealed, id, share: side === 'all' ? 1 : split.sealedShare };
+  const share = { all: 1, sealed: split.sealedShare, search: 1 - split.sealedShare }[side];
+  return { protocol, measurer, goal, rows, search, sealed, id, share };
 }
 
 function examplesOfFailure(scored: readonly RowResult[]): FailureExample[] {
@@ -92,6 +102,9 @@ async function measureUnsealed(
 ): Promise<RowResult[]> {
   const { session } = measurer;
   const scored = await measurer.measure(protocol, rows, { activity: 'Measuring', trace: true });
+  const unpaired = scored.find(({ baseline }) => baseline && isFault(baseline.grade))?.baseline;
+  if (unpaired)
+    session.warn(`Where the baseline met a fault, it counted as right. The first: ${unpaired.reason}`);
   const faults = scored.filter(({ grade }) => isFault(grade));
   const [fault] = faults;
   if (fault && scored.every(({ grade }) => grade === 'provider_error')) throw stopFor(fault, 'every row');
@@ -112,13 +125,27 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
   return inSession(options, async (session) => {
     session.warn(...warnings);
     const { confidence = 0.95, minCoverage = 1, split: side = 'search' } = options;
-    const { protocol, measurer, rows, search, sealed, id } = await setUp(session, options, side);
+    const claimed = claimedIn(options);
+    const asked = { target: 0, confidence, minCoverage, ...claimed };
+    const { protocol, measurer, goal, rows, search, sealed, id, share } = await setUp(
+      session,
+      options,
+      side,
+      asked,
+    );
     if (rows.length === 0)
       throw new InputError(
         `${settingName('--split')} ${side}`,
         protocol.student ? "the protocol's student has learned from all its rows" : 'it holds no rows',
         protocol.student ? 'Give a domain with new rows, or choose `sealed`.' : 'Add rows, or choose `all`.',
       );
+    if (Object.keys(claimed).length > 0)
+      requireEnoughRows(goal, {
+        domain: measurer.domain,
+        rows,
+        share,
+        noun: side === 'all' ? 'row' : `${side} row`,
+      });
     const certified = warnOfDrift(session, options.protocol, protocol, measurer.domain)?.minCoverage ?? 1;
     if (certified < 1 && options.minCoverage === undefined) {
       session.warn(
@@ -135,7 +162,6 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
         stopAtFault: true,
       }),
     }));
-    const goal = { target: 0, confidence, minCoverage };
     if (sealed.length > 0) new Look(measurer, [protocol], sealed, goal).show(protocol, onSealed);
 
     const scored = [...onSearch, ...onSealed];
@@ -149,7 +175,7 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
     const failures = examplesOfFailure(onSearch);
     return {
       ...evaluation,
-      ...listedClaims(testClaims(claimsOf(goal), scored, 1 - confidence)),
+      claims: testClaims(claimsOf(goal), scored, 1 - confidence),
       spent: session.spent,
       evidence: session.evidence,
       ...session.dates.dated,
@@ -167,14 +193,15 @@ export async function certify(options: CertifyOptions): Promise<CertifyResult> {
     throw new InputError('split', 'search rows cannot certify', 'Give sealed, or all for fresh rows.');
   return inSession(options, async (session) => {
     session.warn(...warnings);
-    const goal = completeGoal(options);
-    const { protocol, measurer, rows, id, share } = await setUp(
+    const asked = completeGoal(options);
+    const { protocol, measurer, goal, rows, id, share } = await setUp(
       session,
       options,
       side,
-      instancesToGenerate(goal),
+      asked,
+      instancesToGenerate(asked),
     );
-    requireEnoughRows(goal, rows.length, share);
+    requireEnoughRows(goal, { domain: measurer.domain, rows, share });
     const { certificate, evaluation, scored } = await asVerdict(
       measurer,
       { protocols: [protocol], rows, fresh: options.fresh },

@@ -1,6 +1,7 @@
 import { html } from 'hono/html';
 import { describeCertificate } from '../certify/certificate.ts';
-import { describeGoal } from '../certify/claims/index.ts';
+import { followsFromRates } from '../certify/claims/claim.ts';
+import { claimsOf, describeGoal } from '../certify/claims/index.ts';
 import { formatBound, formatCount, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
 import type { Projection } from '../grow/findings.ts';
 import type { Figures, GrowRecord } from '../grow/result.ts';
@@ -30,12 +31,16 @@ const BASIS: Record<Saving['basis'], string> = {
 function headline(record: GrowRecord): string {
   const { certificate, goal, mayOpen } = record;
   const target = formatGoal(goal.target);
+  const claim = describeGoal(goal, record.projection ? 'single steps' : undefined);
+  if (!certificate && !claimsOf(goal).every(followsFromRates))
+    return mayOpen
+      ? `No protocol that was tried is likely to be certified as one that ${claim}.`
+      : `This search did not test whether the protocol ${claim}.`;
   if (!certificate) {
     return mayOpen
       ? `A target of ${target} is out of reach of the protocols that were tried.`
       : `This search did not test the protocol against its target of ${target}.`;
   }
-  const claim = describeGoal(goal, record.projection ? 'single steps' : undefined);
   return certificate.certified
     ? `This protocol ${claim}, with ${formatGoal(certificate.confidence)} confidence.`
     : `The sealed rows do not show that this protocol ${claim}.`;

@@ -8,6 +8,7 @@ import { withConcurrency } from '../model/limit.ts';
 import { withPrice } from '../model/prices.ts';
 import { withWarmCache } from '../model/prompt-cache.ts';
 import { withRetry, withTimeLimit } from '../model/retry.ts';
+import { delayed } from '../model/timing.ts';
 import type { Model, NamedModel, Price, Reply } from '../model/types.ts';
 import { requireBudget, type SharedOptions } from './options.ts';
 
@@ -49,7 +50,10 @@ export class Guards {
       budgeted,
       Math.min(this.#host.concurrency, model.maxConcurrency ?? Infinity),
     );
-    const retried = withRetry(model.hasPromptCache ? withWarmCache(limited) : limited, { name: model.name });
+    const retried = withRetry(model.hasPromptCache ? withWarmCache(limited) : limited, {
+      name: model.name,
+      late: delayed,
+    });
     const call: Model = async (request, context) => {
       if (!price && !model.embeds) this.#warnOfStrayPrices();
       const reply = await retried(request, context);

@@ -83,8 +83,8 @@ const FRESH = {
 };
 
 export const GOAL = {
-  /** The accuracy to exceed. */
-  target: option.share('the accuracy to certify, such as 0.9', { required: true }),
+  /** The accuracy to exceed. It may be left out if something else is claimed. */
+  target: option.share('the accuracy to certify, such as 0.9; optional beside another claim'),
   ...STANDARD,
 };
 
@@ -102,6 +102,11 @@ export const CLAIMS = {
   }),
   /** The milliseconds of model time within which 95% of answers must come. */
   latencyP95: option.count('the time within which 95% of answers must come', { takes: '<ms>' }),
+};
+
+const BASELINE = {
+  /** A protocol, or its path, that `within` compares with. */
+  baseline: option.protocol('the .bt file that --within compares with'),
 };
 
 export const DOMAIN = {
@@ -127,6 +132,7 @@ export const GROW = {
     flag: '--model',
   }),
   ...GOAL,
+  ...CLAIMS,
   /** Model objects that only a judge rule or the baseline names. No other protocol uses them. */
   extraModels: option.models(),
   /** The path of a library from `learn`. Its lessons are tried in prompts, and its rows score nothing. */
@@ -178,6 +184,8 @@ export const EVALUATE = {
     { takes: '<rows>' },
   ),
   ...STANDARD,
+  ...CLAIMS,
+  ...BASELINE,
   ...FRESH,
   ...SPLIT,
   ...SHARED,
@@ -187,6 +195,8 @@ export const CERTIFY = {
   ...PROTOCOL,
   ...MODELS,
   ...GOAL,
+  ...CLAIMS,
+  ...BASELINE,
   /** Defaults to `sealed`. Use `all` for fresh rows that nothing was tuned on. */
   split: option.choice(['sealed', 'all'])('`all` is for fresh rows', {
     takes: '<rows>',

@@ -1,3 +1,6 @@
+import { InputError } from '../core/errors.ts';
+import { isRecord } from '../core/json.ts';
+import { setting, settingName } from '../core/settings.ts';
 import type { NamedModel } from '../model/types.ts';
 import { type OptionsOf, outOfRange, requireShare } from './option-kinds.ts';
 import type * as tables from './option-tables.ts';
@@ -34,10 +37,34 @@ export function requireBudget(budget: NonNullable<SharedOptions['budget']>): typ
   return budget;
 }
 
-export function completeGoal({ target, confidence = 0.95, minCoverage = 1 }: Goal): Required<Goal> {
+type Claimed = OptionsOf<typeof tables.CLAIMS> & { baseline?: unknown };
+
+/** The claims beside accuracy that some options ask for. It has no member for the others, since looks are filed by it. */
+export function claimedIn({ recall, precision, within, latencyP95, baseline }: Claimed): Claimed {
+  if (within !== undefined && baseline === undefined) {
+    throw new InputError(
+      `${settingName('--within')} ${within}`,
+      'there is nothing to compare with',
+      `Give ${setting('--baseline')} the protocol that you run today.`,
+    );
+  }
+  const isGiven = (value: unknown) => (isRecord(value) ? Object.keys(value).length > 0 : value !== undefined);
+  const claimed = Object.entries({ recall, precision, within, latencyP95 });
+  return Object.fromEntries(claimed.filter(([, value]) => isGiven(value)));
+}
+
+export function completeGoal(options: Goal & Claimed): FullGoal {
+  const { target, confidence = 0.95, minCoverage = 1 } = options;
+  const claimed = claimedIn(options);
+  if (target === undefined && Object.keys(claimed).length === 0) {
+    const others = ['--recall', '--precision', '--within'].map((flag) => setting(flag)).join(', ');
+    const remedy = `Give a number, such as 0.9, or else claim ${others} or ${setting('--latency-p95')}.`;
+    throw new InputError(settingName('--target'), 'it is missing', remedy);
+  }
   return {
-    target: requireShare('--target', target),
+    target: target === undefined ? 0 : requireShare('--target', target),
     confidence: requireShare('--confidence', confidence),
     minCoverage: requireShare('--min-coverage', minCoverage, { orOne: true }),
+    ...claimed,
   };
 }

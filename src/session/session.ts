@@ -8,6 +8,7 @@ import { openEmbedder } from '../model/embed/open.ts';
 import type { Embedder, EmbeddingSource } from '../model/embed/types.ts';
 import { resolveModel } from '../model/resolve.ts';
 import { suppliedModel } from '../model/supplied.ts';
+import { withTiming } from '../model/timing.ts';
 import type { NamedModel, Reply } from '../model/types.ts';
 import { embeddersOf, modelsOf } from '../protocol/bounds.ts';
 import type { Protocol } from '../protocol/types.ts';
@@ -234,10 +235,13 @@ export class Session {
     const { findModel, onProgress } = this.options;
     const name = nameOf(choice);
     const given = typeof choice === 'object' ? choice : this.supplied.get(name);
-    if (given) return suppliedModel(given);
-    const opened = (await findModel?.(name)) ?? (await resolveModel(name, { seed: this.seed, onProgress }));
+    const timed = (model: NamedModel) =>
+      'latencyP95' in this.options && this.options.latencyP95 ? withTiming(model) : model;
+    if (given) return timed(suppliedModel(given));
+    const found = await findModel?.(name);
+    const opened = found ?? (await resolveModel(name, { seed: this.seed, onProgress }));
     this.opened.push(opened);
-    return opened;
+    return found || opened.source === 'recorded' ? timed(opened) : opened;
   }
 
   private embeddingSource(name: string): Promise<EmbeddingSource> {

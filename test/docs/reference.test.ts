@@ -45,11 +45,11 @@ function faultsIn(text, { isWhole }) {
 
 it('finds a wrong command, a wrong flag and a missing one', () => {
   const text =
-    'espalier grwo d.yaml\nX=1 espalier research lead --twice\nespalier grow d.yaml \\\n --model m';
+    'espalier grwo d.yaml\nX=1 espalier research lead --twice\nespalier grow d.yaml \\\n --target 0.9';
   expect(faultsIn(text, { isWhole: true })).toEqual([
     'espalier has no command grwo',
     'lead has no --twice',
-    'grow needs --target',
+    'grow needs --model',
   ]);
 });
 

@@ -60,6 +60,10 @@ export interface Claim {
   margin(tally: Tally, sealedRows: number): number;
 }
 
+/** Whether accuracy and coverage, which every result states, are all that a claim is about. */
+export const followsFromRates = ({ name }: Pick<Claim, 'name'>): boolean =>
+  name === 'accuracy' || name === 'coverage';
+
 /** The rate that so many trials must show to pass. */
 export function rateNeeded(floor: number, trials: number, confidence: number): number {
   return 1 - Math.max(0, errorsAllowed(trials, floor, confidence)) / (trials || 1);
@@ -112,6 +116,14 @@ export interface ClaimResult {
   passed: boolean;
 }
 
+/** A line for each claim, where a goal has more than the score alone can show. */
+export function describeClaims(results: readonly ClaimResult[]): string[] {
+  if (results.every(followsFromRates)) return [];
+  return results.map(
+    ({ statement, finding, passed }) => `${passed ? 'Shown' : 'Not shown'}: it ${statement} (${finding}).`,
+  );
+}
+
 /** Each claim is tested at the full risk. That all hold is one statement, so their number needs no correction. */
 export function testClaims(
   claims: readonly Claim[],
@@ -123,6 +135,6 @@ export function testClaims(
     const pValue = claim.pValue(tally);
     const { hits, trials } = tally;
     const words = { name: claim.name, statement: claim.describe(), finding: claim.finding(tally) };
-    return { ...words, hits, trials, pValue, passed: pValue <= risk };
+    return { ...words, hits, trials, pValue, passed: risk > 0 && pValue <= risk };
   });
 }

@@ -1,6 +1,6 @@
 import type { FullGoal } from '../../session/options.ts';
 import { accuracy } from './accuracy.ts';
-import type { Claim, ClaimResult } from './claim.ts';
+import type { Claim } from './claim.ts';
 import { precision, recall } from './classes.ts';
 import { coverage } from './coverage.ts';
 import { latency } from './latency.ts';
@@ -18,9 +18,4 @@ export function describeGoal(goal: FullGoal, unit?: string): string {
   return claimsOf(goal)
     .map((claim) => claim.describe(unit))
     .join(' and ');
-}
-
-/** Results have fields of their own for accuracy and coverage, so they list claims only where there are others. */
-export function listedClaims(results: ClaimResult[]): { claims?: ClaimResult[] } {
-  return results.some(({ name }) => name !== 'accuracy' && name !== 'coverage') ? { claims: results } : {};
 }

@@ -23,9 +23,14 @@ export function within({ within: allowed, confidence }: FullGoal): Claim[] {
     askedAs: `${settingName('--within')} ${allowed}`,
     floor: -allowed,
     describe: () => `is at most ${plural(allowed * 100, 'point')} less accurate than the baseline`,
-    count({ grade, baseline = 'correct' }) {
+    count({ grade, baseline }) {
+      if (!baseline) return { hits: 0, trials: 0, rows: 0 };
       const isRight = grade === 'correct';
-      return isRight === (baseline === 'correct' || isFault(baseline)) ? NO_TRIAL : isRight ? HIT : MISS;
+      return isRight === (baseline.grade === 'correct' || isFault(baseline.grade))
+        ? NO_TRIAL
+        : isRight
+          ? HIT
+          : MISS;
     },
     finding: ({ hits, trials, rows }) =>
       `better on ${formatCount(hits)} and worse on ${formatCount(trials - hits)} of ${formatCount(rows)}`,

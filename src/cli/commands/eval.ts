@@ -17,6 +17,7 @@ type Flags = TextOptionsOf<typeof OPTIONS>;
 async function evalCommand(flags: Flags, signal: AbortSignal): Promise<number> {
   const { evaluate } = await import('../../operations/evaluate.ts');
   const { describeEvaluation } = await import('../eval-summary.ts');
+  const { followsFromRates } = await import('../../certify/claims/claim.ts');
   const { min = 0, ...others } = flags;
   const { split = 'search', confidence = 0.95, minCoverage = 1 } = flags;
   if (min !== 0) requireShare('--min', min);
@@ -24,7 +25,10 @@ async function evalCommand(flags: Flags, signal: AbortSignal): Promise<number> {
   if (flags.json) printJson(result);
   else print(describeEvaluation(result, split, confidence));
 
-  if (result.lowerBound < min) note(`The lower bound is under --min ${min}.`);
+  const unmet = result.claims.filter((claim) => !claim.passed && !followsFromRates(claim));
+  if (unmet.length > 0)
+    note(`These rows do not show all that is claimed: ${unmet.map(({ name }) => name).join(', ')}.`);
+  else if (result.lowerBound < min) note(`The lower bound is under --min ${min}.`);
   else if (flags.min !== undefined && result.coverage < minCoverage)
     note(`Coverage is under --min-coverage ${minCoverage}.`);
   else return EXIT.done;

@@ -55,6 +55,6 @@ export function addGrow(program: Command): void {
   const command = program
     .command('grow')
     .description('find the cheapest protocol that meets a target, and certify it')
-    .usage('<domain> --model <model...> --target <p> [options]');
+    .usage('<domain> --model <model...> [--target <p>] [options]');
   declare(command, { options: OPTIONS, operand: 'domain', action: growCommand });
 }
