@@ -174,6 +174,17 @@ export class State {
         return (this.critique ?? this.lastFailure)?.reason;
       case 'novelty':
         return this.run.insight?.prediction?.novelty ?? own(fields, name);
+      case 'said':
+        return (
+          own(fields, name) ?? (this.last && (this.run.domain.classes?.labelsOf(this.last.answer) ?? []))
+        );
+      case 'chances': {
+        const ranked = this.run.insight?.prediction?.ranked;
+        return (
+          own(fields, name) ??
+          (ranked && Object.fromEntries(ranked.map(({ label, probability }) => [label, probability])))
+        );
+      }
       default:
         return own(fields, name);
     }

@@ -39,7 +39,7 @@ class UnknownName extends SyntaxProblem {
   }
 }
 
-const MAX_LENGTH = 2000;
+export const MAX_LENGTH = 2000;
 const MAX_DEPTH = 64;
 
 type Node = jsep.CoreExpression;

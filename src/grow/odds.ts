@@ -9,6 +9,7 @@ import {
 } from '../certify/claims/claim.ts';
 import { claimsOf } from '../certify/claims/index.ts';
 import type { FullGoal } from '../session/options.ts';
+import { sum } from '../stats/summary.ts';
 import type { Standing } from './candidate.ts';
 
 /** The correct answers that one fitted setting is expected to gain by luck alone. */
@@ -21,6 +22,8 @@ type Rates = Pick<Standing, 'n' | 'accuracy' | 'coverage' | 'price'>;
 
 /** Between candidates that are equal on their weakest claim, the more accurate is better by this share of its lead. */
 const TIE_BREAK = 1e-3;
+/** The logistic curve with this slope is nearest to the normal distribution. */
+const LOG_ODDS_PER_ERROR = 1.7;
 /** The accuracy to steer by where no claim suggests one. */
 const LOWEST_AIM = 0.5;
 
@@ -76,6 +79,24 @@ export class Odds {
   chanceOf(claim: Claim, { tallies }: Standing): number {
     const tally = tallies[claim.name];
     return tally ? claim.chance(tally, this.sealedRows) : 0;
+  }
+
+  /**
+   * Roughly the logarithm of the chance of a certificate, from a tally for each claim in turn. It is quick, and it
+   * still slopes where that chance is nil, so a fit can climb it.
+   */
+  promise(tallies: readonly Tally[]): number {
+    return sum(
+      this.claims.map((claim, at) => {
+        const tally = tallies[at] ?? NO_TRIAL;
+        const seen = Math.max(1, claim.size(tally));
+        const tested = (seen * this.sealedRows) / (tally.rows || 1);
+        const error = Math.sqrt(claim.variance(tally) * (1 / seen + 1 / tested));
+        const lacking = Math.max(0, claim.rowsNeeded() - tested) / Math.sqrt(claim.rowsNeeded());
+        const logOdds = LOG_ODDS_PER_ERROR * (claim.margin(tally, this.sealedRows) / error - lacking);
+        return Math.min(0, logOdds) - Math.log1p(Math.exp(-Math.abs(logOdds)));
+      }),
+    );
   }
 
   /** The names of the claims whose rates are under what the sealed rows must show. */

@@ -7,10 +7,10 @@ import { runRows } from '../measure/row-runner.ts';
 import type { Row } from '../measure/split.ts';
 import { mean } from '../stats/summary.ts';
 import type { Candidate, RowScore } from './candidate.ts';
-import type { Study } from './study.ts';
+import type { Study, StudyView } from './study.ts';
 
 /** The mean of one row's replays. */
-export function scoreOf({ goal, odds, pricing }: Study, results: readonly RowResult[]): RowScore {
+export function scoreOf({ goal, odds, pricing }: StudyView, results: readonly RowResult[]): RowScore {
   const share = (holds: (result: RowResult) => boolean) => results.filter(holds).length / results.length;
   const cost = meanCost(results.map(({ result }) => result.cost));
   pricing.note(cost);

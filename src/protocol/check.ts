@@ -17,8 +17,8 @@ import {
 } from './types.ts';
 
 /** Names that every expression and template of a protocol can read, besides symbols and visible fields. */
-const BUILT_IN_NAMES = ['task', 'input', 'slice', 'result', 'tokens', 'confidence', 'critique'];
-const STUDENT_NAMES = ['novelty'];
+const BUILT_IN_NAMES = ['task', 'input', 'slice', 'result', 'tokens', 'said', 'confidence', 'critique'];
+const STUDENT_NAMES = ['novelty', 'chances'];
 const TALLY_NAMES = ['lead', 'votes', 'total'];
 const MAX_STEPS = 100_000_000;
 const MAX_BRANCHES = 100_000;

@@ -44,16 +44,19 @@ export interface Skill {
   quick?: number;
   /** It is wrong on this share of the easiest, so that its errors are not just those of a better model, and more. */
   slips?: number;
+  /** 1 if it states a confidence, which falls from 1 to a half as payments get harder. */
+  doubts?: number;
 }
 
 /** A model that always gives a payment the same answer. Each call costs `price` millionths of a dollar. */
 export function screener(name: string, skill: Skill, price = 1) {
-  const { finds = 1, clears = 1, quick = 1, slips = 0 } = skill;
+  const { finds = 1, clears = 1, quick = 1, slips = 0, doubts = 0 } = skill;
   const asked: string[] = [];
   const model: NamedModel = {
     name,
     source: 'simulated',
     ignoresPrompt: true,
+    hasConfidences: doubts === 1,
     priceOf: () => price / 1e6,
     async call(_, context) {
       const payment = context?.instance?.fields as Payment;
@@ -61,7 +64,13 @@ export function screener(name: string, skill: Skill, price = 1) {
       const knows = at >= slips && at < (isFraud ? finds : clears);
       asked.push(payment.q);
       const usage = { inputTokens: 0, outputTokens: 1 };
-      return { text: knows === isFraud ? 'fraud' : 'ok', finish: 'stop', usage, ms: at < quick ? 100 : 900 };
+      return {
+        text: knows === isFraud ? 'fraud' : 'ok',
+        finish: 'stop',
+        usage,
+        confidence: 1 - at / 2,
+        ms: at < quick ? 100 : 900,
+      };
     },
   };
   return { ...model, asked };
@@ -85,7 +94,8 @@ export async function truthOf(text: string, models: NamedModel[], edges: number[
     domain: payments(1),
     model: (name) => models.find((model) => model.name === name) ?? assert.fail(`No model is named ${name}.`),
   });
-  const cuts = [...new Set([0, ...edges, 1])].sort((a, b) => a - b);
+  const fitted = [...text.matchAll(/confidence < ([\d.]+)/g)].map(([, under]) => 2 * (1 - Number(under)));
+  const cuts = [...new Set([0, ...edges, ...fitted, 1])].sort((a, b) => a - b);
   const share = { right: 0, found: 0, flagged: 0, quick: 0 };
   for (const [index, high] of cuts.slice(1).entries()) {
     const low = cuts[index] ?? 0;
@@ -124,6 +134,7 @@ export async function growIn({ skills, goal, baseline, holds }: World, seed: num
     extraModels,
     baseline: baseline && callTo('today'),
     maxCallsPerTask: 3,
+    student: false,
     store: false,
     seed,
     ...goal,
@@ -140,3 +151,50 @@ export async function growIn({ skills, goal, baseline, holds }: World, seed: num
     read: certificate?.n ?? 0,
   };
 }
+
+const right = (share: number): Skill => ({ finds: share, clears: share });
+/** The share of honest payments that are cleared, by a model that finds all fraud and has this precision. */
+const clearing = (precision: number): Skill => ({
+  clears: 1 - (FRAUD_SHARE * (1 / precision - 1)) / (1 - FRAUD_SHARE),
+});
+
+/** Each claim in a world where no protocol meets it, though one all but does, and in one where a dearer model does. */
+export const WORLDS: Record<string, { under: World; over: World }> = Object.fromEntries(
+  Object.entries({
+    recall: {
+      goal: { recall: { fraud: 0.8 } },
+      holds: ({ recall }: Truth) => recall > 0.8,
+      near: [{ finds: 0.78 }, { finds: 0.799 }],
+      good: { finds: 0.92 },
+    },
+    precision: {
+      goal: { precision: { fraud: 0.8 } },
+      holds: ({ precision }: Truth) => precision > 0.8,
+      near: [clearing(0.78), clearing(0.799)],
+      good: clearing(0.92),
+    },
+    within: {
+      goal: { within: 0.05 },
+      baseline: { slips: 0.04 },
+      holds: ({ accuracy }: Truth) => accuracy > 0.91,
+      near: [right(0.89), right(0.909)],
+      good: right(0.96),
+    },
+    latency: {
+      goal: { latencyP95: 500 },
+      holds: ({ quick }: Truth) => quick > 0.95,
+      near: [{ quick: 0.94 }, { quick: 0.949 }],
+      good: { quick: 0.99 },
+    },
+    // The best threshold for the first model gives a recall of 80% with a precision of 77.4%.
+    'recall and precision, with a fitted threshold': {
+      goal: { recall: { fraud: 0.8 }, precision: { fraud: 0.775 } },
+      holds: ({ recall, precision }: Truth) => recall > 0.8 && precision > 0.775,
+      near: [{ finds: 0.7, doubts: 1 }],
+      good: { finds: 0.92 },
+    },
+  }).map(([name, { near, good, ...world }]) => [
+    name,
+    { under: { ...world, skills: near }, over: { ...world, skills: [...near, good] } },
+  ]),
+);

@@ -49,6 +49,8 @@ export interface Claim {
   rate(tally: Tally): number;
   /** How many rows its rate is taken over. */
   size(tally: Tally): number;
+  /** Of one of those rows, for a protocol that only just meets it. */
+  variance(tally: Tally): number;
   /** A row's worth, by which two candidates are compared row by row. */
   merit(tally: Tally): number;
   /** The fewest trials on which a perfect score passes. */
@@ -85,6 +87,7 @@ export function shareClaim(
     finding: ({ hits, trials }) => `${formatCount(hits)} of ${formatCount(trials)}`,
     rate: rateOf,
     size: ({ trials }) => trials,
+    variance: () => floor * (1 - floor),
     // A row that is no trial neither helps nor harms, so it is worth as much as the floor.
     merit: ({ hits, trials }) => hits + (1 - trials) * floor,
     rowsNeeded: () => instancesNeeded(floor, confidence),

@@ -18,6 +18,7 @@ export function within({ within: allowed, confidence }: FullGoal): Claim[] {
   const deviations = normalQuantile(confidence);
   const margin = (tally: Tally, sealedRows: number) =>
     gainOf(tally) + allowed - deviations * Math.sqrt(varianceAtDeficit(pairsOf(tally), allowed) / sealedRows);
+  let needed: number | undefined;
   const claim: Claim = {
     name: 'within',
     askedAs: `${settingName('--within')} ${allowed}`,
@@ -36,8 +37,9 @@ export function within({ within: allowed, confidence }: FullGoal): Claim[] {
       `better on ${formatCount(hits)} and worse on ${formatCount(trials - hits)} of ${formatCount(rows)}`,
     rate: gainOf,
     size: ({ rows }) => rows,
+    variance: (tally) => varianceAtDeficit(pairsOf(tally), allowed),
     merit: gainOf,
-    rowsNeeded: () => pairsNeeded(allowed, confidence),
+    rowsNeeded: () => (needed ??= pairsNeeded(allowed, confidence)),
     pValue: (tally) => pValueWithin(allowed, pairsOf(tally)),
     margin,
     chance(tally, sealedRows) {

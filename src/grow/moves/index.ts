@@ -15,6 +15,7 @@ import { routes } from './routes.ts';
 import { singleCalls } from './single-calls.ts';
 import { student } from './students/fit.ts';
 import { firstHandovers, laterHandovers } from './students/handovers.ts';
+import { classThresholds, studentThresholds } from './thresholds/moves.ts';
 
 /**
  * The whole search, in order. What is free comes first, since it may make the rest needless. Prompts come before
@@ -23,6 +24,7 @@ import { firstHandovers, laterHandovers } from './students/handovers.ts';
 export function movesFor({ chain }: SearchPlan): Move[] {
   return [
     student,
+    studentThresholds,
     singleCalls,
     firstHandovers,
     prompts,
@@ -31,6 +33,6 @@ export function movesFor({ chain }: SearchPlan): Move[] {
     baseline,
     ...(chain
       ? [chainVotes]
-      : [policies, deepVotes, fieldVotes, repairs, judges, routes, trees, laterHandovers]),
+      : [policies, deepVotes, fieldVotes, repairs, judges, routes, trees, classThresholds, laterHandovers]),
   ];
 }

@@ -13,10 +13,15 @@ import { MOST_ARMS, MOST_PAID_DRAWS } from './pilot.ts';
 const PROBE_TRIAL = { rows: 48, auroc: 0.65 };
 /** The calls of both probes on one arm, and of all contests in one order of its draws. */
 const MOST_CALLS = { probes: 3, contests: 10 };
+export const MOST_PROBE_CALLS = MOST_CALLS.probes;
 const GATE_QUANTILES = [0.1, 0.2, 0.35, 0.5, 0.7];
 
 /** The arm's single call with the first way of measuring confidence that works on it, if one does. */
-async function* withConfidence(study: StudyView, { single, model }: Arm): Rounds<Candidate | undefined> {
+export async function* withConfidence(
+  study: StudyView,
+  { single, model }: Arm,
+  rows = PROBE_TRIAL.rows,
+): Rounds<Candidate | undefined> {
   if (!single.action) return undefined;
   for (const confidence of abilitiesOf(model).confidences) {
     const action = { ...single.action, confidence };
@@ -28,7 +33,7 @@ async function* withConfidence(study: StudyView, { single, model }: Arm): Rounds
       activity: `Trying ${edit} on ${model.name}`,
       replays: study.findings.replays,
     };
-    const [trial] = yield { ...round, trial: PROBE_TRIAL.rows };
+    const [trial] = yield { ...round, trial: Math.min(rows, study.rows.length) };
     if (!trial) continue;
     const separation = auroc(
       trial.candidate.scores.map(({ confidence = 0, correct }) => ({ confidence, correct: correct > 0.5 })),

@@ -30,8 +30,19 @@ export function thresholdsAt({ scores }: Candidate, shares: readonly number[]): 
  * that is unlike every training row, however sure it is: no search row can show what it would do with those.
  */
 export function gate(study: StudyView, alone: Candidate, threshold: number, fallback?: Candidate): Proposal {
+  return gateOn(study, alone, [`confidence < ${threshold}`], `under a confidence of ${threshold}`, fallback);
+}
+
+/** A gate that passes on a row when any of the `doubts` holds. `words` says when that is. */
+export function gateOn(
+  study: StudyView,
+  alone: Candidate,
+  doubts: readonly string[],
+  words: string,
+  fallback?: Candidate,
+): Proposal {
   const flags: Action['flags'] = [
-    { kind: 'when', expression: `confidence < ${threshold}` },
+    ...doubts.map((expression) => ({ kind: 'when' as const, expression })),
     { kind: 'when', expression: 'novelty >= 1' },
     ...(study.view.hasChecks ? [{ kind: 'check' as const }] : []),
   ];
@@ -43,10 +54,10 @@ export function gate(study: StudyView, alone: Candidate, threshold: number, fall
         fallback ? graft(fallback.protocol) : { kind: 'abstain' },
       ],
     })),
-    edit: `under a confidence of ${threshold}, ${fallback ? `hand over to ${fallback.edit}` : 'abstain'}`,
+    edit: `${words}, ${fallback ? `hand over to ${fallback.edit}` : 'abstain'}`,
     parent: alone,
     fallback,
-    fitted: (fallback?.fitted ?? 0) + 1,
+    fitted: (fallback?.fitted ?? 0) + doubts.length,
   };
 }
 
