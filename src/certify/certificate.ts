@@ -3,6 +3,7 @@ import { InputError } from '../core/errors.ts';
 import { readTextFile, writeFileAtomic } from '../core/files.ts';
 import { formatBound, formatGoal, plural } from '../core/format.ts';
 import { canonicalJson, own, ownPath, sha256 } from '../core/json.ts';
+import type { Population } from '../domain/sampling.ts';
 import type { Domain } from '../domain/types.ts';
 import { modelsOf } from '../protocol/bounds.ts';
 import { protocolHash } from '../protocol/print.ts';
@@ -11,6 +12,7 @@ import { formatDrawnAt } from '../session/draw-dates.ts';
 import type { Evidence } from '../session/session.ts';
 import { type ClaimResult, describeClaims, followsFromRates } from './claims/claim.ts';
 import { describeGoal } from './claims/index.ts';
+import { wordsFor } from './population.ts';
 
 export const CERTIFICATE_FORMAT = 1;
 
@@ -35,6 +37,8 @@ export interface Certificate {
   unread?: number;
   /** What the protocol was compared with, for a claim to be within some points of it. */
   baseline?: Subject;
+  /** The inputs that it is about. The first release left it out, and knew only `distinct`. */
+  population?: Population;
   evidence: Evidence;
   /** When a live model made the oldest draw, in ISO 8601. `null` without one; the first release left it out. */
   drawnAt?: string | null;
@@ -150,13 +154,14 @@ const EVIDENCE: Record<Evidence, string> = {
 /** The certificate in a sentence, and then what qualifies it. */
 export function describeCertificate(certificate: Certificate): string[] {
   const { certified, minCoverage, confidence, looks, n, answered, correct, gradedBy, drawnAt } = certificate;
+  const { unit, trial, caveat } = wordsFor(certificate.population);
   const score =
     minCoverage < 1
-      ? `${correct} right of ${answered} answered, of ${plural(n, 'sealed row')}`
-      : `${correct} of ${plural(n, 'sealed row')}`;
+      ? `${correct} right of ${answered} answered, of ${plural(n, `sealed ${trial}`)}`
+      : `${correct} of ${plural(n, `sealed ${trial}`)}`;
   const basis = `with ${formatGoal(confidence)} confidence (${score}${EVIDENCE[certificate.evidence]})`;
   const claim =
-    certificate.claims?.map(({ statement }) => statement).join(' and ') ?? describeGoal(certificate);
+    certificate.claims?.map(({ statement }) => statement).join(' and ') ?? describeGoal(certificate, unit);
   const bound = formatBound(certificate.lowerBound);
   const verdict = certified
     ? `Certified: this protocol ${claim}, ${basis}.`
@@ -165,8 +170,9 @@ export function describeCertificate(certificate: Certificate): string[] {
     verdict,
     ...describeClaims(certificate.claims ?? []),
     ...(certificate.unread
-      ? [`That settled it, so the other ${plural(certificate.unread, 'sealed row')} were not read.`]
+      ? [`That settled it, so the other ${plural(certificate.unread, `sealed ${trial}`)} were not read.`]
       : []),
+    ...(caveat ? [caveat] : []),
     ...(drawnAt ? [`It describes the models as they answered from ${formatDrawnAt(drawnAt)} on.`] : []),
     ...(gradedBy.length > 0
       ? [`A model graded the answers (${gradedBy.join(', ')}), so "right" means that it agreed.`]

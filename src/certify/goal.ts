@@ -2,11 +2,13 @@ import { InputError } from '../core/errors.ts';
 import { excerpt, formatCount, formatGoal, plural } from '../core/format.ts';
 import { setting, settingName } from '../core/settings.ts';
 import { suggest } from '../core/suggest.ts';
+import { populationOf } from '../domain/sampling.ts';
 import type { Domain } from '../domain/types.ts';
 import type { Row } from '../measure/split.ts';
 import type { FullGoal } from '../session/options.ts';
 import type { Claim } from './claims/claim.ts';
 import { claimsOf } from './claims/index.ts';
+import { wordsFor } from './population.ts';
 
 /** The same floors under the labels as the domain spells them, in a fixed order. */
 function byLabel(flag: string, floors: Record<string, number> | undefined, { name, classes }: Domain) {
@@ -58,15 +60,13 @@ interface Tested {
   rows: readonly Row[];
   /** The part of all rows that these are. */
   share: number;
-  /** What one of them is called. */
-  noun?: string;
+  side?: 'sealed' | 'search' | 'all';
 }
 
 /** Refuses a goal that even a perfect score could not certify. It names the claim that is furthest out of reach. */
-export function requireEnoughRows(
-  goal: FullGoal,
-  { domain, rows, share, noun = 'sealed row' }: Tested,
-): void {
+export function requireEnoughRows(goal: FullGoal, { domain, rows, share, side = 'sealed' }: Tested): void {
+  const { trial } = wordsFor(populationOf(domain.sampling));
+  const noun = side === 'all' ? trial : `${side} ${trial}`;
   const [short] = claimsOf(goal)
     .map((claim) => ({ claim, needed: claim.rowsNeeded(), tested: rowsFor(claim, rows, domain) }))
     .filter(({ needed, tested }) => tested < needed)
@@ -81,12 +81,13 @@ export function requireEnoughRows(
   }
   const ofClass = label === undefined ? '' : ` of the class ${JSON.stringify(excerpt(label))}`;
   const total = formatCount(Math.ceil(needed / share));
-  const inAll = share < 1 ? `, so about ${total} ${ofClass ? 'such' : 'distinct'} rows in all` : '';
+  const distinct = trial === 'row' && domain.sampling.repeats === 'distinct' ? 'distinct ' : '';
+  const inAll = share < 1 ? `, so about ${total} ${ofClass ? 'such ' : distinct}${trial}s in all` : '';
   const score = claim.name === 'within' ? 'matching the baseline' : 'a perfect score';
   const ease = claim.name === 'accuracy' || claim.name === 'coverage' ? 'lower the target' : 'claim less';
   throw new InputError(
     claim.askedAs,
     `even ${score} on ${plural(tested, noun)}${ofClass} cannot certify it with ${formatGoal(goal.confidence)} confidence`,
-    `It needs at least ${needed} ${noun}s${ofClass}${inAll}, and more if any answer is wrong. Add rows, or ${ease}.`,
+    `It needs at least ${needed} ${noun}s${ofClass}${inAll}, and more if any answer is wrong. Add ${trial}s, or ${ease}.`,
   );
 }

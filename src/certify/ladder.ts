@@ -1,3 +1,4 @@
+import { populationOf } from '../domain/sampling.ts';
 import { type Evaluation, summarize } from '../measure/evaluation.ts';
 import type { RowResult } from '../measure/grader.ts';
 import type { Measurer } from '../measure/measurer.ts';
@@ -9,6 +10,7 @@ import { CERTIFICATE_FORMAT, type Certificate, subjectOf } from './certificate.t
 import { testClaims } from './claims/claim.ts';
 import { claimsOf } from './claims/index.ts';
 import { asVerdict, confidenceAfter, Look } from './looks.ts';
+import { wordsFor } from './population.ts';
 import { readUntilSettled } from './reading.ts';
 
 /** The fewest sealed rows on which a perfect score certifies the goal. */
@@ -52,6 +54,7 @@ export function testLadder(
   goal: FullGoal,
 ): Promise<Certification> {
   const { domain, session } = measurer;
+  const population = populationOf(domain.sampling);
   warnOfSearched(measurer, rows);
   const wanted = claimsOf(goal);
   const look = new Look(measurer, ladder, rows, goal);
@@ -64,7 +67,7 @@ export function testLadder(
       readUntilSettled(measurer, protocol, rows, reading),
     );
     return look.test(protocol, scored, (risk) => {
-      const claims = testClaims(wanted, scored, risk * riskShare);
+      const claims = testClaims(wanted, scored, risk * riskShare, wordsFor(population).unit);
       return { chosen, protocol, scored, risk, claims, passed: claims.every(({ passed }) => passed) };
     });
   };
@@ -98,6 +101,7 @@ export function testLadder(
       claims,
       ...(n < rows.length && { unread: rows.length - n }),
       ...(measurer.baseline && { baseline: subjectOf(measurer.baseline, domain, session.defaultModel) }),
+      population,
       evidence: session.evidence,
       drawnAt: session.dates.dated.drawnAt,
       ...subjectOf(protocol, domain, session.defaultModel),

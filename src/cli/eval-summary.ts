@@ -1,5 +1,6 @@
 import { describeClaims } from '../certify/claims/claim.ts';
 import { excerpt, formatBound, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
+import { describeConstant } from '../measure/constant.ts';
 import type { EvaluateResult } from '../operations/evaluate.ts';
 import { describeReplay } from '../session/draw-dates.ts';
 import { formatTable } from './table.ts';
@@ -29,6 +30,7 @@ export function describeEvaluation(result: EvaluateResult, split: string, confid
       `at least ${formatBound(lowerBound)} with ${formatGoal(confidence)} confidence.`,
     coverage < 1 && `It answers ${formatPercent(coverage)} of them.`,
     ...describeClaims(result.claims),
+    result.constant && describeConstant(result.constant),
     describeOutcomes(result.outcomes),
     fields &&
       `By field:\n${formatTable(Object.entries(fields).map(([name, share]) => [excerpt(name), formatPercent(share)]))}`,

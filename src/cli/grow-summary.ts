@@ -5,6 +5,7 @@ import type { Estimate } from '../grow/estimate.ts';
 import type { Projection } from '../grow/findings.ts';
 import type { Figures, GrowResult } from '../grow/result.ts';
 import { describeLearning, type StudentSummary } from '../grow/student-summary.ts';
+import { describeConstant } from '../measure/constant.ts';
 import { describeReplay } from '../session/draw-dates.ts';
 import { formatTable } from './table.ts';
 
@@ -133,7 +134,9 @@ export function describeGrowth(
   const { certificate, ancestry, economics, projection, student, answeredBy } = result;
   return [
     `Grown protocol: ${result.protocol}\nIts edits, oldest first: ${ancestry.map(({ name }) => name).join(' → ')}`,
-    comparisonTable(result),
+    [comparisonTable(result), result.constant && describeConstant(result.constant)]
+      .filter(Boolean)
+      .join('\n'),
     (certificate ? describeCertificate(certificate) : [verdictIfShut]).join('\n'),
     projection && describeProjection(projection),
     (student || answeredBy.length > 1) && describeAnswers(result),

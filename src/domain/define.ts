@@ -11,6 +11,7 @@ import { identityOf } from './identity.ts';
 import { assertColumns, assertLabels, compileGenerator, datasetRows, generatedRows } from './instances.ts';
 import { compileRules } from './rules/compile.ts';
 import type { FieldUse } from './rules/rule.ts';
+import { assertSampled, samplingOf, samplingUses } from './sampling.ts';
 import { compileSlices, firstSlice } from './slices.ts';
 import { solutionOf } from './solution.ts';
 import { compileAt, type Source, sourceOf } from './source.ts';
@@ -124,7 +125,8 @@ function compileInstances(
           'Put the input in it, as `{{COLUMN}}`.',
         );
     }
-    assertLabels(rows, uses, visibility);
+    assertLabels(rows, uses, visibility, dataset?.repeats === 'traffic');
+    assertSampled(rows, samplingOf(spec), source.at('dataset'));
     return rows.map(({ row }) => row);
   };
 }
@@ -148,7 +150,12 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
   const visibility = visibilityOf(template, spec.visible ?? [], graded, source);
   refuseShownKey(rules, solution, visibility);
   const routes = slices.tests.filter(visibility.covers);
-  const uses = [...graded, ...slices.tests.flatMap((test) => test.uses)];
+  const sampling = samplingOf(spec);
+  const uses = [
+    ...graded,
+    ...slices.tests.flatMap((test) => test.uses),
+    ...samplingUses(sampling, source.at('dataset')),
+  ];
 
   return {
     name: spec.name ?? 'unnamed',
@@ -166,6 +173,7 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
     judges: judges.map(({ model, maxTokens, criterion }) => ({ model, maxTokens, criterion })),
     chain: compileChain(spec, hatches, source),
     generated: spec.instanceGenerator !== undefined,
+    sampling,
     instances: compileInstances(spec, options, uses, visibility, source),
     fieldsOf(instance, place) {
       if (!composes) return visibility.fieldsOf(instance, place);

@@ -117,8 +117,13 @@ const brief = (value: unknown): string => {
   return text.length > 60 ? `${text.slice(0, 60)}…` : text;
 };
 
-function* labelFaults(rows: readonly PlacedRow[], uses: readonly FieldUse[], visibility: Visibility) {
-  const keys = uses.filter((use) => use.identify);
+function* labelFaults(
+  rows: readonly PlacedRow[],
+  uses: readonly FieldUse[],
+  visibility: Visibility,
+  keepsNoise: boolean,
+) {
+  const keys = keepsNoise ? [] : uses.filter((use) => use.identify);
   const firstWithInput = new Map<string, PlacedRow>();
   for (const placed of rows) {
     const { row, place } = placed;
@@ -140,25 +145,28 @@ function* labelFaults(rows: readonly PlacedRow[], uses: readonly FieldUse[], vis
       yield {
         place,
         problem: `\`${key.path}\` is ${here}, but the same input has ${there} at ${first.place}`,
+        isConflict: true,
       };
     }
   }
 }
 
-/** Reports missing labels and inputs with two labels, several at once. */
+/** Reports missing labels and, unless they are kept as noise, inputs with two labels; several at once. */
 export function assertLabels(
   rows: readonly PlacedRow[],
   uses: readonly FieldUse[],
   visibility: Visibility,
+  keepsNoise: boolean,
 ): void {
-  const [first, ...others] = labelFaults(rows, uses, visibility);
+  const [first, ...others] = labelFaults(rows, uses, visibility, keepsNoise);
   if (!first) return;
   const shown = others.slice(0, MAX_FAULTS_SHOWN - 1).map(({ place, problem }) => `\n  ${place}: ${problem}`);
   const more = others.length > shown.length ? `\n  and ${others.length - shown.length} more` : '';
   const also = others.length > 0 ? ` Likewise:${shown.join('')}${more}` : '';
+  const keep = 'isConflict' in first ? ' If the rows are a log, `repeats: traffic` keeps both labels.' : '';
   throw new InputError(
     first.place,
     first.problem,
-    `Give each input one right answer, or delete the row.${also}`,
+    `Give each input one right answer, or delete the row.${keep}${also}`,
   );
 }

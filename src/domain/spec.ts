@@ -95,7 +95,14 @@ export const domainSchema = z.strictObject({
   taskTemplate: name.optional(),
   visible: z.array(name).optional(),
   dataset: z
-    .strictObject({ path: name.optional(), encoding: name.optional(), rows: z.array(jsonObject).optional() })
+    .strictObject({
+      path: name.optional(),
+      encoding: name.optional(),
+      rows: z.array(jsonObject).optional(),
+      repeats: z.enum(['distinct', 'traffic']).optional(),
+      group: name.optional(),
+      time: name.optional(),
+    })
     .optional(),
   instanceGenerator: z
     .union([
@@ -146,7 +153,7 @@ export interface DomainSpec<Row = Instance, Settings = JsonObject>
   extends Frozen<
     Omit<ValidSpec, 'dataset' | 'instanceGenerator' | 'verifier' | 'critic' | 'slices' | 'chain'>
   > {
-  dataset?: { path?: string; encoding?: string; rows?: readonly object[] };
+  dataset?: Omit<NonNullable<ValidSpec['dataset']>, 'rows'> & { rows?: readonly object[] };
   instanceGenerator?: Data<'instanceGenerator'> | UserFunctions<Row, Settings>['generate'];
   verifier?: Data<'verifier'> | UserFunctions<Row>['verify'];
   critic?: Data<'critic'> | UserFunctions<Row>['critique'];

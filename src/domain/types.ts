@@ -114,6 +114,16 @@ export interface DatasetReading {
   warn?: (warning: string) => void;
 }
 
+/** How a dataset's rows stand for the inputs to come. */
+export interface Sampling {
+  /** `traffic` counts equal inputs as often as they occur. */
+  repeats: 'distinct' | 'traffic';
+  /** The column whose equal values stay on one side of the split. */
+  group?: string;
+  /** The column by which the newest rows are sealed. */
+  time?: string;
+}
+
 export interface Domain extends DomainView {
   description: string;
   /** Covers all that decides a prompt or a verdict, and no rows, so that fresh rows keep a certificate valid. */
@@ -126,9 +136,10 @@ export interface Domain extends DomainView {
   chain: Chain | undefined;
   /** Whether instances come from a generator, which can make as many as are asked for. */
   generated: boolean;
+  sampling: Sampling;
   /**
    * The labelled instances: every row of a dataset, or `count` from a generator (the same ones each time).
-   * Rejects with `InputError`, naming the line, at a missing label or an input with two labels.
+   * Rejects with `InputError`, naming the line, at a missing label or, except in traffic, an input with two labels.
    */
   instances(count: number, reading?: DatasetReading): Promise<Instance[]>;
   /** Keeps the visible fields. Throws `InputError`, at `place`, if one is missing. */

@@ -107,14 +107,14 @@ function sealedStanding({ odds }: StudyView, { n, answered, correct, claims = []
 }
 
 /** What would help a protocol that stands so. */
-function remedyFor({ goal, odds }: StudyView, standing: Standing, sealedShare: number): string {
+function remedyFor({ goal, odds, measurer }: StudyView, standing: Standing, sealedShare: number): string {
   const rows = odds.rowsToBeLikely(standing);
   if (rows) {
     const inAll = formatCount(Math.ceil(rows / sealedShare));
     const truth = odds.isForecastable
       ? `it is truly right ${formatPercent(standing.accuracy)} of the time`
       : 'it truly does as well as on these';
-    return `About ${inAll} rows in all would make a certificate likely, if ${truth}.`;
+    return `About ${inAll} ${measurer.domain.sampling.group === undefined ? 'rows' : 'groups'} in all would make a certificate likely, if ${truth}.`;
   }
   if (!odds.isForecastable) return 'Claim less, or add a model that does better there.';
   const reachable = odds.likelyTarget(standing);

@@ -7,6 +7,8 @@ import { NO_COST } from '../core/cost.ts';
 import { StoppedError, stopOf } from '../core/errors.ts';
 import { formatGoal } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
+import { constantOf, constantWarnings } from '../measure/constant.ts';
+import type { RowResult } from '../measure/grader.ts';
 import { printOutline, printProtocol } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { checkOptions } from '../session/check-options.ts';
@@ -38,6 +40,7 @@ interface Decision {
   chosen: Candidate;
   certificate: Certificate | null;
   comparison: [Figures, ...Figures[]];
+  onSealed?: RowResult[];
 }
 
 /** Checks the options, and runs `work` on the plan that they make. */
@@ -85,16 +88,19 @@ async function decide(plan: Plan, study: Study, mayOpen: boolean): Promise<Decis
       sealedFigures(CHOSEN, outcome.evaluation),
       ...(await compare(study, references, read, searchPrice)),
     ];
-    return { chosen: ladder[outcome.chosen] ?? top, certificate: outcome.certificate, comparison };
+    return {
+      chosen: ladder[outcome.chosen] ?? top,
+      certificate: outcome.certificate,
+      comparison,
+      onSealed: outcome.scored,
+    };
   });
 }
 
 /** Tracing mostly replays stored draws. If it needs more and cannot have them, an earned certificate still stands. */
-async function tracesOf({ measurer, rows }: Study, { protocol }: Candidate, certificate: Certificate | null) {
+async function traced({ measurer, rows }: Study, { protocol }: Candidate, certificate: Certificate | null) {
   try {
-    return await measurer.traces(
-      await measurer.measure(protocol, rows, { activity: 'Tracing', trace: true }),
-    );
+    return await measurer.measure(protocol, rows, { activity: 'Tracing', trace: true });
   } catch (error) {
     if (!certificate?.certified || !(error instanceof StoppedError) || error.reason === 'storage')
       throw error;
@@ -118,8 +124,11 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
   const front = study.front();
   const { arms, projections, proposals, explanation } = study.findings;
   const mayOpen = options.certify !== false;
-  const { chosen, certificate, comparison } = await decide(plan, study, mayOpen);
-  const traces = await tracesOf(study, chosen, certificate);
+  const { chosen, certificate, comparison, onSealed } = await decide(plan, study, mayOpen);
+  const onSearch = await traced(study, chosen, certificate);
+  const traces = await measurer.traces(onSearch);
+  const constant = constantOf(domain, onSealed ?? onSearch);
+  session.warn(...constantWarnings(constant, goal));
 
   const isShort = mayOpen ? !certificate?.certified : !study.isLikely(chosen);
   const voting = votingLimit(study);
@@ -142,6 +151,7 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
     spent: session.spent,
     front: frontEntries(front, paths),
     comparison,
+    constant,
     ancestry: ancestryOf(chosen).map(searchFigures),
     answeredBy: answerShares(traces),
     student: summarizeStudent(study, chosen),
@@ -196,6 +206,7 @@ function stopped(plan: Plan, study: Study, error: StoppedError, out: string | un
     spent: session.spent,
     front: frontEntries(front),
     comparison: [],
+    constant: null,
     ancestry: [],
     answeredBy: [],
     student: null,

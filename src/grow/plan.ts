@@ -10,7 +10,8 @@ import type { Domain } from '../domain/types.ts';
 import { frozen } from '../experience/library.ts';
 import { readLibrary } from '../experience/library-file.ts';
 import { Measurer } from '../measure/measurer.ts';
-import { duplicatesWarning, type Row, splitDomain, unseenBy } from '../measure/split.ts';
+import { sampleWarnings } from '../measure/sample-warnings.ts';
+import { apartFrom, type Row, sourcesOf, splitDomain, unseenBy } from '../measure/split.ts';
 import { readsPrompt } from '../model/abilities.ts';
 import type { Embedder } from '../model/embed/types.ts';
 import type { NamedModel } from '../model/types.ts';
@@ -55,6 +56,8 @@ export interface SearchPlan {
   /** The rows that score candidates, in the order in which races take them. */
   scoring: Row[];
   training: Row[];
+  /** The other rows of the groups that score. Only what is fitted in folds of groups may learn from them. */
+  siblings: Row[];
   sealedCount: number;
   learned: Learned;
   chain?: GrowOptions['chain'];
@@ -91,12 +94,10 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
       ? undefined
       : await withExamples(withLessons(protocolFrom(options.baseline)), domain, splitOptions);
   const split = await splitDomain(domain, splitOptions);
-  const warning = duplicatesWarning(split);
-  if (warning) session.warn(warning);
-  const unseen = (rows: Row[]) =>
-    unseenBy([{ examples: [], lessons }, ...(baseline ? [baseline] : [])], rows).filter(
-      ({ task }) => !library?.rows.has(task.key),
-    );
+  session.warn(...sampleWarnings(domain, split));
+  const learnedBefore = [{ examples: [], lessons }, ...(baseline ? [baseline] : [])];
+  const sources = [...sourcesOf(learnedBefore), ...(library?.rows ?? [])];
+  const unseen = (rows: Row[]) => unseenBy(sources, rows, split);
   const sealed = unseen(split.sealed);
   if (options.certify !== false) requireEnoughRows(goal, { domain, rows: sealed, share: split.sealedShare });
   const loophole = loopholeIn(goal);
@@ -127,9 +128,14 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
     );
   }
   const ampleRows = editsPrompts ? ampleRowsFor(goal, scorable, domain) : Infinity;
-  const training = [...reserved, ...scorable.slice(ampleRows)];
   const scoring = shuffled(seededRandom('race', session.seed), scorable.slice(0, ampleRows));
   if (baseline && goal.within !== undefined) measurer.pairWith(baseline, [...scoring, ...sealed]);
+  const training = apartFrom(scoring, [...reserved, ...scorable.slice(ampleRows)]);
+  const inUse = new Set([...scoring, ...training]);
+  const groups = new Set(scoring.map(({ group }) => group));
+  const siblings = split.sides.unsealed.filter(
+    (row) => row.group && groups.has(row.group) && !inUse.has(row),
+  );
   const learned = { examples: examplesFrom(domain, training), lessons };
   return {
     measurer,
@@ -143,6 +149,7 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
     ampleRows,
     scoring,
     training,
+    siblings,
     sealed,
     sealedCount: sealed.length,
     sealedShare: split.sealedShare,

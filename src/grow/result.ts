@@ -1,6 +1,7 @@
 import type { Certificate } from '../certify/certificate.ts';
 import type { Cost } from '../core/cost.ts';
 import type { Stop } from '../core/errors.ts';
+import type { Constant } from '../measure/constant.ts';
 import { type Evaluation, meanCost } from '../measure/evaluation.ts';
 import type { FullGoal } from '../session/options.ts';
 import type { Evidence } from '../session/session.ts';
@@ -56,6 +57,8 @@ export interface Growth {
   front: FrontEntry[];
   /** The chosen protocol, then a single call to each model and the baseline, less any that met a fault. */
   comparison: Figures[];
+  /** On the rows of `comparison`. `null` where rows have no key, or the run stopped. */
+  constant: Constant | null;
   /** The edits that led to the chosen protocol, oldest first. */
   ancestry: Figures[];
   /** Who gives the chosen protocol's answers on the search rows, and how well. */

@@ -52,7 +52,7 @@ export class Study {
     this.goal = plan.goal;
     this.models = plan.models;
     this.rows = plan.scoring;
-    this.allRows = [...plan.scoring, ...plan.training];
+    this.allRows = [...plan.scoring, ...plan.training, ...plan.siblings];
     this.maxCalls = plan.maxCalls;
     this.odds = new Odds(plan.goal, Math.max(plan.sealedCount, sealedRowsNeeded(plan.goal)));
     this.pricing = new Pricing(plan);

@@ -4,11 +4,12 @@ import { InputError } from '../core/errors.ts';
 import { writeFileAtomic } from '../core/files.ts';
 import { asText } from '../core/json.ts';
 import { loadDomain } from '../domain/load.ts';
+import { countsOf } from '../stats/summary.ts';
 import { type AnswerKind, answerKindOf, labelsIn } from './answer-kind.ts';
 import { type Choices, chooseColumns, namesOf } from './choose.ts';
 import { domainText } from './domain-text.ts';
 import { nextStep } from './next-step.ts';
-import { answerNotes, unusedNotes } from './notes.ts';
+import { answerNotes, repeatNotes, unusedNotes } from './notes.ts';
 import { readSource } from './source.ts';
 import { starterSource } from './starter.ts';
 
@@ -93,7 +94,7 @@ export async function initDomain(options: InitOptions): Promise<InitResult> {
   if (source.content !== undefined) writeFileAtomic(source.path, source.content);
   writeFileAtomic(out, text);
 
-  const distinctInputs = new Set(rows.map((_, at) => asText(inputs.map(({ texts }) => texts[at]))));
+  const distinctInputs = countsOf(rows.map((_, at) => asText(inputs.map(({ texts }) => texts[at]))));
   const { command, notes } = nextStep(out, distinctInputs.size, options.environment);
   return {
     domain: out,
@@ -104,7 +105,13 @@ export async function initDomain(options: InitOptions): Promise<InitResult> {
     labels: labelsIn(answer) ?? null,
     sure,
     problem: await problemIn(out, rows.length),
-    notes: [...source.notes, ...answerNotes(answer, answers, rows.length), ...unusedNotes(unused), ...notes],
+    notes: [
+      ...source.notes,
+      ...answerNotes(answer, answers, rows.length),
+      ...repeatNotes([...distinctInputs.values()]),
+      ...unusedNotes(unused),
+      ...notes,
+    ],
     command,
   };
 }

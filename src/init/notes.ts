@@ -1,4 +1,7 @@
+import { plural } from '../core/format.ts';
 import { asText } from '../core/json.ts';
+import { shiftByRepeats } from '../measure/sample-warnings.ts';
+import { sum } from '../stats/summary.ts';
 import type { AnswerKind, Label } from './answer-kind.ts';
 import type { Column } from './profile.ts';
 
@@ -53,6 +56,15 @@ export function answerNotes(answer: AnswerKind, columns: readonly Column[], rows
   if (answer.kind !== 'text') return [];
   return [
     'An answer must match the column but for case and spacing. For free text, use a `judge` rule; for several labels in any order, add `normalize: set`.',
+  ];
+}
+
+/** `counts` says how often each input occurs. Whether a file is a log is for the user to say. */
+export function repeatNotes(counts: readonly number[]): string[] {
+  if (shiftByRepeats(counts) === 0) return [];
+  const repeats = plural(sum(counts) - counts.length, 'row');
+  return [
+    `Some inputs recur, and each counts once, which leaves out ${repeats}. If this file is a sample of your traffic, set \`repeats: traffic\` under \`dataset\`, so that accuracy and cost count every request.`,
   ];
 }
 

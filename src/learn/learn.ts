@@ -10,7 +10,8 @@ import type { Domain } from '../domain/types.ts';
 import { type Changes, frozen, type Library, teach } from '../experience/library.ts';
 import { LibraryFile } from '../experience/library-file.ts';
 import { Measurer } from '../measure/measurer.ts';
-import { duplicatesWarning, type Row, splitDomain } from '../measure/split.ts';
+import { sampleWarnings } from '../measure/sample-warnings.ts';
+import { type Row, splitDomain } from '../measure/split.ts';
 import { checkOptions } from '../session/check-options.ts';
 import type { LearnOptions } from '../session/options.ts';
 import { type Evidence, inSession, nameOf, type Session } from '../session/session.ts';
@@ -48,8 +49,7 @@ const batchSizeFor = ({ rows }: Library) => Math.min(32, Math.max(4, Math.floor(
 
 async function trainingRows(session: Session, domain: Domain, options: LearnOptions): Promise<Row[]> {
   const split = await splitDomain(domain, options);
-  const warning = duplicatesWarning(split);
-  if (warning) session.warn(warning);
+  session.warn(...sampleWarnings(domain, split));
   if (split.training.length === 0) {
     throw new InputError(
       domain.name,

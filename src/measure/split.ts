@@ -1,96 +1,147 @@
 import { InputError } from '../core/errors.ts';
-import { plural } from '../core/format.ts';
-import { asText, canonicalJson, fingerprint, own } from '../core/json.ts';
 import type { Domain, Instance } from '../domain/types.ts';
-import type { Task } from '../engine/types.ts';
 import { artefactsOf, type Learned } from '../protocol/artefacts.ts';
 import { requireCount, requireShare, type SplitOptions } from '../session/options.ts';
+import { groupedBy, inputOf, type Row, rowOf, type Sample, sampleOf, unitOf } from './sample.ts';
+
+export { type Row, taskOf } from './sample.ts';
+export type { SplitOptions };
 
 export const DEFAULT_SEALED = 0.5;
 export const GENERATED_INSTANCES = 600;
 /** The share of unsealed rows that is set aside for examples and lessons. */
 const TRAINING_SHARE = 1 / 3;
+/** Traffic that holds this share of all that a protocol learned from is the traffic that taught it. */
+const SAME_TRAFFIC = 0.9;
 
-/** A labelled instance, and the part of it that a protocol may see. */
-export interface Row {
-  task: Task;
-  instance: Instance;
-  /** Tells its group from others, where the dataset has groups. What learned from one row of a group scores none. */
-  group?: string;
-}
-
-export type { SplitOptions };
-
-export interface Split {
+export interface Split extends Pick<Sample, 'twins'> {
   sealedShare: number;
+  /** One row of each sealed group, where there are groups: rows of one group are no independent trials. */
   sealed: Row[];
-  /** The unsealed rows that may be measured. */
+  /** The unsealed rows that may be measured. Groups take turns, so the first rows are of different groups. */
   search: Row[];
   /** The unsealed rows that examples and lessons may come from. Those that are used never score a protocol. */
   training: Row[];
   /** Rows left out because an earlier one has the same input. */
   duplicates: number;
+  /** All rows on each side, measured or not. */
+  sides: Record<'sealed' | 'unsealed', Row[]>;
 }
 
-export function taskOf(domain: Domain, instance: Instance, place?: string): Task {
-  const fields = domain.fieldsOf(instance, place);
-  const id = own(instance, 'id');
-  return { key: fingerprint(fields), id: id === undefined || id === null ? undefined : asText(id), fields };
+/** Two independent numbers in [0, 1) that depend on a key alone. They must never change. */
+const positionOf = (key: string) => Number.parseInt(key.slice(0, 12), 16) / 16 ** 12;
+const priorityOf = (key: string) => Number.parseInt(key.slice(12, 24), 16) / 16 ** 12;
+
+/** Each gives a row's place in [0, 1): under the sealed share it is sealed, and at the far end it trains. */
+type Placing = (row: Row) => number;
+
+const byHash: Placing = (row) => positionOf(unitOf(row));
+
+/** Whether the default split may seal an instance. In traffic or in time, only the other rows could rule that out. */
+export function mayBeSealed(domain: Domain, instance: Instance, place?: string): boolean {
+  const { repeats, time } = domain.sampling;
+  return (
+    repeats === 'traffic' || time !== undefined || byHash(rowOf(domain, instance, place)) < DEFAULT_SEALED
+  );
 }
 
-/** Two independent numbers in [0, 1) that depend on a row's visible fields alone. They must never change. */
-const positionOf = ({ task }: Row) => Number.parseInt(task.key.slice(0, 12), 16) / 16 ** 12;
-const priorityOf = ({ task }: Row) => Number.parseInt(task.key.slice(12, 24), 16) / 16 ** 12;
+/** Seals the newest. A group is as old as its first row, and rows of one time stay together. */
+function byTime(units: readonly Row[][], sealedShare: number, domain: Domain): Placing {
+  const startOf = (unit: Row[]) => unit.reduce((first, { time = 0 }) => Math.min(first, time), Infinity);
+  const starts = new Map(units.map((unit) => [unitOf(unit[0] as Row), startOf(unit)]));
+  const times = [...starts.values()].sort((a, b) => a - b);
+  const offShare = (index: number) => Math.abs(1 - index / times.length - sealedShare);
+  const [cut] = [...times.keys()]
+    .filter((index) => index > 0 && times[index] !== times[index - 1])
+    .sort((a, b) => offShare(a) - offShare(b));
+  if (cut === undefined) {
+    throw new InputError(
+      `${domain.name}: dataset.time`,
+      `every ${domain.sampling.group === undefined ? 'row has' : 'group begins at'} the same time, so none is the newest`,
+      'Name another column, or remove `time`.',
+    );
+  }
+  const isNewest = (row: Row) => (starts.get(unitOf(row)) as number) >= (times[cut] as number);
+  return (row) => (isNewest(row) ? 0 : sealedShare + (1 - sealedShare) * byHash(row));
+}
 
-/** Of rows with one input, the lowest in rank stands for all, wherever it is in the file. */
-const rankOf = ({ task, instance }: Row) => `${task.id ?? ''}\0${canonicalJson(instance)}`;
+/** The first row of each group. They are in random order, so these are independent. */
+export function oneOfEachGroup(rows: readonly Row[]): Row[] {
+  return [...groupedBy(rows, unitOf).values()].flatMap((unit) => unit.slice(0, 1));
+}
 
-export const isSealedAt = (sealedShare: number, row: Row): boolean => positionOf(row) < sealedShare;
+/** The rows that share no group with any of the `others`. */
+export function apartFrom(others: readonly Row[], rows: readonly Row[]): Row[] {
+  const taken = new Set(others.map(unitOf));
+  return rows.filter((row) => !taken.has(unitOf(row)));
+}
 
 /**
  * Splits by a hash of the visible fields, so that seed and row order change nothing, and a row stays on its side
- * when others are added. Equal inputs count once: repeating a question adds nothing to a certificate.
+ * when others are added. In traffic the hash is of a request, and with groups it is of a group's name.
  */
 export async function splitDomain(domain: Domain, options: SplitOptions): Promise<Split> {
   const sealedShare = requireShare('--sealed', options.sealed ?? DEFAULT_SEALED);
   const limit = options.instances === undefined ? undefined : requireCount('--instances', options.instances);
-  if (domain.visible.length === 0) {
-    throw new InputError(
-      `${domain.name}: taskTemplate`,
-      'it names no field, so every task is the same',
-      'Name one, such as {{text}}.',
-    );
-  }
-  const instances = await domain.instances(limit ?? GENERATED_INSTANCES);
-  const byKey = new Map<string, Row>();
-  for (const instance of instances) {
-    const row = { task: taskOf(domain, instance), instance };
-    const twin = byKey.get(row.task.key);
-    if (!twin || rankOf(row) < rankOf(twin)) byKey.set(row.task.key, row);
-  }
-  const rows = [...byKey.values()].sort((a, b) => priorityOf(a) - priorityOf(b));
-  const isSealed = (row: Row) => isSealedAt(sealedShare, row);
-  const measured = rows.slice(0, limit);
-  const spare = rows.slice(measured.length).filter((row) => !isSealed(row));
+  const { rows, twins } = await sampleOf(domain, limit ?? GENERATED_INSTANCES);
+  rows.sort((a, b) => priorityOf(a.task.key) - priorityOf(b.task.key));
+  // A group's own hash orders it. By its first row, large groups would come first.
+  const turnOf = ([row]: Row[]) => priorityOf(unitOf(row as Row));
+  const units = [...groupedBy(rows, unitOf).values()].sort((a, b) => turnOf(a) - turnOf(b));
+  const placeOf = domain.sampling.time === undefined ? byHash : byTime(units, sealedShare, domain);
+  const isSealed = (row: Row) => placeOf(row) < sealedShare;
+  const trains = (row: Row) => placeOf(row) >= 1 - (1 - sealedShare) * TRAINING_SHARE;
+
+  // The claim weighs groups equally, so one that is larger than most must not rule the search.
+  const usualSize = units.map(({ length }) => length).sort((a, b) => a - b)[units.length >> 1] ?? 1;
+  const inTurns = Array.from({ length: usualSize }, (_, turn) =>
+    units.flatMap((unit) => unit[turn] ?? []).filter((row) => turn === 0 || !isSealed(row)),
+  );
+  const measured = inTurns.flat().slice(0, limit);
   const search = measured.filter((row) => !isSealed(row));
-  const setAside = search.filter((row) => positionOf(row) >= 1 - (1 - sealedShare) * TRAINING_SHARE);
+  const unsealed = rows.filter((row) => !isSealed(row));
+  const spare = apartFrom(search, unsealed);
+  const setAside = apartFrom(spare, unsealed).filter(trains);
   return {
     sealedShare,
     sealed: measured.filter(isSealed),
     search,
     training: spare.length >= setAside.length ? spare : [...spare, ...setAside],
-    duplicates: instances.length - rows.length,
+    duplicates: twins.flat().length - rows.length,
+    twins,
+    sides: { sealed: rows.filter(isSealed), unsealed },
   };
 }
 
-export function duplicatesWarning({ duplicates }: Split): string | undefined {
-  return duplicates === 0
-    ? undefined
-    : `${plural(duplicates, 'row')} left out for repeating an earlier input.`;
+/**
+ * The rows that some sources name. An example names only an input, which traffic may repeat on both sides. It then
+ * came from an unsealed request, and the sealed ones stay: production will repeat that input too.
+ */
+function rowsNamed(sources: readonly string[], { sealed, unsealed }: Split['sides']): Row[] {
+  const byKey = new Map([
+    ...sealed.map((row) => [row.task.key, row] as const),
+    ...unsealed.map((row) => [inputOf(row), row] as const),
+    ...unsealed.map((row) => [row.task.key, row] as const),
+  ]);
+  return sources.flatMap((key) => byKey.get(key) ?? []);
 }
 
-/** The rows that may score these protocols: all but those that taught them. */
-export function unseenBy(protocols: readonly Learned[], rows: readonly Row[]): Row[] {
-  const seen = new Set(protocols.flatMap(artefactsOf).flatMap(({ sources }) => sources));
-  return rows.filter(({ task }) => !seen.has(task.key));
+/** The keys of the rows that taught these protocols. */
+export const sourcesOf = (protocols: readonly Learned[]): string[] => [
+  ...new Set(protocols.flatMap(artefactsOf).flatMap(({ sources }) => sources)),
+];
+
+/** The rows that may score what learned from these sources: all but the sources, and the rest of their groups. */
+export function unseenBy(sources: readonly string[], rows: readonly Row[], { sides }: Split): Row[] {
+  return sources.length === 0 ? [...rows] : apartFrom(rowsNamed(sources, sides), rows);
+}
+
+/**
+ * Whether these are other requests than those that taught a protocol. They then share keys with its sources only
+ * where traffic repeats itself, and to leave those rows out would bias the sample.
+ */
+export function isNewTraffic(domain: Domain, sources: readonly string[], { sides }: Split): boolean {
+  const { repeats, group } = domain.sampling;
+  if (repeats !== 'traffic' || group !== undefined) return false;
+  return rowsNamed(sources, sides).length < SAME_TRAFFIC * sources.length;
 }

@@ -9,10 +9,19 @@ import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
 import { setting, settingName } from '../core/settings.ts';
+import { type Constant, constantOf, constantWarnings } from '../measure/constant.ts';
 import { type Evaluation, summarize } from '../measure/evaluation.ts';
 import { type Grade, isFault, type RowResult } from '../measure/grader.ts';
 import { Measurer, stopFor } from '../measure/measurer.ts';
-import { duplicatesWarning, type Row, splitDomain, unseenBy } from '../measure/split.ts';
+import { sampleWarnings } from '../measure/sample-warnings.ts';
+import {
+  isNewTraffic,
+  oneOfEachGroup,
+  type Row,
+  sourcesOf,
+  splitDomain,
+  unseenBy,
+} from '../measure/split.ts';
 import { printProtocol } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { checkOptions } from '../session/check-options.ts';
@@ -35,6 +44,8 @@ export interface FailureExample {
 export interface EvaluateResult extends Evaluation, Dated {
   /** How each claim that was asked for fares on these rows. */
   claims: ClaimResult[];
+  /** `null` where rows have no key. */
+  constant: Constant | null;
   /** What this call newly paid. */
   spent: Cost;
   evidence: Evidence;
@@ -47,6 +58,8 @@ export interface CertifyResult {
   status: 'certified' | 'not_certified';
   certificate: Certificate;
   outcomes: Evaluation['outcomes'];
+  /** `null` where rows have no key. */
+  constant: Constant | null;
   perTask: Cost;
   spent: Cost;
   /** How many draws of live models an earlier run had stored. */
@@ -72,10 +85,11 @@ async function setUp(
   await measurer.prepare(protocols);
   const instances = options.instances ?? (domain.generated ? generated : undefined);
   const split = await splitDomain(domain, { sealed: options.sealed, instances });
-  const warning = duplicatesWarning(split);
-  if (warning) session.warn(warning);
-  const search = side === 'sealed' ? [] : unseenBy(protocols, split.search);
-  const sealed = side === 'search' ? [] : unseenBy(protocols, split.sealed);
+  session.warn(...sampleWarnings(domain, split));
+  const sources = sourcesOf(protocols);
+  const taught = side === 'all' && isNewTraffic(domain, sources, split) ? [] : sources;
+  const search = side === 'sealed' ? [] : oneOfEachGroup(unseenBy(taught, split.search, split));
+  const sealed = side === 'search' ? [] : unseenBy(taught, split.sealed, split);
   const rows = [...search, ...sealed];
   if (baseline) measurer.pairWith(baseline, rows);
   const subject = subjectOf(protocol, domain, session.defaultModel);
@@ -144,7 +158,7 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
         domain: measurer.domain,
         rows,
         share,
-        noun: side === 'all' ? 'row' : `${side} row`,
+        side,
       });
     const certified = warnOfDrift(session, options.protocol, protocol, measurer.domain)?.minCoverage ?? 1;
     if (certified < 1 && options.minCoverage === undefined) {
@@ -172,10 +186,13 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
       { protocol: printProtocol(protocol), evaluation },
       await measurer.traces(scored),
     );
+    const constant = constantOf(measurer.domain, scored);
+    session.warn(...constantWarnings(constant, evaluation));
     const failures = examplesOfFailure(onSearch);
     return {
       ...evaluation,
       claims: testClaims(claimsOf(goal), scored, 1 - confidence),
+      constant,
       spent: session.spent,
       evidence: session.evidence,
       ...session.dates.dated,
@@ -213,6 +230,8 @@ export async function certify(options: CertifyOptions): Promise<CertifyResult> {
       { protocol: printProtocol(protocol), certificate },
       await measurer.traces(scored),
     );
+    const constant = constantOf(measurer.domain, scored);
+    session.warn(...constantWarnings(constant, goal));
     const { outcomes, perTask } = evaluation;
     const status = certificate.certified ? 'certified' : 'not_certified';
     const { replayed } = session.dates.dated;
@@ -220,6 +239,7 @@ export async function certify(options: CertifyOptions): Promise<CertifyResult> {
       status,
       certificate,
       outcomes,
+      constant,
       perTask,
       spent: session.spent,
       replayed,

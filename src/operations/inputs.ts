@@ -9,7 +9,8 @@ import type { Domain } from '../domain/types.ts';
 import { interleavedByAnswer } from '../experience/examples.ts';
 import { frozen } from '../experience/library.ts';
 import { readLibrary } from '../experience/library-file.ts';
-import { isSealedAt, type Row, type SplitOptions, splitDomain } from '../measure/split.ts';
+import { groupedBy, inputOf } from '../measure/sample.ts';
+import { apartFrom, type Row, type SplitOptions, splitDomain } from '../measure/split.ts';
 import { checkProtocol } from '../protocol/check.ts';
 import { parseProtocol } from '../protocol/parse.ts';
 import { actionsOf, type Example, type Protocol } from '../protocol/types.ts';
@@ -27,7 +28,8 @@ export function protocolFrom(protocol: Protocol | string): Protocol {
 }
 
 export function examplesFrom(domain: Domain, training: readonly Row[]): Example[] {
-  const examples = training.flatMap(({ task, instance }) => {
+  const oneOfEachInput = [...groupedBy(training, inputOf).values()].flatMap((twins) => twins.slice(0, 1));
+  const examples = oneOfEachInput.flatMap(({ task, instance }) => {
     const answer = domain.solutionOf(instance);
     return answer === undefined ? [] : [{ input: task.fields, answer }];
   });
@@ -53,11 +55,12 @@ export async function withExamples(
 ): Promise<Protocol> {
   if (protocol.examples.length > 0 || !actionsOf(protocol).some(({ examples }) => examples)) return protocol;
   const { training } = await splitDomain(domain, {});
-  if (sealed !== undefined && training.some((row) => isSealedAt(sealed, row))) {
+  const tested = sealed === undefined ? [] : (await splitDomain(domain, { sealed })).sealed;
+  if (apartFrom(tested, training).length < training.length) {
     throw new InputError(
       `${settingName('--sealed')} ${sealed}`,
       "it seals rows that the protocol's examples come from",
-      'Seal at most 0.8, or give the protocol an EXAMPLES section.',
+      `Seal at most ${domain.sampling.time === undefined ? 0.8 : 0.5}, or give the protocol an EXAMPLES section.`,
     );
   }
   return { ...protocol, examples: examplesFrom(domain, training) };

@@ -1,6 +1,7 @@
 import { InputError, messageOf } from '../core/errors.ts';
 import { domainFrom } from '../domain/load.ts';
 import { compileProtocol } from '../engine/program.ts';
+import { sampleWarnings } from '../measure/sample-warnings.ts';
 import { splitDomain } from '../measure/split.ts';
 import { checkModelName } from '../model/resolve.ts';
 import type { NamedModel } from '../model/types.ts';
@@ -45,7 +46,8 @@ function doubtsAbout(models: readonly (string | undefined)[]): string[] {
 async function inspectDomain(file: string): Promise<Inspection> {
   const assumed: string[] = [];
   const domain = await domainFrom(file, { warn: (warning) => assumed.push(warning) });
-  const { search, sealed, duplicates } = await splitDomain(domain, {});
+  const split = await splitDomain(domain, {});
+  const { search, sealed, duplicates } = split;
   const { name, visible, hasChecks, hash } = domain;
   return {
     kind: 'domain',
@@ -54,7 +56,11 @@ async function inspectDomain(file: string): Promise<Inspection> {
     visible,
     hasChecks,
     hash,
-    warnings: [...assumed, ...doubtsAbout(domain.judges.map(({ model }) => model))],
+    warnings: [
+      ...assumed,
+      ...sampleWarnings(domain, split),
+      ...doubtsAbout(domain.judges.map(({ model }) => model)),
+    ],
   };
 }
 

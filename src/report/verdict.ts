@@ -2,9 +2,11 @@ import { html } from 'hono/html';
 import { describeCertificate } from '../certify/certificate.ts';
 import { followsFromRates } from '../certify/claims/claim.ts';
 import { claimsOf, describeGoal } from '../certify/claims/index.ts';
+import { wordsFor } from '../certify/population.ts';
 import { formatBound, formatCount, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
 import type { Projection } from '../grow/findings.ts';
 import type { Figures, GrowRecord } from '../grow/result.ts';
+import { constantWarnings, describeConstant } from '../measure/constant.ts';
 import { batchCost, formatInterval, unitFor } from './figures.ts';
 import { type Markup, paragraph } from './markup.ts';
 import type { Saving } from './saving.ts';
@@ -31,7 +33,8 @@ const BASIS: Record<Saving['basis'], string> = {
 function headline(record: GrowRecord): string {
   const { certificate, goal, mayOpen } = record;
   const target = formatGoal(goal.target);
-  const claim = describeGoal(goal, record.projection ? 'single steps' : undefined);
+  const unit = certificate ? wordsFor(certificate.population).unit : undefined;
+  const claim = describeGoal(goal, record.projection ? 'single steps' : unit);
   if (!certificate && !claimsOf(goal).every(followsFromRates))
     return mayOpen
       ? `No protocol that was tried is likely to be certified as one that ${claim}.`
@@ -56,7 +59,7 @@ function grounds({ certificate, mayOpen, rows, isJudged }: GrowRecord): Markup {
   }
   const { certified, correct, answered, n, lowerBound, confidence } = certificate;
   const [, ...qualifications] = describeCertificate(certificate);
-  const sealed = `${plural(n, 'sealed row')}, which the search never saw`;
+  const sealed = `${plural(n, `sealed ${wordsFor(certificate.population).trial}`)}, which the search never saw`;
   return paragraph(
     answered < n
       ? `It answered ${formatCount(answered)} of ${sealed}, and was right on ${formatCount(correct)}.`
@@ -144,6 +147,14 @@ function aside(title: string, body: Markup): Markup {
   return html`<aside><h2>${title}</h2>${body}</aside>\n`;
 }
 
+/** A search of the first release has no `constant`. */
+function constantAnswer({ constant, goal }: GrowRecord): Markup | false {
+  if (!constant) return false;
+  const warnings = constantWarnings(constant, goal);
+  const body = paragraph(describeConstant(constant), ...warnings);
+  return warnings.length > 0 ? aside('Warning: accuracy can mislead here', body) : body;
+}
+
 export function limits({ explanation }: GrowRecord): Markup | false {
   const lines = explanation.map((line) => html`<li>${line}</li>`);
   return lines.length > 0 && aside('What limits accuracy', html`<ul>${lines}</ul>`);
@@ -166,6 +177,7 @@ ${tile(`Accuracy on ${chosen.rows} rows`, formatPercent(chosen.accuracy), `95% i
 ${costTile(chosen, saving?.unit)}
 ${saving && savingTiles(saving, record)}
 </dl>
+${constantAnswer(record)}
 ${saving && describeReference(saving, chosen)}
 ${evidence && paragraph(evidence.caveat)}
 ${projection && aside('The whole chain: projected, not certified', describeProjection(projection, saving))}

@@ -57,3 +57,10 @@ export function stepEffect(before: readonly boolean[], after: readonly boolean[]
     gamma: (corrupted + 0.5) / (right + 1),
   };
 }
+
+/** How often each value occurs. */
+export function countsOf<T>(values: Iterable<T>): Map<T, number> {
+  const counts = new Map<T, number>();
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return counts;
+}

@@ -40,7 +40,7 @@ describe('recall and precision', () => {
       ],
     });
     expect(describeCertificate(result.certificate)).toContain(
-      `Not shown: it finds at least 90% of the tasks that are "fraud" (${found} of ${frauds}).`,
+      `Not shown: it finds at least 90% of the distinct inputs that are "fraud" (${found} of ${frauds}).`,
     );
   });
 

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { grow } from '../../src/entry/index.ts';
 import { binomialCdf } from '../../src/stats/binomial.ts';
+import { customerRows, trafficLog } from '../support/samples.ts';
 import { growAmong, hardness, quiz, solver } from '../support/worlds.ts';
 
 /** Fails if so many false certificates would come less than once in a hundred at a true rate of 5%. */
@@ -8,9 +9,9 @@ function expectAtMostFivePercent(falsely, runs) {
   expect(1 - binomialCdf(falsely - 1, runs, 0.05)).toBeGreaterThan(0.01);
 }
 
-async function simulate(accuracies, seeds) {
+async function simulate(accuracies, seeds, rowsOf = (_seed) => 120) {
   const runs = [];
-  for (let seed = 0; seed < seeds; seed++) runs.push(await growAmong(accuracies, 0.8, seed, 120));
+  for (let seed = 0; seed < seeds; seed++) runs.push(await growAmong(accuracies, 0.8, seed, rowsOf(seed)));
   return (key) => runs.filter((run) => run[key]).length;
 }
 
@@ -24,6 +25,16 @@ test('with protocols on both sides of the target', async () => {
   const count = await simulate([0.799, 0.97], 30);
   expect(count('certified')).toBeGreaterThan(24);
   expectAtMostFivePercent(count('isFalse'), 30);
+});
+
+test.each([
+  ['traffic', (seed) => trafficLog(seed, 300)],
+  ['groups', (seed) => customerRows(seed, 100)],
+])('on %s, with the best protocol just under the target, and well over it', async (_, rowsOf) => {
+  const under = await simulate([0.799], 30, rowsOf);
+  expect(under('opened')).toBeGreaterThan(9);
+  expectAtMostFivePercent(under('isFalse'), 30);
+  expect((await simulate([0.92], 8, rowsOf))('certified')).toBeGreaterThan(4);
 });
 
 /**

@@ -73,7 +73,9 @@ test('a move and a claim each take one file and one entry of a list', async () =
   expect(certified).toBe(true);
   expect(claims).toContainEqual(expect.objectContaining({ name: 'shouting', hits: n, passed: true }));
   const report = readFileSync(join(cwd, result.report), 'utf8');
-  expect(report).toContain('This protocol mostly answers in capitals and is right at least 70% of the time');
+  expect(report).toContain(
+    'This protocol mostly answers in capitals and is right on at least 70% of distinct inputs',
+  );
   expect(report).toContain('saying please');
 
   const refused = await extended('certify ask.bt --domain domain.json --model openai:m --target 0.7').catch(

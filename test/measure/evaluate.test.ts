@@ -178,7 +178,7 @@ describe('--min-coverage', () => {
   it('under 1 certifies accuracy on answered rows, and coverage with a bound of its own', async () => {
     const { status, certificate } = await certify({ ...options, model, minCoverage: 0.5 });
     expect([status, certificate]).toMatchObject(['certified', { n: 60, answered: 40, correct: 40 }]);
-    expect(describeCertificate(certificate)[0]).toContain('answers at least 50% of tasks');
+    expect(describeCertificate(certificate)[0]).toContain('answers at least 50% of distinct inputs');
     expect((await certify({ ...options, model, minCoverage: 0.65 })).status).toBe('not_certified');
   });
 });

@@ -97,7 +97,7 @@ describe('the verdict', () => {
     const { certificate, rows } = search.record;
     const page = render(search);
     expect(textOf(page)).toContain(
-      'Certified Simulated This protocol is right at least 85% of the time, with 95% confidence.',
+      'Certified Simulated This protocol is right on at least 85% of distinct inputs, with 95% confidence.',
     );
     expect(textOf(page)).toContain(`right on ${certificate.correct} of ${certificate.n} sealed rows`);
     expect(textOf(page, 'comparison')).toContain(`${rows.sealed} sealed rows · simulated model`);
@@ -238,7 +238,9 @@ describe('the traces', () => {
     expect(textOf(render(large), 'protocol')).toContain('30 abstain');
     expect(textOf(render(large), 'effects')).toContain(`No answer ${abstained} `);
     const page = render(large, { goal: { ...search.record.goal, minCoverage: 0.4 } });
-    expect(textOf(page)).toContain('answers at least 40% of tasks and is right on at least 85% of those');
+    expect(textOf(page)).toContain(
+      'answers at least 40% of distinct inputs and is right on at least 85% of those',
+    );
     const spared = large.traces.filter(
       ({ outcome, steps, expected }) =>
         outcome === 'abstained' && steps.find(({ model }) => model).answer !== expected,

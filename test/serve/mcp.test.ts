@@ -45,7 +45,7 @@ test('an agent checks a domain, grows a protocol with progress, measures it and 
   const { status, protocol, report, spent } = result.structuredContent;
   expect(JSON.parse(result.content[0].text)).toEqual(result.structuredContent);
   expect([status, spent.calls]).toEqual(['certified', logOf(cwd).length]);
-  expect(readFileSync(join(cwd, report), 'utf8')).toContain('right at least 80% of the time');
+  expect(readFileSync(join(cwd, report), 'utf8')).toContain('right on at least 80% of distinct inputs');
   expect(progress[0].message).toContain('search');
   expect(progress.map((each) => each.progress)).toEqual(progress.map((_, index) => index + 1));
 

@@ -1,5 +1,6 @@
 import assert from 'node:assert';
 import { seededRandom } from '../../src/core/random.ts';
+import type { Domain } from '../../src/domain/types.ts';
 import { compileProtocol } from '../../src/engine/program.ts';
 import { defineDomain, grow, parseProtocol } from '../../src/entry/index.ts';
 import { simulatedModel } from '../../src/entry/testing.ts';
@@ -50,14 +51,14 @@ export function solver(
  * Each model either knows a question or does not, and all go wrong alike, on nested sets of questions. So no vote or
  * cascade can beat the best model, and a protocol's true accuracy follows from running it once at each hardness.
  */
-export async function growAmong(accuracies: number[], target: number, seed: number, rows: number) {
+export async function growAmong(accuracies: number[], target: number, seed: number, rows: number | Domain) {
   const models = accuracies.map((accuracy, index) =>
     solver(`m${index}`, (fields) => Number((fields.at ?? hardness(fields)) < accuracy), 1.5 ** index, {
       wrong: () => 'wrong',
     }),
   );
   const result = await grow({
-    domain: quiz(rows, { salt: `s${seed}-` }),
+    domain: typeof rows === 'number' ? quiz(rows, { salt: `s${seed}-` }) : rows,
     models,
     target,
     store: false,

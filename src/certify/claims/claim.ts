@@ -132,12 +132,13 @@ export function testClaims(
   claims: readonly Claim[],
   rows: readonly RowResult[],
   risk: number,
+  unit?: string,
 ): ClaimResult[] {
   return claims.map((claim) => {
     const tally = addTallies(rows.map(claim.count));
     const pValue = claim.pValue(tally);
     const { hits, trials } = tally;
-    const words = { name: claim.name, statement: claim.describe(), finding: claim.finding(tally) };
+    const words = { name: claim.name, statement: claim.describe(unit), finding: claim.finding(tally) };
     return { ...words, hits, trials, pValue, passed: risk > 0 && pValue <= risk };
   });
 }

@@ -25,6 +25,7 @@ async function certifyCommand(flags: Flags, signal: AbortSignal): Promise<number
   const { certificatePathOf } = await import('../../operations/inputs.ts');
   const { describeOutcomes } = await import('../eval-summary.ts');
   const { formatSpend } = await import('../../core/format.ts');
+  const { describeConstant } = await import('../../measure/constant.ts');
   const { describeReplay } = await import('../../session/draw-dates.ts');
   const { out, ...others } = flags;
   const { protocol, domain } = flags;
@@ -49,7 +50,13 @@ async function certifyCommand(flags: Flags, signal: AbortSignal): Promise<number
   if (flags.json) printJson({ ...result, file: file ?? null });
   else {
     const cost = `Per task: ${formatSpend(result.perTask)}. This run spent ${formatSpend(result.spent)}.`;
-    const lines = [...describeCertificate(result.certificate), describeOutcomes(result.outcomes), cost];
+    const constant = result.constant && describeConstant(result.constant);
+    const lines = [
+      ...describeCertificate(result.certificate),
+      constant,
+      describeOutcomes(result.outcomes),
+      cost,
+    ];
     const replay = describeReplay({ ...result, drawnAt: result.certificate.drawnAt ?? null });
     print([...lines, replay, file && `Wrote ${file}.`].filter(Boolean).join('\n'));
   }

@@ -21,7 +21,14 @@ async function evalCommand(flags: Flags, signal: AbortSignal): Promise<number> {
   const { min = 0, ...others } = flags;
   const { split = 'search', confidence = 0.95, minCoverage = 1 } = flags;
   if (min !== 0) requireShare('--min', min);
-  const result = await hereOrQueued(flags, await optionsFor(others, signal), evaluate);
+  const options = await optionsFor(others, signal);
+  const result = await hereOrQueued(flags, options, evaluate);
+  const { constantWarnings } = await import('../../measure/constant.ts');
+  for (const warning of min === 0 ? [] : constantWarnings(result.constant, { target: min })) {
+    if (result.warnings.includes(warning)) continue;
+    options.onWarning(warning);
+    result.warnings.push(warning);
+  }
   if (flags.json) printJson(result);
   else print(describeEvaluation(result, split, confidence));
 

@@ -3,7 +3,7 @@ import { plural } from '../../core/format.ts';
 import { asText, isRecord } from '../../core/json.ts';
 import { createDomainFromSpec } from '../../domain/from-spec.ts';
 import type { Domain, Fields, Instance, Verdict } from '../../domain/types.ts';
-import { DEFAULT_SEALED, isSealedAt, taskOf } from '../../measure/split.ts';
+import { mayBeSealed, taskOf } from '../../measure/split.ts';
 import { requireCount } from '../../session/options.ts';
 import { mean, stepEffect } from '../../stats/summary.ts';
 import type { ProtocolCandidate } from './candidate.ts';
@@ -73,8 +73,8 @@ export function openCalibration(
   requireGradable(given, domain);
   const { verify, rows } = partsOf(given, domain, options);
   const blanks = blanksOf(given);
-  const taskFor = (instance: Instance) => taskOf(domain, { seed: 0, ...blanks, ...instance }, 'instances');
-  const isSealed = (instance: Instance) => isSealedAt(DEFAULT_SEALED, { task: taskFor(instance), instance });
+  const filled = (instance: Instance) => ({ seed: 0, ...blanks, ...instance });
+  const isSealed = (instance: Instance) => mayBeSealed(domain, filled(instance), 'instances');
   const firstOf = (count: number) =>
     (outputCount ? rows(count) : rows(SPARE_ROWS * count).filter((row) => !isSealed(row))).slice(0, count);
   const instances = typeof wanted === 'number' ? firstOf(requireCount('instances', wanted)) : wanted;
@@ -82,7 +82,7 @@ export function openCalibration(
     const remedy = 'Give an array of rows. `growProtocol` reads no file, and waits for no compiled domain.';
     throw new InputError('instances', 'there are none to measure on', remedy);
   }
-  const tasks = instances.map((instance) => taskFor(instance as Instance).fields);
+  const tasks = instances.map((instance) => taskOf(domain, filled(instance as Instance), 'instances').fields);
   const sealed = (instances as Instance[]).filter(isSealed).length;
 
   function outputsOf(candidate: ProtocolCandidate): readonly unknown[] | undefined {

@@ -5,7 +5,7 @@ import { createDomainFromSpec } from '../../domain/from-spec.ts';
 import type { DomainSpec, RuleSpec } from '../../domain/spec.ts';
 import type { Domain, Instance } from '../../domain/types.ts';
 import { clip, LANGUAGE } from '../../grow/moves/proposer/briefs.ts';
-import { DEFAULT_SEALED, isSealedAt, taskOf } from '../../measure/split.ts';
+import { mayBeSealed } from '../../measure/split.ts';
 import type { ScoredCandidate } from './candidate.ts';
 import { compiledDomain, type DomainChoice, type GivenDomain, hatchesFor, specOf } from './domain.ts';
 import { type PackageInventory, summarizePackageInventory } from './inventory.ts';
@@ -72,10 +72,9 @@ function unsealedTasks(given: GivenDomain, domain: Domain, { jsEscapeHatch }: Do
       )
     : ((spec.dataset?.rows ?? []).slice(0, INSTANCES_TRIED) as Instance[]);
   return instances
-    .map((instance) => ({ task: taskOf(domain, instance), instance }))
-    .filter((row) => !isSealedAt(DEFAULT_SEALED, row))
+    .filter((instance) => !mayBeSealed(domain, instance))
     .slice(0, EXAMPLES_SHOWN)
-    .map(({ task }) => domain.render(task.fields));
+    .map((instance) => domain.render(domain.fieldsOf(instance)));
 }
 
 /** A domain in words, for a model that writes protocols. It shows no answer key and no sealed row. */

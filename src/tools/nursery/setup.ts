@@ -61,6 +61,7 @@ function emptyPlan(session: Session, evaluator: ModelChoice, target: number): Se
     maxCalls: MOST_TREE_CALLS,
     scoring: [],
     training: [],
+    siblings: [],
     sealedCount: 0,
     learned: NOTHING_LEARNED,
   };

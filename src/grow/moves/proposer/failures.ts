@@ -1,5 +1,6 @@
 import { isFault } from '../../../measure/grader.ts';
-import { unseenBy } from '../../../measure/split.ts';
+import { inputOf } from '../../../measure/sample.ts';
+import { sourcesOf } from '../../../measure/split.ts';
 import type { Trace } from '../../../measure/traces.ts';
 import { lacksLessons } from '../../../operations/inputs.ts';
 import { untaughtBy } from '../../../protocol/artefacts.ts';
@@ -27,7 +28,8 @@ export async function findFailures(study: StudyView, protocol: Protocol, turn: n
   const pool = protocol.examples.length;
   const retrieves = pool > 1 && actionsOf(protocol).some(({ examples }) => examples?.pick === 'nearest');
   const fixed = { examples: retrieves ? [] : protocol.examples, lessons: [] };
-  const rows = unseenBy([fixed], study.plan.training).slice(0, MOST_TRAINING_ROWS);
+  const shown = new Set(sourcesOf([fixed]));
+  const rows = study.plan.training.filter((row) => !shown.has(inputOf(row))).slice(0, MOST_TRAINING_ROWS);
   // A batch is held out of what the protocol retrieves from, and must leave most of that.
   const learned = protocol.lessons.filter(({ input, sources }) => input || sources).length;
   const size = Math.min(
@@ -38,7 +40,10 @@ export async function findFailures(study: StudyView, protocol: Protocol, turn: n
   const failed: Trace[] = [];
   for (let from = 0; from < rows.length && failed.length < (turn + 1) * FAILURES_SHOWN; from += size) {
     const batch = rows.slice(from, from + size);
-    const rest = { ...protocol, ...untaughtBy(new Set(batch.map(({ task }) => task.key)), protocol) };
+    const rest = {
+      ...protocol,
+      ...untaughtBy(new Set(batch.flatMap((row) => [row.task.key, inputOf(row)])), protocol),
+    };
     if (lacksLessons(rest)) continue;
     const options = { activity: 'Looking for failures on training rows', trace: true };
     const scored = await measurer.measure(rest, batch, options);

@@ -47,8 +47,8 @@ function countsOf(values: readonly string[]): number[] {
 }
 
 /** The unsealed rows with their labels, or none if the answers are no closed set. */
-export function teachingRows({ measurer, scoring, training, student }: SearchPlan): Labelled[] {
-  const labelled = (student ? [...scoring, ...training] : []).flatMap((row) => {
+export function teachingRows({ measurer, scoring, training, siblings, student }: SearchPlan): Labelled[] {
+  const labelled = (student ? [...scoring, ...training, ...siblings] : []).flatMap((row) => {
     const labels = labelsOf(measurer.domain, row);
     return labels ? [{ row, labels }] : [];
   });
