@@ -1,7 +1,7 @@
 import { isFault } from '../measure/grader.ts';
 import { stopFor } from '../measure/measurer.ts';
 import { mean } from '../stats/summary.ts';
-import type { Round, Trial } from './move.ts';
+import type { Move, Round, Trial } from './move.ts';
 import { movesFor } from './moves/index.ts';
 import { challenge, race } from './race.ts';
 import { score } from './score.ts';
@@ -31,12 +31,15 @@ async function aimAtBaseline(study: Study): Promise<void> {
   study.odds = study.odds.against(mean(scored.map(({ grade }) => Number(grade === 'correct'))));
 }
 
+/** Gives each round that a move proposes its trial, until the move has no more. */
+export async function playMove(study: Study, move: Move): Promise<void> {
+  const rounds = move.propose(study);
+  let next = await rounds.next([]);
+  while (!next.done) next = await rounds.next(await playRound(study, next.value));
+}
+
 /** Plays every move on the unsealed rows. */
 export async function explore(study: Study): Promise<void> {
   await aimAtBaseline(study);
-  for (const move of movesFor(study.plan)) {
-    const rounds = move.propose(study);
-    let next = await rounds.next([]);
-    while (!next.done) next = await rounds.next(await playRound(study, next.value));
-  }
+  for (const move of movesFor(study.plan)) await playMove(study, move);
 }

@@ -24,7 +24,7 @@ export function checkType(name: string, { fits, words }: Option, value: unknown)
     throw new InputError(name, `it cannot be ${describe(value)}`, `Give ${words}.`);
 }
 
-function checkRanges(table: OptionTable, values: object, prefix = ''): void {
+export function checkRanges(table: OptionTable, values: object, prefix = ''): void {
   for (const [name, value] of Object.entries(values)) {
     const [option, path] = [table[name], prefix + name];
     if (!option || value === undefined) continue;

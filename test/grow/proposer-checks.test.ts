@@ -91,6 +91,7 @@ describe('a proposed tree', () => {
     ['a time-out', tree(action('timeout 1ms')), 'no time-out'],
     ['a doubling value', tree(action('on success: @answer = @answer + @answer')), 'without bound'],
     ['a nested expression', tree(action('weight len([[[[[[[task]]]]]]])')), 'brackets'],
+    ['a function', tree(action('weight len(task.split("").map(x => task))')), 'no function'],
     ['a section', tree('a (action):\ntask "{{#input}}x{{/input}}"'), 'no sections'],
     ['a great length', tree(action(`# ${'x'.repeat(5000)}`)), 'longer than'],
   ])('with %s is refused before any call', async (_, text, problem) => {

@@ -227,3 +227,13 @@ describe('the prompt builders', () => {
     expect(buildBtHarnessFeedbackPrompt()).toContain('Raise c');
   });
 });
+
+test('a predicate can speak of each entry of a list', () => {
+  const rules = [{ type: 'predicate', predicate: 'xs.every(x => x > 0)' }];
+  const { verify } = createDomainFromSpec({ verifier: { type: 'composite', rules } });
+  expect([{ xs: [1, 2] }, { xs: [1, 0] }, {}].map((output) => verify(output).passed)).toEqual([
+    true,
+    false,
+    false,
+  ]);
+});

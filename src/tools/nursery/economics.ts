@@ -122,7 +122,7 @@ function guardsOf({ redflag: declared }: ProtocolCandidate, actions: readonly Ac
         declared.trackCollisions,
       ]
     : [
-        actions.some(({ maxTokens }) => maxTokens),
+        actions.some(({ maxTokens, student }) => maxTokens || student),
         flags.includes('spike'),
         flags.includes('check') || flags.includes('format'),
         flags.includes('when'),

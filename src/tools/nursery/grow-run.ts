@@ -6,6 +6,7 @@ import type { ScoredCandidate } from './candidate.ts';
 import { givenCandidates } from './grow-protocol.ts';
 import { runHarness } from './harness.ts';
 import { hasAgent } from './models.ts';
+import { type ClaimStanding, claimStandings } from './promotion.ts';
 import type { Round } from './prompts.ts';
 import { type Limits, limitsOf, type Report, runStatic, stagnationOf } from './rounds.ts';
 import type { Setup } from './setup.ts';
@@ -20,6 +21,8 @@ export interface NurseryGrowResult {
   best: ScoredCandidate | null;
   bestSpec: string;
   bestScore: number | null;
+  /** How the best protocol stands on each claim that was asked for. */
+  claims: ClaimStanding[];
   iterations: number;
   stopReason: 'maxIterations' | 'patience' | 'exhausted' | 'error';
   history: Round[];
@@ -83,6 +86,7 @@ export async function growOn(bench: Workbench, handle: CallHandle): Promise<Nurs
     best: bench.best?.scored ?? null,
     bestSpec: bench.bestSpec,
     bestScore: bench.bestScore,
+    claims: claimStandings(study, bench.best?.candidate),
     iterations: history.length,
     stopReason: error === undefined ? stopReasonOf(history, limits) : 'error',
     history: [...history],

@@ -29,7 +29,7 @@ export async function measuredFigures(
     traces.map(({ steps }) => steps.reduce((total, step) => total + (step.tokens ?? 0), 0)),
   );
   return {
-    metrics: { p0, p1, c, gamma, validRate, avgVotes },
+    metrics: { p0, p1, c, gamma, validRate: avgVotes > 0 ? validRate : 1, avgVotes },
     tokenEconomics: { inputTokens: tokens - outputTokens, outputTokens, costUsd: usd ?? undefined },
     oracle: {
       pOracle: mean(traces.map(({ steps }) => Number(steps.some(({ correct }) => correct)))),

@@ -1,7 +1,13 @@
 import { InputError } from '../../core/errors.ts';
 import type { MaybePromise } from '../../core/json.ts';
-import { noSuchOption } from '../../session/check-options.ts';
-import { type ModelChoice, requireCount, type SharedOptions } from '../../session/options.ts';
+import { checkRanges, checkType, noSuchOption } from '../../session/check-options.ts';
+import { GROW } from '../../session/option-tables.ts';
+import {
+  type GrowOptions,
+  type ModelChoice,
+  requireCount,
+  type SharedOptions,
+} from '../../session/options.ts';
 import { budgetNamesIn } from '../budget.ts';
 import { type Adapter, isAdapter } from '../frames/frame.ts';
 import type { Access, Responder } from '../models.ts';
@@ -9,13 +15,19 @@ import { summarizePackageInventory } from './inventory.ts';
 import { completeProfile } from './profile.ts';
 import type { NurseryToolOptions } from './tool.ts';
 
+type SearchOptions = Pick<
+  GrowOptions,
+  'student' | 'embedder' | 'recall' | 'precision' | 'within' | 'latencyP95'
+>;
+
 /** Gets `{ role, apiKey, model }`, and all of `adapterConfig`. */
 type ResponderFactory = (config: Record<string, unknown>) => MaybePromise<Responder>;
 
 export interface NurseryGrowOptions
   extends Omit<NurseryToolOptions, 'solver' | 'initialOutputs'>,
     Access,
-    Pick<SharedOptions, 'budget' | 'prices' | 'concurrency' | 'seed' | 'store'> {
+    Pick<SharedOptions, 'budget' | 'prices' | 'concurrency' | 'seed' | 'store'>,
+    SearchOptions {
   /** The model that protocols run on: `provider:name`, a model object, or with `apiKey` a bare name. */
   model?: ModelChoice;
   /** The most rows, sealed ones included; or how many a generator makes. */
@@ -73,4 +85,16 @@ export function checkOptions(options: NurseryGrowOptions): void {
   }
   completeProfile(options.scoringProfile);
   summarizePackageInventory(options.packageInventory);
+}
+
+/** The options that go to the search unchanged. Throws `InputError` where `grow` would. */
+export function searchOptionsIn(options: NurseryGrowOptions): SearchOptions {
+  const { student, embedder, recall, precision, within, latencyP95 } = options;
+  const search = { student, embedder, recall, precision, within, latencyP95 };
+  for (const name of Object.keys(search) as (keyof SearchOptions)[])
+    checkType(name, GROW[name], search[name]);
+  checkRanges(GROW, search);
+  if (within !== undefined && !options.initialSpec)
+    throw new InputError('within', 'there is nothing to compare with', 'Give `initialSpec`.');
+  return search;
 }

@@ -39,7 +39,7 @@ export async function runStatic(bench: Workbench, limits: Limits, report: Report
   const { history } = bench;
   while (history.length < limits.maxIterations && stagnationOf(history) < limits.patience) {
     bench.controller.signal.throwIfAborted();
-    const parent = bench.best?.entry.candidate;
+    const parent = bench.bestOfModels?.candidate;
     for (const { protocol, edit } of study && parent ? variantsOf(study, parent) : []) {
       bench.add({ spec: printProtocol(protocol), name: edit }, true);
     }

@@ -14,7 +14,7 @@ import { completeGoal, type ModelChoice } from '../../session/options.ts';
 import { nameOf, Session } from '../../session/session.ts';
 import { blanksOf, compiledDomain } from './domain.ts';
 import { castOf } from './models.ts';
-import { checkOptions, type NurseryGrowOptions } from './options.ts';
+import { checkOptions, type NurseryGrowOptions, searchOptionsIn } from './options.ts';
 
 const DEFAULT_TARGET = 0.95;
 
@@ -71,10 +71,20 @@ function emptyPlan(session: Session, evaluator: ModelChoice, target: number): Se
 export async function openSetup(options: NurseryGrowOptions, signal: AbortSignal): Promise<Setup> {
   const { budget, prices, concurrency, seed, store = false, instances, target = DEFAULT_TARGET } = options;
   checkOptions(options);
+  const search = searchOptionsIn(options);
   const baseline = options.initialSpec ? parseProtocol(options.initialSpec, 'initialSpec') : undefined;
   const { agent, evaluator } = await castOf(options);
   const { domain, obstacle, warning } = await loadedDomain(options);
-  const session = new Session({ model: evaluator, budget, prices, concurrency, seed, store, signal });
+  const session = new Session({
+    ...search,
+    model: evaluator,
+    budget,
+    prices,
+    concurrency,
+    seed,
+    store,
+    signal,
+  });
   if (warning) session.warn(warning);
   if (!evaluator) {
     const noModel = 'There is no model to measure with. Give `apiKey`, or `model` as provider:name.';
@@ -84,7 +94,15 @@ export async function openSetup(options: NurseryGrowOptions, signal: AbortSignal
   try {
     await session.load([evaluator, ...(agent ? [agent] : [])]);
     const { sealed, ...plan } = domain
-      ? await makePlan(session, { domain, models: [evaluator], target, instances, baseline, certify: false })
+      ? await makePlan(session, {
+          ...search,
+          domain,
+          models: [evaluator],
+          target,
+          instances,
+          baseline,
+          certify: false,
+        })
       : { ...emptyPlan(session, evaluator, target), sealed: [] };
     const study = new Study(plan);
     return {

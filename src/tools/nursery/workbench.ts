@@ -19,9 +19,11 @@ import type { ExecutionGraph } from './graph.ts';
 import { initialCandidates, recordChosen, recordScored } from './grow-protocol.ts';
 import { measuredFigures } from './measured.ts';
 import type { NurseryGrowOptions } from './options.ts';
+import { beats, byMerit, type Ranked } from './promotion.ts';
 import type { Round } from './prompts.ts';
 import { hasText, idOf, MISSING_SPEC, scoreCandidate } from './score.ts';
 import { openSetup, type Setup } from './setup.ts';
+import { studentFinder } from './variants.ts';
 
 /** The most protocols that are taken from one reply, and from an agent in one round. */
 export const MOST_PER_ROUND = 5;
@@ -38,9 +40,8 @@ interface Entry {
   candidate?: Candidate;
 }
 
-interface Contender {
+interface Contender extends Ranked {
   entry: Entry;
-  scored: ScoredCandidate;
 }
 
 /** The state of one run, and the work of the five tools. Steps that wait must not overlap: see `inTurn`. */
@@ -51,7 +52,10 @@ export class Workbench {
   readonly options: NurseryGrowOptions;
   readonly graph: ExecutionGraph;
   best: Contender | undefined;
+  /** The last best that has no student. Edits start from it, and so does a later workbench, which fits its own. */
+  bestOfModels: Contender | undefined;
   closed = false;
+  private readonly findStudents = studentFinder();
   private pending: Entry[] = [];
   private start: Candidate | undefined;
   private opening: Promise<Setup> | undefined;
@@ -78,7 +82,7 @@ export class Workbench {
 
   /** The options with which another workbench starts from this one's best protocol. */
   bestAsInitial(): NurseryGrowOptions {
-    const given = this.best?.entry.given ?? initialCandidates(this.options)[0];
+    const given = this.bestOfModels?.entry.given ?? initialCandidates(this.options)[0];
     return {
       initialSpec: given?.spec,
       initialMetrics: given?.metrics,
@@ -150,10 +154,8 @@ export class Workbench {
     // A figure that can be measured is never left to a default.
     await this.benchmark();
     const setup = await this.begin();
-    const ranked = this.pending
-      .splice(0)
-      .map((entry) => ({ entry, scored: this.scoreOf(setup, entry) }))
-      .sort((a, b) => b.scored.score - a.scored.score);
+    const entries = [...this.pending.splice(0), ...(await this.studentEntries(setup))];
+    const ranked = entries.map((entry) => this.contenderOf(setup, entry)).sort(byMerit(setup.study));
     let improved = false;
     for (const contender of ranked) {
       if (improved || !(await this.deservesPromotion(setup, contender))) continue;
@@ -193,7 +195,7 @@ export class Workbench {
       await this.noteFigures(study, entry, entry.candidate);
       this.start = entry.candidate;
     }
-    if (entry.given.spec) this.promote({ entry, scored: this.scoreOf(setup, entry) });
+    if (entry.given.spec) this.promote(this.contenderOf(setup, entry));
     return setup;
   }
 
@@ -244,17 +246,26 @@ export class Workbench {
     return { id, rows: entry.candidate.scores.length, ...figures };
   }
 
-  private scoreOf({ session }: Setup, { given, errors, candidate }: Entry): ScoredCandidate {
-    const scored = scoreCandidate(given, this.options, { errors, evidence: candidate && session.evidence });
-    recordScored(this.graph, this.runId, scored);
-    return scored;
+  private async studentEntries({ study }: Setup): Promise<Entry[]> {
+    if (!study || !this.start) return [];
+    const entries = (await this.findStudents(study)).map((candidate): Entry => {
+      const { protocol, edit: name } = candidate;
+      return { given: { id: idOf(name), name, spec: '' }, trusted: true, errors: [], protocol, candidate };
+    });
+    for (const entry of entries) await this.noteFigures(study, entry, this.start);
+    return entries;
   }
 
-  /** A score also rewards a tree's looks, so a measured protocol must in addition be on the front, and do no harm. */
-  private async deservesPromotion({ study }: Setup, { entry, scored }: Contender) {
-    if (!scored.valid || scored.score <= (this.bestScore ?? -1)) return false;
-    const { candidate } = entry;
-    if (candidate && (!study?.front().includes(candidate) || scored.economics.expectedGain < 0)) return false;
+  private contenderOf({ session }: Setup, entry: Entry): Contender {
+    const { given, errors, candidate } = entry;
+    const scored = scoreCandidate(given, this.options, { errors, evidence: candidate && session.evidence });
+    recordScored(this.graph, this.runId, scored);
+    return { entry, scored, candidate };
+  }
+
+  private async deservesPromotion({ study }: Setup, contender: Contender) {
+    if (!beats(study, contender, this.best)) return false;
+    const { scored } = contender;
     const { quorumAdapter } = this.options;
     const question = { candidate: scored, best: this.best?.scored ?? null };
     return (
@@ -264,6 +275,7 @@ export class Workbench {
 
   private promote(best: Contender): void {
     this.best = best;
+    if (!best.candidate?.protocol.student) this.bestOfModels = best;
     recordChosen(this.graph, this.runId, best.scored);
   }
 }

@@ -30,8 +30,10 @@ const MOST_BRACKETS = 6;
 /** A symbol or a part of one, alone or as a counter. Anything more could double a value on every turn of a loop. */
 const PLAIN_USE = /^@\w+(?:\.\w+)*(?:\s*[+-]\s*\d+)?$/;
 
-/** Nested calls and lists can multiply a text's length at every level. */
+/** Functions, nested calls and lists can multiply a text's length at every level. */
 function checkExpression(part: object, expression: string | undefined): void {
+  if (expression?.replace(/"[^"]*"|'[^']*'/g, '').includes('=>'))
+    refuse(part, 'an expression of a proposal may hold no function', 'Remove the `=>`.');
   if ((expression?.match(/[([]/g)?.length ?? 0) > MOST_BRACKETS) {
     refuse(part, `an expression has more than ${MOST_BRACKETS} brackets`, 'Simplify it.');
   }
