@@ -4,6 +4,8 @@ import type { Session } from '../session/session.ts';
 
 /** Rows may finish out of order. Holding this many for each in flight keeps a slow one from stalling a stream. */
 const ROWS_PER_SLOT = 4;
+/** A round of batches may take a day, so it holds as many rows as OpenAI takes in one. */
+const ROWS_IN_BATCHES = 50_000;
 /** The most results that wait for a slow row before them. */
 const MOST_HELD = 50_000;
 const TICK_MS = 250;
@@ -60,6 +62,9 @@ async function* pastSlowRows<Item, Result>(
   }
 }
 
+const usualAtOnce = ({ guards, concurrency }: Session) =>
+  guards.usesBatches ? Math.max(ROWS_IN_BATCHES / ROWS_PER_SLOT, concurrency) : concurrency;
+
 /**
  * The one loop over rows. It gives their results in order, as they are due, and reports progress. After a failure
  * it starts no new row, waits for those in flight, and throws the error of the earliest.
@@ -68,7 +73,7 @@ export async function* streamRows<Item, Result>(
   session: Session,
   rows: Iterable<Item> | AsyncIterable<Item>,
   work: (row: Item, index: number) => Promise<Result>,
-  { activity, done = 0, total, atOnce = session.concurrency }: Pace,
+  { activity, done = 0, total, atOnce = usualAtOnce(session) }: Pace,
 ): AsyncGenerator<Result> {
   const reporting = async (row: Item, index: number) => {
     const result = await work(row, index);

@@ -8,7 +8,7 @@ import { ownPath } from '../core/json.ts';
 import { toCallOptions, toReply, warningText } from './ai-sdk-format.ts';
 import type { Dialect, Sent } from './dialect.ts';
 import { type HostedContext, SettingRefused } from './faults.ts';
-import { fetchOutside, fetchPatiently } from './http.ts';
+import { type Fetch, fetchOutside, fetchPatiently } from './http.ts';
 import { withPrice } from './prices.ts';
 import { cacheMarkFor } from './prompt-cache.ts';
 import { Refusals, replyInComplaint } from './refusals.ts';
@@ -65,7 +65,11 @@ function addWarnings(reply: Reply, warnings: string[]): void {
 export function adaptiveModel(dialect: Dialect, endpoint: Endpoint): NamedModel {
   const { name } = endpoint;
   const refusals = new Refusals(dialect, endpoint);
-  const usualModel = dialect.modelOver(fetchOutside);
+  // A provider takes one `fetch`, and is too large to make for each call. So a call's signal stands for its route.
+  const routes = new WeakMap<AbortSignal, Fetch>();
+  const languageModel = dialect.modelOver((url, init) =>
+    ((init?.signal && routes.get(init.signal)) || fetchOutside)(url, init),
+  );
   const signedTurns = new Map<string, LanguageModelV3Content[]>();
 
   function rememberTurn(id: string, content: LanguageModelV3Content[]): void {
@@ -76,15 +80,19 @@ export function adaptiveModel(dialect: Dialect, endpoint: Endpoint): NamedModel 
     if (signedTurns.size > SIGNED_TURNS_KEPT && oldest !== undefined) signedTurns.delete(oldest);
   }
 
-  async function generate(sent: Sent, { signal }: HostedContext): Promise<Reply | Complaint> {
+  async function generate(sent: Sent, { signal, viaBatch }: HostedContext): Promise<Reply | Complaint> {
     const options = toCallOptions(sent.jsonMode ? withSchemaInPrompt(sent) : sent, signedTurns);
     options.abortSignal = signal;
     dialect.extendOptions?.(options, sent);
-    const plain = sent.flex ? fetchPatiently : fetchOutside;
+    const plain = viaBatch ?? (sent.flex ? fetchPatiently : fetchOutside);
     const send = dialect.editRequest?.(plain, sent) ?? plain;
+    if (send !== fetchOutside) {
+      options.abortSignal = new AbortController().signal;
+      routes.set(options.abortSignal, (url, init) => send(url, { ...init, signal }));
+    }
     let result: LanguageModelV3GenerateResult;
     try {
-      result = await (send === fetchOutside ? usualModel : dialect.modelOver(send)).doGenerate(options);
+      result = await languageModel.doGenerate(options);
     } catch (error) {
       signal?.throwIfAborted();
       const complaint = complaintOf(error);
@@ -121,6 +129,7 @@ export function adaptiveModel(dialect: Dialect, endpoint: Endpoint): NamedModel 
     const start = performance.now();
     const reply = await replyTo({ ...sent, maxTokens: capOnTheWire(sent) }, context);
     reply.ms = Math.round((performance.now() - start) * 10) / 10;
+    if (context.viaBatch && reply.usage) reply.usage.tier = 'batch';
     if (reply.finish === 'filtered') warnings.push(`${name} withheld a reply under its content policy.`);
     addWarnings(reply, warnings);
     return reply;

@@ -32,7 +32,9 @@ export function createBudget(limits: BudgetLimits): Budget {
 }
 
 function worstCost(model: NamedModel, request: ModelRequest, context: CallContext | undefined): Cost {
-  const usage: Usage = model.worstCase?.(request, context) ?? worstUsage(request);
+  const most = model.worstCase?.(request, context) ?? worstUsage(request);
+  // Only a batch's discount is certain beforehand.
+  const usage: Usage = model.tier === 'batch' ? { ...most, tier: model.tier } : most;
   const plain = model.priceOf?.({ usage }) ?? null;
   // Writing to a prompt cache can cost more than plain input.
   const cached = model.priceOf?.({ usage: { ...usage, cacheWriteTokens: usage.inputTokens } }) ?? 0;
@@ -148,7 +150,8 @@ function metered(model: Model): Model {
 function calibrationOf(model: NamedModel, { calibrations, ledger }: Budget): Calibration {
   const dependsOnUsage = ledger.limits.usd !== undefined || ledger.limits.tokens !== undefined;
   const found = calibrations.get(model.name) ?? {
-    status: dependsOnUsage ? 'unknown' : 'known',
+    // A batch of one call could take a day.
+    status: dependsOnUsage && model.tier !== 'batch' ? 'unknown' : 'known',
     overshoot: { tokens: 0, usd: 0 },
   };
   calibrations.set(model.name, found);

@@ -1,3 +1,5 @@
+import { anthropicBatches } from './batch/anthropic.ts';
+import { openAiBatches } from './batch/openai.ts';
 import { type Connection, connectionAt, connectionTo } from './connection.ts';
 import type { Service } from './services.ts';
 import type { NamedModel } from './types.ts';
@@ -28,7 +30,13 @@ export async function hostedModel(
   env: NodeJS.ProcessEnv,
 ): Promise<NamedModel> {
   const connection = await connectionTo(service, name, env);
-  return { ...(await modelOn(service, connection, env)), ...connection.traits, hasFlex: service.hasFlex };
+  const batchesAt = service.wire === 'anthropic' ? anthropicBatches : openAiBatches;
+  return {
+    ...(await modelOn(service, connection, env)),
+    ...connection.traits,
+    hasFlex: service.hasFlex,
+    batchApi: service.hasBatches && ((signal) => batchesAt(connection, signal)),
+  };
 }
 
 /** A model at any Chat Completions address, named `openai:MODEL`. It has no price unless the service reports one. */

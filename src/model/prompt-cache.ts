@@ -1,5 +1,6 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { fingerprint } from '../core/json.ts';
-import type { Model, ModelRequest, Reply, Usage } from './types.ts';
+import type { CallContext, Model, ModelRequest, Reply, Usage } from './types.ts';
 import { WaitingLine } from './waiting.ts';
 
 /** No service that must be asked caches fewer than 512 tokens. */
@@ -35,7 +36,8 @@ const touchedBy = ({ cachedTokens = 0, cacheWriteTokens = 0 }: Usage) => cachedT
  */
 export function steadyUsage(request: ModelRequest, shared: number, usage: Usage): Usage {
   const touched = touchedBy(usage);
-  if (touched === 0) return usage;
+  if (touched === 0)
+    return usage.steadyCachedTokens ? { ...usage, cachedTokens: usage.steadyCachedTokens } : usage;
   const { estimate, most } = sharedTokens(request, shared, usage);
   const { least, block } = COARSE_CACHE;
   const assumed = estimate < least ? 0 : Math.floor(estimate / block) * block;
@@ -49,57 +51,69 @@ interface Prefix {
   status: 'cold' | 'warming' | 'warm';
   /** The most that the cache has held of a prompt that was new to it. */
   cachedTokens?: number;
+  second?: Promise<Reply>;
 }
 
+const withSteady = (reply: Reply, steadyCachedTokens: number | undefined): Reply =>
+  reply.usage && steadyCachedTokens !== undefined
+    ? { ...reply, usage: { ...reply.usage, steadyCachedTokens } }
+    : reply;
+
 /**
- * Sends the first call with a long shared prefix alone, so that those behind it find the prefix cached. It also notes
- * on the reply to a repeated prompt how much of it would have been cached had it been new.
+ * Sends the first call with a long shared prefix alone, so that those behind it find the prefix cached. On the reply to
+ * that call, and to a repeated prompt, it notes how much of a new prompt is cached.
  */
 export function withWarmCache(model: Model): Model {
   const prefixes = new Map<string, Prefix>();
   const sent = new Set<string>();
 
-  function noted(
-    reply: Reply,
-    prefix: Prefix,
-    request: ModelRequest,
-    shared: number,
-    isRepeat: boolean,
-  ): Reply {
-    const { usage } = reply;
-    if (!usage) return reply;
-    if (!isRepeat && touchedBy(usage) <= sharedTokens(request, shared, usage).most) {
-      prefix.cachedTokens = Math.max(prefix.cachedTokens ?? 0, touchedBy(usage));
-      return reply;
-    }
-    const steadyCachedTokens = prefix.cachedTokens;
-    const isKnown = touchedBy(usage) > 0 && steadyCachedTokens !== undefined;
-    return isKnown ? { ...reply, usage: { ...usage, steadyCachedTokens } } : reply;
+  function isRepeat(prompt: string): boolean {
+    if (sent.size >= MOST_REMEMBERED) sent.clear();
+    return sent.size === sent.add(prompt).size;
   }
 
-  return async (request, context) => {
-    const shared = context?.shared ?? 0;
+  async function observed(
+    prefix: Prefix,
+    request: ModelRequest,
+    context: CallContext,
+    wasSent: boolean,
+  ): Promise<Reply> {
+    const reply = await model(request, context);
+    const { usage } = reply;
+    if (!usage) return reply;
+    const touched = touchedBy(usage);
+    if (wasSent || touched > sharedTokens(request, context.shared ?? 0, usage).most)
+      return touched > 0 ? withSteady(reply, prefix.cachedTokens) : reply;
+    prefix.cachedTokens = Math.max(prefix.cachedTokens ?? 0, touched);
+    return reply;
+  }
+
+  return async (request, context = {}) => {
+    const { shared = 0, signal } = context;
     const text = textOf(request);
     if (Buffer.byteLength(text.slice(0, shared)) < LEAST_CACHED_BYTES) return model(request, context);
     const key = fingerprint([text.slice(0, shared), request.schema, request.reasoning]);
     const prefix = prefixes.get(key) ?? { line: new WaitingLine<true>(), status: 'cold' };
     prefixes.set(key, prefix);
-    const enter = () => {
-      if (prefix.status === 'warming') return undefined;
-      if (prefix.status === 'cold') prefix.status = 'warming';
-      return true;
-    };
-    if (!enter()) await prefix.line.join(enter, context?.signal);
-    const whole = fingerprint([key, text.slice(shared)]);
-    const isRepeat = sent.has(whole);
-    if (sent.size >= MOST_REMEMBERED) sent.clear();
-    sent.add(whole);
-    try {
-      return noted(await model(request, context), prefix, request, shared, isRepeat);
-    } finally {
+    const isFirst = prefix.status === 'cold';
+    const send = () => observed(prefix, request, context, isRepeat(fingerprint([key, text.slice(shared)])));
+    if (!isFirst) {
+      if (prefix.status === 'warming')
+        await prefix.line.join(() => prefix.status === 'warm' || undefined, signal);
+      const replying = send();
+      prefix.second ??= replying;
+      return replying;
+    }
+    prefix.status = 'warming';
+    const reply = await send().finally(() => {
       // Also after a failure, or a service that is down would be waited for one call at a time.
       prefix.status = 'warm';
       prefix.line.advance();
-    }
+    });
+    if (!reply.usage || touchedBy(reply.usage) > 0) return reply;
+    // It found nothing cached. A call that was waiting behind it shows what every later row will find.
+    await nextTurn();
+    await prefix.second?.catch(() => {});
+    return withSteady(reply, prefix.cachedTokens || undefined);
   };
 }

@@ -68,6 +68,7 @@ export interface Service {
   /** Its id in the price list. */
   priceList?: string;
   hasFlex?: true;
+  hasBatches?: true;
   habits?: Habits;
   /** Replaces `habits` at another address, where some other server speaks the same format. */
   habitsElsewhere?: Habits;
@@ -96,6 +97,7 @@ export const SERVICES: ReadonlyMap<string, Service> = new Map<string, Service>([
       keyVariable: 'OPENAI_API_KEY',
       priceList: 'openai',
       hasFlex: true,
+      hasBatches: true,
       habits: OPENAI_HABITS,
       habitsElsewhere: COMPATIBLE_HABITS,
     },
@@ -110,6 +112,7 @@ export const SERVICES: ReadonlyMap<string, Service> = new Map<string, Service>([
       keyVariable: 'ANTHROPIC_API_KEY',
       tokenVariable: 'ANTHROPIC_AUTH_TOKEN',
       priceList: 'anthropic',
+      hasBatches: true,
     },
   ],
   [

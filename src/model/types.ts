@@ -1,5 +1,6 @@
 import type { JsonObject } from '../core/json.ts';
 import type { ReasoningLevel } from '../core/reasoning.ts';
+import type { BatchApi } from './batch/types.ts';
 
 export interface ToolCall {
   id: string;
@@ -54,6 +55,8 @@ export interface CallContext {
   shared?: number;
   /** @internal Asks for OpenAI's flex tier. */
   flex?: true;
+  /** @internal Takes the request into a batch, in place of sending it. */
+  viaBatch?: typeof fetch;
 }
 
 export type Tier = 'flex' | 'batch' | 'priority';
@@ -66,7 +69,7 @@ export interface Usage {
   cachedTokens?: number;
   cacheWriteTokens?: number;
   reasoningTokens?: number;
-  /** @internal The tokens that were cached of new prompts with the same prefix, when this one was a repeat. */
+  /** @internal The tokens that were cached of new prompts with the same prefix, when this one was the first or a repeat. */
   steadyCachedTokens?: number;
   /** The tier at which it was billed, unless that is the standard one. */
   tier?: Tier;
@@ -149,6 +152,8 @@ export interface NamedModel {
   takesReasoning?: boolean;
   /** @internal Set when its service has a flex tier. */
   hasFlex?: boolean;
+  /** @internal Its service's batch API, which makes no more requests once `signal` aborts. */
+  batchApi?: (signal: AbortSignal) => BatchApi;
   /** @internal The discounted tier that this session asks it for. */
   tier?: Tier;
   /** @internal Set for an embedder, whose requests count as no `calls`. */

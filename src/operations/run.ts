@@ -79,6 +79,7 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
   try {
     // Here `encoding` is that of the input.
     const { protocol, domain } = await loadInputs({ ...options, encoding: undefined }, session);
+    if (options.batch) session.guards.useBatches();
     if (options.out !== undefined)
       file = new (await import('./answer-file.ts')).AnswerFile(options.out, options.input);
     await session.load([], [protocol]);

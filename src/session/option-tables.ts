@@ -226,6 +226,10 @@ export const RUN = {
   out: option.path('write the rows with their answers to this .csv, .xlsx or .jsonl file', {
     conflicts: ['start', 'steps'],
   }),
+  /** Calls `openai:` and `anthropic:` models through their batch APIs, at half price. Each step may take a day. */
+  batch: option.toggle("use the provider's batch API: half price, and up to a day for each step", {
+    conflicts: ['start', 'steps'],
+  }),
   ...SHARED,
 };
 

@@ -48,12 +48,12 @@ export class Session {
   readonly signal: AbortSignal | undefined;
   readonly warnings = new Set<string>();
   readonly dates = new DrawDates();
+  readonly guards: Guards;
   readonly sightings = new Sightings();
   /** Told of each draw that is used, whether paid for now or replayed. It may hear of one twice. */
   onDraw: ((key: string, cost: Cost) => void) | undefined;
   private readonly options: SharedOptions;
   private readonly supplied = new Map<string, NamedModel>();
-  private readonly guards: Guards;
   /** Models under budget, retry and concurrency limit, whose every call is paid. */
   private readonly paid = new Map<string, NamedModel>();
   private readonly replaying = new Map<string, NamedModel>();
@@ -79,6 +79,9 @@ export class Session {
     this.guards = new Guards(options, {
       concurrency: this.concurrency,
       warn: (warning) => this.warn(warning),
+      store: () => this.store,
+      announce: (line) => this.announce(line),
+      progress: (activity, done) => this.progress(activity, done),
       names: () => [...this.paid.keys(), ...this.embedders.keys()],
       isSupplied: (name) => this.supplied.has(name),
       onReply: (name, reply) => this.relay(name, reply),
@@ -111,6 +114,7 @@ export class Session {
     }
     for (const wanted of protocols.flatMap(embeddersOf))
       requireSame(await this.liveEmbedder(wanted.name), wanted);
+    this.guards.checkBatches([...this.paid.values()]);
     const given = this.options.model && nameOf(this.options.model);
     if (given && protocols.length > 0 && !this.paid.has(given))
       this.warn(`${setting('--model')} ${given} is not used, because every action names its own model.`);
@@ -221,6 +225,7 @@ export class Session {
   }
 
   async close(): Promise<void> {
+    this.guards.close();
     this.database?.close();
     this.database = undefined;
     for (const model of this.opened.splice(0)) await model.close?.();
@@ -249,7 +254,9 @@ export class Session {
     if (known) return known;
     const signal = this.signal ?? new AbortController().signal;
     const job = { name, signal, report: (line: string) => this.options.onProgress?.(line) };
-    const opening = openEmbedder(job, (model) => this.guards.guard(model));
+    const opening = openEmbedder(job, (model) => this.guards.guard(model)).then((source) =>
+      this.guards.holdingRounds(source),
+    );
     this.embedders.set(name, opening);
     opening.then(
       (source) => this.opened.push(source),

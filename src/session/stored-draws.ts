@@ -15,6 +15,14 @@ function keyOf(model: NamedModel, request: ModelRequest, instance: CallContext['
   return fingerprint([filingOf(model), asked, instance?.key]);
 }
 
+export function drawKeyOf(
+  model: NamedModel,
+  request: ModelRequest,
+  context: CallContext | undefined,
+): string {
+  return `${keyOf(model, request, context?.instance)}:${context?.draw ?? 0}`;
+}
+
 /** Pays for each draw once: it is stored on arrival, and replayed after. A fault is never stored. */
 export function withStoredDraws(
   model: NamedModel,

@@ -28,6 +28,8 @@ const SCHEMA: Schema = {
        tested TEXT NOT NULL, goal TEXT NOT NULL, answers TEXT NOT NULL, grades TEXT NOT NULL,
        look INTEGER NOT NULL, passed INTEGER NOT NULL);
      CREATE TABLE verdicts (id TEXT PRIMARY KEY, since INTEGER NOT NULL, fresh INTEGER NOT NULL, finished INTEGER);`,
+    `CREATE TABLE batches (id TEXT PRIMARY KEY, remote TEXT, clue TEXT NOT NULL, at INTEGER NOT NULL);
+     CREATE TABLE batched (key TEXT PRIMARY KEY, batch TEXT NOT NULL, position INTEGER NOT NULL) WITHOUT ROWID;`,
   ],
 };
 

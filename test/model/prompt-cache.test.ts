@@ -56,6 +56,11 @@ it.each(['breakpoints', 'anthropic'])('writes shared rules to a %s cache once, a
   expect(bill.writes).toBe(1);
 });
 
+it('prices the first row as if it had found an automatic cache warm', async () => {
+  const { stated, billedForNewRows } = await world('automatic');
+  expect(await stated(protocolOf())).toBeCloseTo(await billedForNewRows(protocolOf()), 9);
+});
+
 it("counts the discount on an answer's own later draws, which production has too", async () => {
   const { stated, billedForNewRows } = await world('automatic', { rules: '', words: 1500 });
   const twice = protocolOf('sequence { action ask action ask }');

@@ -48,7 +48,10 @@ it('counts the chains of a format 1 store as new when it is upgraded', () => {
   const folder = scratch();
   const old = openStore(folder);
   old.execute('ALTER TABLE checkpoints DROP at; ALTER TABLE journal DROP at');
-  old.execute('DROP TABLE embeddings; PRAGMA user_version = 1');
+  const format1 = ['draws', 'runs', 'traces', 'looks', 'searched', 'checkpoints', 'journal'];
+  for (const [table] of old.all("SELECT name FROM sqlite_master WHERE type = 'table'"))
+    if (!format1.includes(table)) old.execute(`DROP TABLE ${table}`);
+  old.execute('PRAGMA user_version = 1');
   old.execute(`INSERT INTO checkpoints VALUES ('a', '7'); INSERT INTO journal VALUES ('b', 'key', '8')`);
   old.close();
 

@@ -1,3 +1,4 @@
+import { own } from '../../src/core/json.ts';
 import type { ChatBody } from './chat-server.ts';
 
 export const RATES = { input: 1, output: 4, cachedInput: 0.1, cacheWrite: 1.25 };
@@ -6,12 +7,10 @@ export const RATES = { input: 1, output: 4, cachedInput: 0.1, cacheWrite: 1.25 }
 const tokensOf = (text: string) => text.match(/\S+/g) ?? [];
 
 function blocksOf(body: ChatBody): { text: string; isMarked: boolean }[] {
-  return [body.system ?? [], ...body.messages.map(({ content }) => content)]
-    .flatMap((content) => (typeof content === 'string' ? [{ text: content }] : content))
-    .map((block) => ({
-      text: block.text,
-      isMarked: Boolean(block.cache_control ?? block.prompt_cache_breakpoint),
-    }));
+  return [body.system ?? [], ...body.messages.map(({ content }) => content)].flat().map((block: unknown) => ({
+    text: String(own(block, 'text') ?? block),
+    isMarked: Boolean(own(block, 'cache_control') ?? own(block, 'prompt_cache_breakpoint')),
+  }));
 }
 
 /**
@@ -34,7 +33,7 @@ export function cachingService(
       end += tokensOf(text).length;
       return isMarked ? [end] : [];
     });
-    return kind === 'breakpoints' && body.prompt_cache_options?.mode !== 'explicit'
+    return kind === 'breakpoints' && own(body.prompt_cache_options, 'mode') !== 'explicit'
       ? [...marked, total]
       : marked;
   }

@@ -1,6 +1,7 @@
 import type { Move } from '../move.ts';
 import type { SearchPlan } from '../plan.ts';
 import { baseline } from './baseline.ts';
+import { cachedExamples } from './cached-examples.ts';
 import { chainVotes } from './chain-votes.ts';
 import { deepVotes } from './deep-votes.ts';
 import { fieldVotes } from './field-votes.ts';
@@ -10,6 +11,7 @@ import { policies } from './policies/fit.ts';
 import { prompts } from './prompts.ts';
 import { instructions } from './proposer/instructions.ts';
 import { trees } from './proposer/trees.ts';
+import { reasoning } from './reasoning.ts';
 import { repairs } from './repairs.ts';
 import { routes } from './routes.ts';
 import { singleCalls } from './single-calls.ts';
@@ -27,7 +29,9 @@ export function movesFor({ chain }: SearchPlan): Move[] {
     studentThresholds,
     singleCalls,
     firstHandovers,
+    reasoning,
     prompts,
+    cachedExamples,
     instructions,
     pilot,
     baseline,

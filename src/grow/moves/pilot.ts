@@ -16,11 +16,11 @@ import { singlesOf } from './single-calls.ts';
 
 /** Draws for every row, and for rows on which answers differ. Recorded draws cost nothing, so they go deeper. */
 const DEPTHS = { paid: { base: 2, deep: 6 }, recorded: { base: 6, deep: 32 } };
-/** A model is sampled with at most two prompts. */
+/** A model is sampled with at most two prompts, apart from levels of reasoning. */
 export const MOST_ARMS = 2;
 export const MOST_PAID_DRAWS = DEPTHS.paid.deep;
 
-/** For each model, its best prompt, and its cheapest one that is not much worse. */
+/** For each model, its best prompt, its cheapest one that is not much worse, and its best at each other level of reasoning. */
 function chooseArms(study: StudyView): Arm[] {
   return study.models.flatMap((model) => {
     const singles = singlesOf(study, model);
@@ -36,7 +36,11 @@ function chooseArms(study: StudyView): Arm[] {
         tokens: outputTokens,
         usd: model.priceOf?.({ usage: { inputTokens: 0, outputTokens } }) ?? null,
       });
-    return [best, ...(cheap ? [cheap] : [])].flatMap((single): Arm[] => {
+    const chosen = [best, ...(cheap ? [cheap] : [])];
+    for (const single of singles) {
+      if (chosen.every(({ action }) => action?.reasoning !== single.action?.reasoning)) chosen.push(single);
+    }
+    return chosen.flatMap((single): Arm[] => {
       if (!single.action) return [];
       const voter = asVoter(single.action, study.view);
       return [

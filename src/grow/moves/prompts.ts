@@ -74,7 +74,7 @@ function edited(study: StudyView, parent: Candidate, { words, change }: Edit): P
 }
 
 /** Races additions to one model's prompt, then combines those that helped. */
-async function* editPrompt(study: StudyView, model: NamedModel, plain: Candidate): Rounds {
+export async function* editPrompt(study: StudyView, model: NamedModel, plain: Candidate): Rounds {
   const activity = `Trying prompts on ${model.name}`;
   const edits = additions(study);
   if (study.isSafe(plain)) yield { proposals: [plain], activity, trial: 'race' };

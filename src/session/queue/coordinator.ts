@@ -42,6 +42,7 @@ function queuedModel(model: Omit<NamedModel, 'call'>, dispatcher: Dispatcher): N
     ...model,
     maxConcurrency: undefined,
     timesItself: true,
+    batchApi: undefined,
     call: (request, { signal, ...context } = {}) =>
       dispatcher.submit<Reply>({ queue, what: model.name, work: { kind: 'call', request, context } }, signal),
   };
