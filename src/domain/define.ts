@@ -5,6 +5,7 @@ import { createReader, ignoresNormalForm } from './answer/reader.ts';
 import { shapeOf } from './answer/shape.ts';
 import { compileChain } from './chain.ts';
 import { compileClasses } from './classes.ts';
+import { compileMessages, messagesOf, transcriptOf, turnsColumnOf } from './conversation.ts';
 import { compileCritic } from './critic.ts';
 import { gradersOf } from './graders.ts';
 import { identityOf } from './identity.ts';
@@ -53,7 +54,7 @@ function compileJudges(spec: ValidSpec, domain: Source): (JudgeRule & { uses: Fi
 function hashOf(spec: ValidSpec, hatches: EscapeHatches): string {
   const { taskTemplate, visible, normalize, maxTokens, verifier, critic, slices, chain } = spec;
   const decisive = { taskTemplate, visible, normalize, maxTokens, verifier, critic, slices, chain };
-  const text = JSON.stringify(decisive, (key, value) => {
+  const text = JSON.stringify({ ...decisive, system: spec.system, turns: spec.turns }, (key, value) => {
     const named = typeof value === 'string' && /^(name|start|next|length)$/.test(key) && own(hatches, value);
     const found = named || value;
     return typeof found === 'function' ? identityOf(found) : found;
@@ -137,7 +138,8 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
   const composes = mayCompose(given);
   const spec = composes ? composedSpec(given) : given;
   const hatches = options.jsEscapeHatch ?? {};
-  const template = compileAt(compileTemplate, spec.taskTemplate ?? '{{task}}', source.at('taskTemplate'));
+  const messages = compileMessages(spec, source);
+  const turnsColumn = turnsColumnOf(spec);
   const shape = shapeOf(rulesOf(spec));
   const reader = createReader(spec.normalize, shape, source);
   const context = { reader: reader.whole, hatches, lenient: false };
@@ -147,7 +149,7 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
 
   const solution = spec.solutionRef ? [{ path: spec.solutionRef, source: source.at('solutionRef') }] : [];
   const graded = [...[...rules, ...judges].flatMap((rule) => rule.uses), ...solution];
-  const visibility = visibilityOf(template, spec.visible ?? [], graded, source);
+  const visibility = visibilityOf(messages, turnsColumn, spec.visible ?? [], graded, source);
   refuseShownKey(rules, solution, visibility);
   const routes = slices.tests.filter(visibility.covers);
   const sampling = samplingOf(spec);
@@ -155,7 +157,10 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
     ...graded,
     ...slices.tests.flatMap((test) => test.uses),
     ...samplingUses(sampling, source.at('dataset')),
+    ...(turnsColumn === undefined ? [] : [{ path: turnsColumn, source: source.at('turns') }]),
   ];
+  const promptOf = (instance: Instance) =>
+    messagesOf(messages, asWritten(visibility.project(instance)), turnsColumn);
 
   return {
     name: spec.name ?? 'unnamed',
@@ -183,10 +188,8 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
         : composed(withSpellingsOf(instance, { ...instance }));
       return composed(visibility.fieldsOf(row, place));
     },
-    render(instance) {
-      const fields = asWritten(visibility.project(instance));
-      return template.render((name) => own(fields, name));
-    },
+    conversation: messages.length > 1 || turnsColumn ? { turnsColumn, messagesOf: promptOf } : undefined,
+    render: (instance) => transcriptOf(promptOf(instance)),
     read: reader.read,
     keyOf: (value, field) => reader.whole.at(field).keyOf(value),
     ...createVerifier(rules, compileCritic(spec.critic, source.at('critic')), visibility),

@@ -1,14 +1,14 @@
 import { VerifierError } from '../core/errors.ts';
-import { type Json, type JsonObject, own } from '../core/json.ts';
-import { compileTemplate } from '../expr/template.ts';
+import type { Json, JsonObject } from '../core/json.ts';
 import { createReader } from './answer/reader.ts';
 import { shapeOf } from './answer/shape.ts';
+import { compileMessages, messagesOf, transcriptOf, turnsColumnOf } from './conversation.ts';
 import { compileCritic } from './critic.ts';
 import { compileGenerator } from './instances.ts';
 import { compileRules } from './rules/compile.ts';
 import { firstFailure } from './rules/rule.ts';
 import { compileSlices } from './slices.ts';
-import { compileAt, sourceOf } from './source.ts';
+import { sourceOf } from './source.ts';
 import { type DomainSpec, type EscapeHatches, rulesOf, type ValidSpec } from './spec.ts';
 import type { Instance, Verdict } from './types.ts';
 import { validateSpec } from './validate.ts';
@@ -78,7 +78,7 @@ export function createDomainFromSpec<Row = Instance, Settings = JsonObject>(
 ): SpecDomain {
   const spec = validateSpec(given, source, 'ignore');
   const hatches = options.jsEscapeHatch ?? {};
-  const template = compileAt(compileTemplate, spec.taskTemplate ?? '{{task}}', source.at('taskTemplate'));
+  const messages = compileMessages(spec, source);
   const critic = compileCritic(spec.critic, source.at('critic'));
   const { instanceGenerator: generator } = spec;
   const generateInstance = (seed = 0): Instance =>
@@ -93,7 +93,7 @@ export function createDomainFromSpec<Row = Instance, Settings = JsonObject>(
     generateInstance,
     generateInstances: (count, startSeed = 0) =>
       Array.from({ length: count }, (_, index) => generateInstance(startSeed + index)),
-    renderPrompt: (instance) => template.render((name) => own(instance, name)),
+    renderPrompt: (instance) => transcriptOf(messagesOf(messages, instance, turnsColumnOf(spec))),
     verify: compileVerify(spec, hatches),
     getSlice: compileSlices(spec.slices, source.at('slices')).sliceOf,
     getCritique: (verdict, instance = {}) =>

@@ -92,6 +92,10 @@ export const domainSchema = z.strictObject({
   description: z.string().optional(),
   type: name.optional(),
   capabilityRequirements: z.array(z.unknown()).optional(),
+  system: name.optional(),
+  turns: z
+    .union([name, z.array(z.strictObject({ role: z.enum(['user', 'assistant']), content: name }))])
+    .optional(),
   taskTemplate: name.optional(),
   visible: z.array(name).optional(),
   dataset: z

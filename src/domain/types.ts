@@ -66,10 +66,20 @@ export interface Classes {
   replyFor(labels: readonly string[]): string;
 }
 
+export type Turn = { role: 'system' | 'user' | 'assistant'; content: string };
+
+/** A prompt of several messages. */
+export interface Conversation {
+  /** The visible field that holds a row's own earlier turns. A row may lack it. */
+  turnsColumn: string | undefined;
+  /** The system message, the earlier turns, and last the filled-in `taskTemplate`. */
+  messagesOf(fields: Fields): Turn[];
+}
+
 /** What a running protocol may know of a domain. Nothing here reads an answer key. */
 export interface DomainView {
   name: string;
-  /** The instance fields that `taskTemplate` names or `visible` lists. */
+  /** The instance fields that the prompt names or `visible` lists. */
   visible: readonly string[];
   /** The output cap, if the domain sets one. */
   maxTokens: number | undefined;
@@ -84,7 +94,9 @@ export interface DomainView {
   /** Whether any rule can run inside a protocol. */
   hasChecks: boolean;
   slices: readonly Slice[];
-  /** The filled-in `taskTemplate`. */
+  /** Set if the domain has `system` or `turns`. */
+  conversation?: Conversation;
+  /** The whole prompt as one text: the filled-in `taskTemplate`, after any messages that come before it. */
   render(fields: Fields): string;
   read(replyText: string): Answer;
   /** The key by which values are compared: whole answers, or those of one `field`. */

@@ -2,7 +2,7 @@ import { InputError } from '../core/errors.ts';
 import { own, ownPath } from '../core/json.ts';
 import { asWritten, picked } from '../core/spelling.ts';
 import { suggest } from '../core/suggest.ts';
-import type { Template } from '../expr/template.ts';
+import { type MessageTemplate, withPlainTurns } from './conversation.ts';
 import type { DeclaredRule } from './rules/compile.ts';
 import type { FieldUse, Rule } from './rules/rule.ts';
 import type { Source } from './source.ts';
@@ -29,31 +29,36 @@ const overlap = (one: string, another: string) =>
 /**
  * Naming or listing `a.b` shows that part of `a` and hides the rest. A name inside a template's section may be
  * the item's rather than the instance's, so it shows a field only where the prompt does, and never one that a
- * rule is known to read.
+ * rule is known to read. A row may lack `turnsColumn`.
  */
 export function visibilityOf(
-  template: Template,
+  messages: readonly MessageTemplate[],
+  turnsColumn: string | undefined,
   listed: readonly string[],
   graded: readonly FieldUse[],
   source: Source,
 ): Visibility {
-  const wanted = template.paths.filter((name) => !listed.some((path) => isPartOf(path, name)));
-  const named = wanted.filter((path) => ![...wanted, ...listed].some((whole) => isPartOf(path, whole)));
+  const wanted = messages
+    .flatMap(({ template, source }) => template.paths.map((path) => ({ path, source })))
+    .filter((use) => !listed.some((path) => isPartOf(path, use.path)));
+  const wholes = [...wanted.map(({ path }) => path), ...listed];
   const required = [
-    ...named.map((path) => ({ path, source: source.at('taskTemplate') })),
+    ...wanted.filter(({ path }) => !wholes.some((whole) => isPartOf(path, whole))),
     ...listed.map((path, index) => ({ path, source: source.at('visible', index) })),
   ];
-  const always = [...new Set(required.map((use) => use.path))];
+  const always = [...new Set([...required.map((use) => use.path), ...(turnsColumn ? [turnsColumn] : [])])];
   const taken = [...always, ...graded.map((use) => use.path)];
-  const optional = template.sectionPaths.filter((name) => !taken.some((path) => overlap(path, name)));
+  const inSections = new Set(messages.flatMap(({ template }) => template.sectionPaths));
+  const optional = [...inSections].filter((name) => !taken.some((path) => overlap(path, name)));
 
   function shownInSections(instance: Instance): string[] {
     if (optional.every((name) => ownPath(instance, name) === undefined)) return [];
     const read = new Set<string>();
-    template.render((name) => {
-      read.add(name);
-      return own(instance, name);
-    });
+    for (const { template } of messages)
+      template.render((name) => {
+        read.add(name);
+        return own(instance, name);
+      });
     return optional.filter((name) => read.has(name));
   }
 
@@ -70,7 +75,7 @@ export function visibilityOf(
     project,
     fieldsOf(instance, place = 'instance') {
       const missing = required.find(({ path }) => ownPath(instance, path) === undefined);
-      if (!missing) return asWritten(project(instance));
+      if (!missing) return withPlainTurns(asWritten(project(instance)), turnsColumn, place);
       const present = Object.keys(instance).filter((name) => instance[name] !== undefined);
       const hint = present.length > 0 ? suggest(missing.path, present) : '';
       throw new InputError(

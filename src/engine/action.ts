@@ -76,7 +76,12 @@ async function confidenceIn(
       ? Math.exp(reply.logprobs.reduce((total, { logprob }) => total + logprob, 0))
       : 0;
   }
-  const input = { question: state.run.taskText || '(none)', answer: answer.text, mode: action.confidence };
+  const { domain, task } = state.run;
+  const input = {
+    question: domain.render(task.fields) || '(none)',
+    answer: answer.text,
+    mode: action.confidence,
+  };
   const judge = judgeFor(state, { action, probe: true }, model);
   try {
     return (await probeConfidence(judge, input, { maxTokens: judgeCap(model) })).confidence ?? 0;

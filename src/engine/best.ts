@@ -28,7 +28,7 @@ function compileChoice(best: Best, environment: Environment): Choose {
 
   return async (state, entrants) => {
     const judge = judgeFor(state, { judge: best }, model);
-    const brief = { criterion: CRITERION, context: state.run.taskText };
+    const brief = { criterion: CRITERION, context: state.run.domain.render(state.run.task.fields) };
     if (best.by === 'ranking') {
       const items = entrants.map((entrant) => ({ text: textOf(entrant) }));
       const { rankedItems } = await rankItems(judge, { ...brief, items }, { maxTokens });

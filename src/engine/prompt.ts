@@ -1,6 +1,7 @@
 import { estimateTokens } from '../core/cost.ts';
 import { setting } from '../core/settings.ts';
-import type { DomainView, Fields } from '../domain/types.ts';
+import { transcriptOf } from '../domain/conversation.ts';
+import type { DomainView, Fields, Turn } from '../domain/types.ts';
 import { exampleFinder, queryOf } from '../experience/examples.ts';
 import { layOutLessons, lessonFinder } from '../experience/retrieve.ts';
 import { compileTemplate } from '../expr/template.ts';
@@ -54,7 +55,30 @@ function pickExamples(
   return pick === 'fixed' ? pool.slice(0, count) : examplesIn(pool)(fields, count, byMeaning);
 }
 
-/** Builds an action's messages: system, advice, examples and worked cases as turns, the task, then the critique of a failed try. */
+/** The domain's messages before a row's task. `common` are the turns that all rows have, which `blank` stands for. */
+function earlierMessages(domain: DomainView, blank: Fields) {
+  const before = (fields: Fields) => domain.conversation?.messagesOf(fields).slice(0, -1) ?? [];
+  const ofAnyRow = before(blank);
+  const isCommon = ({ role, content }: Turn) =>
+    ofAnyRow.some((other) => other.role === role && other.content === content);
+  const hasOwnTurns = domain.conversation?.turnsColumn !== undefined;
+  return (fields: Fields) => {
+    const all = before(fields);
+    const turns = all.filter(({ role }) => role !== 'system');
+    const areCommon = !hasOwnTurns && turns.every(isCommon);
+    return {
+      system: all.filter(({ role }) => role === 'system'),
+      common: areCommon ? turns : [],
+      own: areCommon ? [] : turns,
+      varying: all.filter((message) => !isCommon(message)),
+    };
+  };
+}
+
+/**
+ * Builds an action's messages: the domain's system message with the action's, the turns that all rows have, advice,
+ * examples and worked cases as turns, the row's own turns, the task, then the critique of a failed try.
+ */
 export function compilePrompt(action: Action, protocol: Protocol, domain: DomainView): CompiledPrompt {
   if (action.examples && protocol.examples.length === 0) {
     refuse(
@@ -86,6 +110,9 @@ export function compilePrompt(action: Action, protocol: Protocol, domain: Domain
   const opening = action.examples || action.lessons ? openingOf(textFor, domain) : '';
   const afterOpening = (text: string) => (text.startsWith(opening) ? text.slice(opening.length) : text);
   const blank = Object.fromEntries(domain.visible.map((field) => [field, MARKER]));
+  const earlierOf = earlierMessages(domain, blank);
+  const exampleText = (input: Fields) =>
+    transcriptOf([...earlierOf(input).varying, { role: 'user', content: afterOpening(textFor(input)) }]);
   const framing = action.lessons ? estimateTokens(afterOpening(textFor(blank))) : 0;
   const predictionOf = action.shortlist ? predictionFor(action, protocol) : undefined;
   const shortlistFor = (state: State) => {
@@ -104,12 +131,14 @@ export function compilePrompt(action: Action, protocol: Protocol, domain: Domain
     const { advice, cases } = layOutLessons(lessonsFor(fields, byMeaning?.lessons));
     const turns = [...pickExamples(action, protocol.examples, fields, byMeaning?.examples), ...cases].flatMap(
       ({ input, answer }): Message[] => [
-        { role: 'user', content: afterOpening(textFor(input)) },
+        { role: 'user', content: exampleText(input) },
         { role: 'assistant', content: answer },
       ],
     );
     turns.push({ role: 'user', content: repeatPrompt(afterOpening(text), action.repeat ?? 1) });
     if (turns[0]) turns[0].content = (text.startsWith(opening) ? opening : '') + advice + turns[0].content;
+    const earlier = earlierOf(fields);
+    turns.splice(-1, 0, ...earlier.own);
 
     const { critique } = state;
     if (critique?.reply !== undefined && !placesCritique) {
@@ -121,7 +150,12 @@ export function compilePrompt(action: Action, protocol: Protocol, domain: Domain
         },
       );
     }
-    return system ? [{ role: 'system', content: system.render(state.scope) }, ...turns] : turns;
+    const rules = [
+      ...earlier.system.map(({ content }) => content),
+      ...(system ? [system.render(state.scope)] : []),
+    ];
+    const head: Message[] = rules.length > 0 ? [{ role: 'system', content: rules.join('\n\n') }] : [];
+    return [...head, ...earlier.common, ...turns];
   }
 
   /** What is picked for each row comes after the opening, so it ends what they share. */
@@ -129,7 +163,7 @@ export function compilePrompt(action: Action, protocol: Protocol, domain: Domain
     try {
       const all = messages(new State(new Run({ key: '', fields: blank }, domain, undefined)));
       if (!action.lessons && action.examples?.pick !== 'nearest') return upToMarker(all, MARKER);
-      const before = all.filter(({ role }) => role === 'system');
+      const before = [...all.filter(({ role }) => role === 'system'), ...earlierOf(blank).common];
       return upToMarker([...before, { role: 'user', content: opening + MARKER }], MARKER);
     } catch {
       // A domain's own function may word only real rows. Nothing is then known to be shared.

@@ -63,7 +63,9 @@ export class Run {
   }
 
   get taskText(): string {
-    this.prompt ??= this.domain.render(this.task.fields);
+    const { domain, task } = this;
+    this.prompt ??=
+      domain.conversation?.messagesOf(task.fields).at(-1)?.content ?? domain.render(task.fields);
     return this.prompt;
   }
 

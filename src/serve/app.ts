@@ -6,7 +6,8 @@ import { ApiError, apiErrorOf, jsonResponse } from './api-error.ts';
 import type { Catalog, Served } from './catalog.ts';
 import { completionOf, unixTime } from './completion.ts';
 import { failureLog } from './failure-log.ts';
-import { parseChatRequest, readBody, taskOfMessage } from './request.ts';
+import { parseChatRequest, readBody } from './request.ts';
+import { taskOfMessages } from './row.ts';
 import type { Traffic } from './traffic.ts';
 
 interface AppOptions {
@@ -28,6 +29,11 @@ export function createApp({ catalog, checkAccess, traffic, maxBodyBytes, onWarni
   const created = unixTime();
   const describe = (id: string) => ({ id, object: 'model', created, owned_by: 'espalier' });
   const log = failureLog(onWarning);
+  const warned = new Set<string>();
+  const warnOnce = (warning: string) => {
+    if (!warned.has(warning)) onWarning?.(warning);
+    warned.add(warning);
+  };
 
   return new Hono<{ Bindings: HttpBindings }>()
     .get('/health', () => {
@@ -47,7 +53,8 @@ export function createApp({ catalog, checkAccess, traffic, maxBodyBytes, onWarni
       traffic.admit(env.outgoing, async (signal) => {
         const request = parseChatRequest(await readBody(env.incoming, maxBodyBytes));
         const { domain, answer } = servedAs(catalog, request.model);
-        return completionOf(request, domain, await answer(taskOfMessage(domain, request.text), signal));
+        const task = taskOfMessages(domain, request.messages, warnOnce);
+        return completionOf(request, domain, await answer(task, signal));
       }),
     )
     .notFound(() => {

@@ -1,17 +1,13 @@
 import type { IncomingMessage } from 'node:http';
-import { InputError, messageOf } from '../core/errors.ts';
 import { isRecord, type JsonObject, own } from '../core/json.ts';
-import { parseJson } from '../data/json-text.ts';
-import type { Domain } from '../domain/types.ts';
-import type { Task } from '../engine/types.ts';
-import { taskOf } from '../measure/split.ts';
+import type { Turn } from '../domain/types.ts';
 import { ApiError } from './api-error.ts';
 
 /** The parts of a Chat Completions request that count. The protocol decides all else. */
 export interface ChatRequest {
   model: string;
-  /** The last user message. */
-  text: string;
+  /** They end with the user's. */
+  messages: Turn[];
   stream: boolean;
   includeUsage: boolean;
 }
@@ -52,12 +48,28 @@ function textOfPart(part: unknown): string {
   throw invalid('messages', 'A protocol reads only text. Send only parts of the type `text`.');
 }
 
-function lastUserText(messages: unknown): string {
-  const last = Array.isArray(messages) && messages.findLast((message) => own(message, 'role') === 'user');
-  const content = own(last, 'content');
-  if (typeof content === 'string') return content;
-  if (Array.isArray(content) && content.length > 0) return content.map(textOfPart).join('\n');
-  throw invalid('messages', '`messages` must hold a user message with content. The last one is the task.');
+const ROLES = new Map<unknown, Turn['role']>([
+  ['system', 'system'],
+  ['developer', 'system'],
+  ['user', 'user'],
+  ['assistant', 'assistant'],
+]);
+
+/** The messages up to the last of the user's, which must be text. Of the others, only the text is kept. */
+function turnsIn(messages: unknown): Turn[] {
+  const list: unknown[] = Array.isArray(messages) ? messages : [];
+  const sent = list.slice(0, list.findLastIndex((message) => own(message, 'role') === 'user') + 1);
+  const content = own(sent.pop(), 'content');
+  if (typeof content !== 'string' && !(Array.isArray(content) && content.length > 0))
+    throw invalid('messages', '`messages` must hold a user message with content. The last one is the task.');
+  const earlier = sent.flatMap((message): Turn[] => {
+    const role = ROLES.get(own(message, 'role'));
+    const texts = [own(message, 'content')].flat().map((part) => own(part, 'text') ?? part);
+    const text = texts.filter((part) => typeof part === 'string').join('\n');
+    return role && text ? [{ role, content: text }] : [];
+  });
+  const text = typeof content === 'string' ? content : content.map(textOfPart).join('\n');
+  return [...earlier, { role: 'user', content: text }];
 }
 
 export function parseChatRequest(text: string): ChatRequest {
@@ -69,33 +81,8 @@ export function parseChatRequest(text: string): ChatRequest {
   if (typeof (stream ?? false) !== 'boolean') throw invalid('stream', '`stream` must be true or false.');
   return {
     model,
-    text: lastUserText(messages),
+    messages: turnsIn(messages),
     stream: stream === true,
     includeUsage: own(streamOptions, 'include_usage') === true,
   };
-}
-
-/** Read as a line of a data file is, so that `run` and `serve` give a row the same prompt. */
-function parseRow(text: string): JsonObject | undefined {
-  try {
-    const value = parseJson(text, 'message', 1);
-    return isRecord(value) ? value : undefined;
-  } catch (error) {
-    if (!/nest deeper/.test(messageOf(error))) return undefined;
-    throw invalid('messages', 'The last user message is nested too deeply.');
-  }
-}
-
-/** A message is the value of the domain's only field, or else a JSON object of its fields. */
-export function taskOfMessage(domain: Domain, text: string): Task {
-  const [only, ...others] = domain.visible;
-  const instance = only !== undefined && others.length === 0 ? { [only]: text } : parseRow(text);
-  const form = `a JSON object with the fields ${domain.visible.join(', ')}`;
-  if (!instance) throw invalid('messages', `The last user message must be ${form}.`);
-  try {
-    return taskOf(domain, instance, 'The last user message');
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    throw invalid('messages', `${error.place}: ${error.problem}. Send ${form}.`);
-  }
 }

@@ -26,6 +26,11 @@ export const FILES = {
   'mood.yaml': `name: mood
 taskTemplate: "Mood of: {{text}}"
 verifier: { rules: [{ type: one_of, values: [Happy, Sad] }, { type: equals, fieldRef: mood }] }`,
+  'chat.yaml': `name: mood
+system: Tell moods.
+turns: before
+taskTemplate: "Mood of: {{text}}"
+verifier: { rules: [{ type: equals, fieldRef: mood }] }`,
   'pair.yaml': `name: pair
 taskTemplate: "Compare {{left}} with {{right}}"
 verifier: { rules: [{ type: equals, fieldRef: key }] }`,

@@ -4,7 +4,7 @@ import { fingerprint } from '../../src/core/json.ts';
 import { defineDomain } from '../../src/domain/define.ts';
 import { taskOf } from '../../src/measure/split.ts';
 import { run } from '../../src/operations/run.ts';
-import { taskOfMessage } from '../../src/serve/request.ts';
+import { taskOfMessages } from '../../src/serve/row.ts';
 import { scratch } from '../support/cli.ts';
 
 const taskTemplate = '{{#urgent}}Urgent. {{/urgent}}{{#late}}Late. {{/late}}Order {{order}} costs {{price}}.';
@@ -28,7 +28,10 @@ test.each(Object.keys(FILES).slice(1))('`run` on %s builds the prompt that `serv
   };
   const options = { protocol: join(folder, 'one.bt'), input: join(folder, name), store: false };
   for await (const _ of run({ ...options, domain, model: { name: 'echo', call } }));
-  expect([...prompts, domain.render(taskOfMessage(domain, JSON_ROW).fields)]).toEqual([PROMPT, PROMPT]);
+  expect([
+    ...prompts,
+    domain.render(taskOfMessages(domain, [{ role: 'user', content: JSON_ROW }]).fields),
+  ]).toEqual([PROMPT, PROMPT]);
 });
 
 test('rules still get numbers, and a row whose prompt was right keeps its key', async () => {
