@@ -1,19 +1,24 @@
 import type { HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import { excerpt } from '../core/format.ts';
+import type { Session } from '../session/session.ts';
 import type { AccessCheck } from './access.ts';
 import { ApiError, apiErrorOf, jsonResponse } from './api-error.ts';
-import type { Catalog, Served } from './catalog.ts';
+import type { Catalog } from './catalog.ts';
 import { completionOf, unixTime } from './completion.ts';
 import { failureLog } from './failure-log.ts';
+import type { Metrics } from './metrics.ts';
 import { parseChatRequest, readBody } from './request.ts';
 import { taskOfMessages } from './row.ts';
+import type { Served } from './served.ts';
 import type { Traffic } from './traffic.ts';
 
 interface AppOptions {
   catalog: Catalog;
   checkAccess: AccessCheck;
   traffic: Traffic;
+  metrics: Metrics;
+  session: Pick<Session, 'spent'>;
   maxBodyBytes: number;
   onWarning: ((warning: string) => void) | undefined;
 }
@@ -25,7 +30,8 @@ function servedAs(catalog: Catalog, name: string): Served {
   throw new ApiError('model_not_found', message, { param: 'model' });
 }
 
-export function createApp({ catalog, checkAccess, traffic, maxBodyBytes, onWarning }: AppOptions) {
+export function createApp(options: AppOptions) {
+  const { catalog, checkAccess, traffic, metrics, session, maxBodyBytes, onWarning } = options;
   const created = unixTime();
   const describe = (id: string) => ({ id, object: 'model', created, owned_by: 'espalier' });
   const log = failureLog(onWarning);
@@ -44,6 +50,10 @@ export function createApp({ catalog, checkAccess, traffic, maxBodyBytes, onWarni
       checkAccess(env.incoming.headers);
       return next();
     })
+    .get('/v1/status', () =>
+      jsonResponse(Object.fromEntries([...catalog].map(([name, { status }]) => [name, status]))),
+    )
+    .get('/metrics', () => metrics.response({ catalog, spent: session.spent, inFlight: traffic.inFlight }))
     .get('/v1/models', () => jsonResponse({ object: 'list', data: [...catalog.keys()].map(describe) }))
     .get('/v1/models/:name{.+}', ({ req }) => {
       servedAs(catalog, req.param('name'));
@@ -58,12 +68,13 @@ export function createApp({ catalog, checkAccess, traffic, maxBodyBytes, onWarni
       }),
     )
     .notFound(() => {
-      const routes = 'POST /v1/chat/completions, GET /v1/models and GET /health';
+      const routes = 'POST /v1/chat/completions, and GET /v1/models, /v1/status, /metrics and /health';
       return new ApiError('unknown_url', `This server answers only ${routes}.`).toResponse();
     })
     .onError((cause) => {
       const error = apiErrorOf(cause);
       log(error);
+      metrics.countError(error.code);
       return error.toResponse();
     });
 }

@@ -1,16 +1,10 @@
-import { randomUUID } from 'node:crypto';
 import { basename, dirname, resolve } from 'node:path';
-import { subjectOf } from '../certify/certificate.ts';
-import { InputError, StoppedError } from '../core/errors.ts';
+import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
-import type { Domain } from '../domain/types.ts';
-import { compileProtocol } from '../engine/program.ts';
-import type { Result, Task } from '../engine/types.ts';
-import { traceOf } from '../measure/traces.ts';
+import { answererOf } from '../operations/answerer.ts';
 import { lacksLessons, loadInputs, protocolFrom, warnOfDrift } from '../operations/inputs.ts';
-import type { Protocol } from '../protocol/types.ts';
 import type { Session } from '../session/session.ts';
-import { productionTraces } from '../store/runs.ts';
+import { type Observer, Served } from './served.ts';
 
 export interface CatalogOptions {
   /** Paths of `.bt` files. */
@@ -23,12 +17,6 @@ export interface CatalogOptions {
   store?: string | false;
 }
 
-/** A protocol, ready to answer. */
-export interface Served {
-  domain: Domain;
-  answer(task: Task, signal: AbortSignal): Promise<Result>;
-}
-
 /** The protocols by the model names that clients use. */
 export type Catalog = ReadonlyMap<string, Served>;
 
@@ -38,36 +26,12 @@ function labelOf(path: string): string {
   return name === 'protocol' ? basename(dirname(resolve(path))) : name;
 }
 
-function traceKeeper(session: Session, protocol: Protocol, domain: Domain) {
-  const subject = subjectOf(protocol, domain, session.defaultModel);
-  const { keep } = productionTraces(session.store, `serve-${randomUUID()}`, 'serve', subject);
-  let position = 0;
-  return (task: Task, result: Result) => {
-    try {
-      keep(position++, traceOf(domain, task, result));
-    } catch (error) {
-      if (!(error instanceof StoppedError)) throw error;
-      session.warn(`Some traces are not being stored. ${error.message}`);
-    }
-  };
-}
-
-function prepare(session: Session, protocol: Protocol, domain: Domain, trace: boolean): Served {
-  const program = compileProtocol(protocol, { domain, ...session.reach(false), trace });
-  const keep = trace ? traceKeeper(session, protocol, domain) : undefined;
-  return {
-    domain,
-    async answer(task, signal) {
-      // Some models seed their sampling from the key, and would repeat themselves for a repeated request.
-      const result = await program({ ...task, key: randomUUID() }, { signal });
-      keep?.(task, result);
-      return result;
-    },
-  };
-}
-
 /** The first protocol of a domain gets the domain's name, and each later one `DOMAIN:FILE`. */
-export async function loadCatalog(session: Session, options: CatalogOptions): Promise<Catalog> {
+export async function loadCatalog(
+  session: Session,
+  options: CatalogOptions,
+  observe: Observer,
+): Promise<Catalog> {
   const { protocols, domains } = options;
   if (domains.length !== 1 && domains.length !== protocols.length) {
     throw new InputError(
@@ -95,8 +59,10 @@ export async function loadCatalog(session: Session, options: CatalogOptions): Pr
     if (catalog.has(name)) {
       throw new InputError(path, `an earlier protocol is served as ${name}`, 'Rename one of the files.');
     }
-    catalog.set(name, prepare(session, protocol, domain, Boolean(options.store)));
-    warnOfDrift(session, path, protocol, domain);
+    const certificate = warnOfDrift(session, path, protocol, domain);
+    const keepsTraces = Boolean(options.store);
+    const answerer = answererOf(session, { protocol, domain, certificate, keepsTraces });
+    catalog.set(name, new Served(name, answerer, observe));
   }
   return catalog;
 }

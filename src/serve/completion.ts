@@ -1,10 +1,10 @@
-import { randomUUID } from 'node:crypto';
 import { asText } from '../core/json.ts';
 import type { Domain } from '../domain/types.ts';
 import type { Result } from '../engine/types.ts';
 import { outputOf } from '../operations/run.ts';
 import { ApiError, jsonResponse } from './api-error.ts';
 import type { ChatRequest } from './request.ts';
+import type { Exchange } from './served.ts';
 
 export const unixTime = () => Math.floor(Date.now() / 1000);
 
@@ -36,9 +36,9 @@ function eventStream(chunks: readonly object[]): Response {
  * Throws `ApiError` for a fault. No token is final until a protocol ends, so a stream begins only then, and a
  * fault keeps its HTTP status.
  */
-export function completionOf(request: ChatRequest, domain: Domain, result: Result): Response {
+export function completionOf(request: ChatRequest, domain: Domain, { id, result }: Exchange): Response {
   const message = messageFor(domain, result);
-  const head = { id: `chatcmpl-${randomUUID()}`, created: unixTime(), model: request.model };
+  const head = { id, created: unixTime(), model: request.model };
   const ending = {
     index: 0,
     logprobs: null,

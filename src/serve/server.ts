@@ -9,6 +9,7 @@ import { Session } from '../session/session.ts';
 import { accessCheckFor } from './access.ts';
 import { createApp } from './app.ts';
 import { type CatalogOptions, loadCatalog } from './catalog.ts';
+import { Metrics } from './metrics.ts';
 import { Traffic } from './traffic.ts';
 
 const DEFAULT_MAX_REQUESTS = 1024;
@@ -66,9 +67,10 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
     signal: undefined,
   });
   try {
-    const catalog = await loadCatalog(session, options);
+    const metrics = new Metrics();
+    const catalog = await loadCatalog(session, options, metrics.observe);
     const traffic = new Traffic(maxRequests);
-    const app = createApp({ catalog, checkAccess, traffic, maxBodyBytes, onWarning });
+    const app = createApp({ catalog, checkAccess, traffic, metrics, session, maxBodyBytes, onWarning });
     const server = createServer(HTTP_TIMEOUTS, getRequestListener(app.fetch));
     return {
       url: await listen(server, host, port),

@@ -6,7 +6,7 @@ const SOON = { retryAfterSeconds: 1 };
 /** The requests in flight: how many may be, when each is given up, and when the last has ended. */
 export class Traffic {
   private readonly limit: number;
-  private inFlight = 0;
+  inFlight = 0;
   private onIdle: (() => void) | undefined;
 
   constructor(limit: number) {

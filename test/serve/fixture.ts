@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { resolve } from 'node:path';
 import OpenAI from 'openai';
 import { onTestFinished } from 'vitest';
 import { resolveModel } from '../../src/model/resolve.ts';
@@ -62,8 +62,8 @@ export async function serving(
     host: '127.0.0.1',
     port: 0,
     model: await resolveModel('openai:inner', { env: upstream.env }),
-    protocols: protocols.map((name) => join(folder, name)),
-    domains: domains.map((name) => join(folder, name)),
+    protocols: protocols.map((name) => resolve(folder, name)),
+    domains: domains.map((name) => resolve(folder, name)),
     onWarning: (warning) => warnings.push(warning),
     ...options,
   });
