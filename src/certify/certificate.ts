@@ -3,6 +3,7 @@ import { InputError } from '../core/errors.ts';
 import { readTextFile, writeFileAtomic } from '../core/files.ts';
 import { formatBound, formatGoal, plural } from '../core/format.ts';
 import { canonicalJson, own, ownPath, sha256 } from '../core/json.ts';
+import { changedGraders, type Grading, NO_KEY_CHECKED, rightWord } from '../domain/graders.ts';
 import type { Population } from '../domain/sampling.ts';
 import type { Domain } from '../domain/types.ts';
 import { modelsOf } from '../protocol/bounds.ts';
@@ -17,7 +18,7 @@ import { wordsFor } from './population.ts';
 export const CERTIFICATE_FORMAT = 1;
 
 /** The result of testing one protocol on sealed rows. */
-export interface Certificate {
+export interface Certificate extends Grading {
   format: number;
   certified: boolean;
   /** 0 if no accuracy was claimed. */
@@ -45,6 +46,8 @@ export interface Certificate {
   models: string[];
   /** The models that graded answers, if the domain has judge rules. */
   gradedBy: string[];
+  /** The versions of the built-in graders that decided its verdicts. The first release left them out. */
+  graders?: Record<string, number>;
   hashes: { protocol: string; domain: string; experience: string };
 }
 
@@ -79,6 +82,13 @@ export function mismatches(certificate: Certificate, subject: Subject): string[]
       `The certificate is for ${models.join(', ')}, not ${subject.models.join(', ')}.`,
   ];
   return differences.filter((difference) => difference !== false);
+}
+
+/** A sentence if the domain is the one that was certified, but Espalier now grades its answers in another way. */
+export function renewalNotice({ graders, hashes }: Certificate, domain: Domain): string | undefined {
+  const changed = hashes.domain === domain.hash ? changedGraders(domain.graders, graders) : [];
+  if (changed.length === 0) return undefined;
+  return `This certificate should be renewed, because a grader that it used has changed (${changed.join(', ')}). Run \`espalier certify\` again.`;
 }
 
 export function writeCertificate(path: string, certificate: Certificate): void {
@@ -157,17 +167,21 @@ export function describeCertificate(certificate: Certificate): string[] {
   const { unit, trial, caveat } = wordsFor(certificate.population);
   const score =
     minCoverage < 1
-      ? `${correct} right of ${answered} answered, of ${plural(n, `sealed ${trial}`)}`
+      ? `${correct} ${rightWord(certificate)} of ${answered} answered, of ${plural(n, `sealed ${trial}`)}`
       : `${correct} of ${plural(n, `sealed ${trial}`)}`;
   const basis = `with ${formatGoal(confidence)} confidence (${score}${EVIDENCE[certificate.evidence]})`;
   const claim =
     certificate.claims?.map(({ statement }) => statement).join(' and ') ?? describeGoal(certificate, unit);
   const bound = formatBound(certificate.lowerBound);
+  const shown = certificate.checksOnlyForm
+    ? `at least ${bound} well formed`
+    : `an accuracy of at least ${bound}`;
   const verdict = certified
     ? `Certified: this protocol ${claim}, ${basis}.`
-    : `Not certified: the rows do not show that this protocol ${claim}. They show an accuracy of at least ${bound}, ${basis}.`;
+    : `Not certified: the rows do not show that this protocol ${claim}. They show ${shown}, ${basis}.`;
   return [
     verdict,
+    ...(certificate.checksOnlyForm ? [NO_KEY_CHECKED] : []),
     ...describeClaims(certificate.claims ?? []),
     ...(certificate.unread
       ? [`That settled it, so the other ${plural(certificate.unread, `sealed ${trial}`)} were not read.`]

@@ -1,3 +1,4 @@
+import { gradingOf } from '../domain/graders.ts';
 import { populationOf } from '../domain/sampling.ts';
 import { type Evaluation, summarize } from '../measure/evaluation.ts';
 import type { RowResult } from '../measure/grader.ts';
@@ -56,7 +57,7 @@ export function testLadder(
   const { domain, session } = measurer;
   const population = populationOf(domain.sampling);
   warnOfSearched(measurer, rows);
-  const wanted = claimsOf(goal);
+  const wanted = claimsOf({ ...goal, ...gradingOf(domain) });
   const look = new Look(measurer, ladder, rows, goal);
 
   const test = async (chosen: number, protocol: Protocol) => {
@@ -102,6 +103,8 @@ export function testLadder(
       ...(n < rows.length && { unread: rows.length - n }),
       ...(measurer.baseline && { baseline: subjectOf(measurer.baseline, domain, session.defaultModel) }),
       population,
+      ...gradingOf(domain),
+      graders: domain.graders,
       evidence: session.evidence,
       drawnAt: session.dates.dated.drawnAt,
       ...subjectOf(protocol, domain, session.defaultModel),

@@ -1,13 +1,16 @@
 import { describeClaims } from '../certify/claims/claim.ts';
 import { excerpt, formatBound, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
+import { type Grading, NO_KEY_CHECKED } from '../domain/graders.ts';
 import { describeConstant } from '../measure/constant.ts';
 import type { EvaluateResult } from '../operations/evaluate.ts';
 import { describeReplay } from '../session/draw-dates.ts';
 import { formatTable } from './table.ts';
 
-export function describeOutcomes(outcomes: Record<string, number>): string {
+export function describeOutcomes(outcomes: Record<string, number>, { checksOnlyForm }: Grading = {}): string {
+  const nameOf = (kind: string) =>
+    kind === 'correct' && checksOnlyForm ? 'well formed' : kind.replace('_', ' ');
   const counts = Object.entries(outcomes).filter(([, count]) => count > 0);
-  return `Outcomes: ${counts.map(([kind, count]) => `${count} ${kind.replace('_', ' ')}`).join(', ')}.`;
+  return `Outcomes: ${counts.map(([kind, count]) => `${count} ${nameOf(kind)}`).join(', ')}.`;
 }
 
 export function describeEvaluation(result: EvaluateResult, split: string, confidence: number): string {
@@ -26,12 +29,13 @@ export function describeEvaluation(result: EvaluateResult, split: string, confid
       .join(''),
   );
   return [
-    `Accuracy ${formatPercent(accuracy)} (${correct} of ${answered}) on ${rows}, ${evidence}; ` +
+    `${result.checksOnlyForm ? 'Well formed:' : 'Accuracy'} ${formatPercent(accuracy)} (${correct} of ${answered}) on ${rows}, ${evidence}; ` +
       `at least ${formatBound(lowerBound)} with ${formatGoal(confidence)} confidence.`,
+    result.checksOnlyForm && NO_KEY_CHECKED,
     coverage < 1 && `It answers ${formatPercent(coverage)} of them.`,
     ...describeClaims(result.claims),
     result.constant && describeConstant(result.constant),
-    describeOutcomes(result.outcomes),
+    describeOutcomes(result.outcomes, result),
     fields &&
       `By field:\n${formatTable(Object.entries(fields).map(([name, share]) => [excerpt(name), formatPercent(share)]))}`,
     failureLines.length > 0 && `Some failures:\n${failureLines.join('\n')}`,

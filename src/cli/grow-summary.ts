@@ -1,5 +1,6 @@
 import { describeCertificate } from '../certify/certificate.ts';
 import { formatCount, formatGoal, formatPercent, formatSpend, formatUsd, plural } from '../core/format.ts';
+import { NO_KEY_CHECKED, rightWord } from '../domain/graders.ts';
 import type { Economics } from '../grow/diagnosis.ts';
 import type { Estimate } from '../grow/estimate.ts';
 import type { Projection } from '../grow/findings.ts';
@@ -13,13 +14,13 @@ const EVIDENCE = { measured: 'Measured', recorded: 'Replayed from recorded sampl
 
 const SHOWN_HANDOVERS = [0, 0.04, 0.08, 0.18, 0.28, 0.48];
 
-function comparisonTable({ comparison, evidence }: GrowResult): string {
+function comparisonTable({ comparison, evidence, checksOnlyForm }: GrowResult): string {
   const [first] = comparison;
   if (!first) return '';
   const any = (test: (figures: Figures) => boolean) => comparison.some(test);
   const columns: [shown: boolean, heading: string, cell: (figures: Figures) => string][] = [
     [true, '', ({ name }) => name],
-    [true, 'accuracy', ({ accuracy }) => formatPercent(accuracy)],
+    [true, checksOnlyForm ? 'well formed' : 'accuracy', ({ accuracy }) => formatPercent(accuracy)],
     [true, '95% interval', ({ interval }) => interval.map(formatPercent).join('–')],
     [any(({ n }) => n !== first.n), 'rows', ({ n }) => formatCount(n)],
     [any(({ coverage }) => coverage < 1), 'answers', ({ coverage }) => formatPercent(coverage)],
@@ -82,34 +83,30 @@ function describeStudent(student: StudentSummary): string {
 function describeEconomics(
   { p0, p1, c, gamma, validRate, avgVotes, oracleHeadroom }: Economics,
   abstains: boolean,
+  right: string,
 ): string {
   const where = `On search rows${abstains ? ', with abstentions counted as wrong' : ''}`;
   const draws = `${plural(avgVotes, 'draw')} per answer, ${formatPercent(validRate)} of them valid`;
   const headroom = `a perfect judge of all draws would add ${(oracleHeadroom * 100).toFixed(1)} points`;
-  if (avgVotes <= 1) return `${where}: ${formatPercent(p1)} right; ${draws}; ${headroom}.`;
+  if (avgVotes <= 1) return `${where}: ${formatPercent(p1)} ${right}; ${draws}; ${headroom}.`;
   return (
-    `${where}: the first draw is right ${formatPercent(p0)} of the time (p0). The protocol corrects ${formatPercent(c)} ` +
-    `of wrong first draws (c) and corrupts ${formatPercent(gamma)} of right ones (gamma); ${draws}; ${headroom}.`
+    `${where}: the first draw is ${right} ${formatPercent(p0)} of the time (p0). The protocol corrects ${formatPercent(c)} ` +
+    `of wrong first draws (c) and corrupts ${formatPercent(gamma)} of ${right} ones (gamma); ${draws}; ${headroom}.`
   );
 }
 
-function describeProjection({
-  steps,
-  target,
-  drawAccuracy,
-  margin,
-  projected,
-  collisions,
-  independent,
-}: Projection): string {
+function describeProjection(
+  { steps, target, drawAccuracy, margin, projected, collisions, independent }: Projection,
+  right: string,
+): string {
   const choice =
     margin === null
       ? `No vote within the limit on calls reaches ${formatGoal(target)}`
       : `With a margin of ${margin}`;
   const seen = `the first two draws were both wrong on ${collisions.observed} of ${collisions.of} steps, where chance gives ${collisions.expected.toFixed(1)}`;
   return [
-    `Projected, not certified: ${choice.charAt(0).toLowerCase()}${choice.slice(1)}, all ${formatCount(steps)} steps are right with probability ${formatPercent(projected)}, ` +
-      `if each draw is right ${formatPercent(drawAccuracy)} of the time, independently.`,
+    `Projected, not certified: ${choice.charAt(0).toLowerCase()}${choice.slice(1)}, all ${formatCount(steps)} steps are ${right} with probability ${formatPercent(projected)}, ` +
+      `if each draw is ${right} ${formatPercent(drawAccuracy)} of the time, independently.`,
     independent
       ? `No sign of dependence: ${seen}.`
       : `Errors are not independent, so the projection is too hopeful: ${seen}.`,
@@ -138,13 +135,14 @@ export function describeGrowth(
       .filter(Boolean)
       .join('\n'),
     (certificate ? describeCertificate(certificate) : [verdictIfShut]).join('\n'),
-    projection && describeProjection(projection),
+    !certificate && result.checksOnlyForm && NO_KEY_CHECKED,
+    projection && describeProjection(projection, rightWord(result)),
     (student || answeredBy.length > 1) && describeAnswers(result),
     student && describeStudent(student),
     [
       economics &&
         !answeredBy.some(({ by }) => by === 'student') &&
-        describeEconomics(economics, (result.comparison[0]?.coverage ?? 1) < 1),
+        describeEconomics(economics, (result.comparison[0]?.coverage ?? 1) < 1, rightWord(result)),
       ...result.explanation,
     ]
       .filter(Boolean)

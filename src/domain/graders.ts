@@ -47,3 +47,18 @@ export function changedGraders(
 ): string[] {
   return Object.keys(current).filter((name) => current[name] !== (recorded[name] ?? FIRST_VERSION));
 }
+
+/** A domain, or a result that says what its domain checked. */
+export interface Grading {
+  /** Set if all the domain's rules are of form, so that no key was checked. */
+  checksOnlyForm?: boolean;
+}
+
+/** What a result records of its domain. */
+export const gradingOf = ({ checksOnlyForm }: Grading): Grading => (checksOnlyForm ? { checksOnlyForm } : {});
+
+/** What an answer is that passes every rule. */
+export const rightWord = ({ checksOnlyForm }: Grading): string => (checksOnlyForm ? 'well formed' : 'right');
+
+export const NO_KEY_CHECKED =
+  'No key was checked: the domain has only rules of form, so an answer that passes is well formed, and may still be wrong.';

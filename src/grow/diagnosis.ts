@@ -1,6 +1,7 @@
 import type { Certificate } from '../certify/certificate.ts';
 import { formatCount, formatGoal, formatPercent } from '../core/format.ts';
 import { setting } from '../core/settings.ts';
+import { rightWord } from '../domain/graders.ts';
 import type { Trace } from '../measure/traces.ts';
 import { modelsOf } from '../protocol/bounds.ts';
 import { mean, type StepEffect, stepEffect } from '../stats/summary.ts';
@@ -112,7 +113,7 @@ function remedyFor({ goal, odds, measurer }: StudyView, standing: Standing, seal
   if (rows) {
     const inAll = formatCount(Math.ceil(rows / sealedShare));
     const truth = odds.isForecastable
-      ? `it is truly right ${formatPercent(standing.accuracy)} of the time`
+      ? `it is truly ${rightWord(measurer.domain)} ${formatPercent(standing.accuracy)} of the time`
       : 'it truly does as well as on these';
     return `About ${inAll} ${measurer.domain.sampling.group === undefined ? 'rows' : 'groups'} in all would make a certificate likely, if ${truth}.`;
   }
@@ -145,15 +146,16 @@ export function limitsOf(
   const remedy = remedyFor(study, certificate ? sealedStanding(study, certificate) : standing, sealedShare);
   if (!odds.isForecastable) return [...weakClaims(study, standing), ...failuresOfForm(traces), remedy];
   const oracle = oracleOf(study.findings.arms);
+  const right = rightWord(study.measurer.domain);
   const score =
     goal.minCoverage < 1
-      ? `answers ${formatPercent(standing.coverage)} of ${standing.n} search rows and is right on ${formatPercent(standing.accuracy)} of those`
-      : `is right on ${formatPercent(standing.accuracy)} of ${standing.n} search rows`;
+      ? `answers ${formatPercent(standing.coverage)} of ${standing.n} search rows and is ${right} on ${formatPercent(standing.accuracy)} of those`
+      : `is ${right} on ${formatPercent(standing.accuracy)} of ${standing.n} search rows`;
   return [
     `The best protocol ${score}; to certify ${formatGoal(goal.target)}, the sealed rows must show ${formatPercent(odds.accuracyNeeded)}.`,
     ...(oracle < odds.accuracyNeeded && goal.minCoverage === 1
       ? [
-          `On ${formatPercent(1 - oracle)} of search rows no draw of any model was right, so even a perfect judge would stop at a ceiling of ${formatPercent(oracle)}.`,
+          `On ${formatPercent(1 - oracle)} of search rows no draw of any model was ${right}, so even a perfect judge would stop at a ceiling of ${formatPercent(oracle)}.`,
         ]
       : []),
     ...failuresOfForm(traces),

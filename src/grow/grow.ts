@@ -7,6 +7,7 @@ import { NO_COST } from '../core/cost.ts';
 import { StoppedError, stopOf } from '../core/errors.ts';
 import { formatGoal } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
+import { gradingOf } from '../domain/graders.ts';
 import { constantOf, constantWarnings } from '../measure/constant.ts';
 import type { RowResult } from '../measure/grader.ts';
 import { printOutline, printProtocol } from '../protocol/print.ts';
@@ -56,7 +57,7 @@ async function withPlan<T>(options: GrowOptions, work: (plan: Plan) => Promise<T
 function annotated({ protocol }: Candidate, { measurer, goal }: Plan): Protocol {
   const aim = claimsOf(goal).every(followsFromRates)
     ? `with a target of ${formatGoal(goal.target)}`
-    : `so that it ${describeGoal(goal)}`;
+    : `so that it ${describeGoal({ ...goal, ...gradingOf(measurer.domain) })}`;
   return { ...protocol, notes: [`Grown for ${measurer.domain.name}, ${aim}.`] };
 }
 
@@ -146,6 +147,7 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
     ...(certificate?.certified
       ? { status: 'certified' as const, certificate }
       : { status: 'not_certified' as const, certificate }),
+    ...gradingOf(domain),
     text,
     perTask: comparison[0].perTask,
     spent: session.spent,

@@ -1,6 +1,7 @@
 import type { Certificate } from '../certify/certificate.ts';
 import type { Cost } from '../core/cost.ts';
 import type { Stop } from '../core/errors.ts';
+import type { Grading } from '../domain/graders.ts';
 import type { Constant } from '../measure/constant.ts';
 import { type Evaluation, meanCost } from '../measure/evaluation.ts';
 import type { FullGoal } from '../session/options.ts';
@@ -37,7 +38,7 @@ export interface FrontEntry extends Figures {
   outline: string;
 }
 
-export interface Growth {
+export interface Growth extends Grading {
   status: 'certified' | 'not_certified' | 'stopped';
   /** Why the run stopped, if it did. */
   stop?: Stop;

@@ -9,6 +9,7 @@ import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
 import { setting, settingName } from '../core/settings.ts';
+import { type Grading, gradingOf } from '../domain/graders.ts';
 import { type Constant, constantOf, constantWarnings } from '../measure/constant.ts';
 import { type Evaluation, summarize } from '../measure/evaluation.ts';
 import { type Grade, isFault, type RowResult } from '../measure/grader.ts';
@@ -41,7 +42,7 @@ export interface FailureExample {
   reason?: string;
 }
 
-export interface EvaluateResult extends Evaluation, Dated {
+export interface EvaluateResult extends Evaluation, Dated, Grading {
   /** How each claim that was asked for fares on these rows. */
   claims: ClaimResult[];
   /** `null` where rows have no key. */
@@ -189,9 +190,11 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
     const constant = constantOf(measurer.domain, scored);
     session.warn(...constantWarnings(constant, evaluation));
     const failures = examplesOfFailure(onSearch);
+    const grading = gradingOf(measurer.domain);
     return {
       ...evaluation,
-      claims: testClaims(claimsOf(goal), scored, 1 - confidence),
+      ...grading,
+      claims: testClaims(claimsOf({ ...goal, ...grading }), scored, 1 - confidence),
       constant,
       spent: session.spent,
       evidence: session.evidence,

@@ -1,6 +1,12 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { type Certificate, mismatches, readCertificate, subjectOf } from '../certify/certificate.ts';
+import {
+  type Certificate,
+  mismatches,
+  readCertificate,
+  renewalNotice,
+  subjectOf,
+} from '../certify/certificate.ts';
 import { InputError } from '../core/errors.ts';
 import { readTextFile } from '../core/files.ts';
 import { settingName } from '../core/settings.ts';
@@ -121,5 +127,7 @@ export function warnOfDrift(
   const certificate = readCertificate(path);
   const subject = subjectOf(protocol, domain, session.defaultModel);
   for (const mismatch of mismatches(certificate, subject)) session.warn(`${path}: ${mismatch}`);
+  const renewal = renewalNotice(certificate, domain);
+  if (renewal) session.warn(`${path}: ${renewal}`);
   return certificate;
 }

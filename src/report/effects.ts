@@ -1,6 +1,7 @@
 import { scaleLinear } from 'd3-scale';
 import { html } from 'hono/html';
 import { formatCount, formatPercent, plural } from '../core/format.ts';
+import { rightWord } from '../domain/graders.ts';
 import type { GrowRecord } from '../grow/result.ts';
 import type { Trace } from '../measure/traces.ts';
 import { labelOf } from '../protocol/print.ts';
@@ -80,7 +81,7 @@ function bySlice(traces: readonly Trace[]): Effect[] {
   ];
 }
 
-function effectTable(heading: string, all: readonly Effect[]): Markup {
+function effectTable(heading: string, all: readonly Effect[], right: string): Markup {
   const effects = all.filter(({ n }) => n > 0);
   const length = scaleLinear(
     [0, Math.max(1, ...effects.flatMap((each) => [each.corrected, each.corrupted]))],
@@ -103,23 +104,23 @@ function effectTable(heading: string, all: readonly Effect[]): Markup {
     },
     { heading: 'Rows', cell: ({ n }) => formatCount(n) },
     {
-      heading: 'First draw right',
+      heading: `First draw ${right}`,
       kind: 'detail',
       cell: ({ rightBefore, n }) => formatPercent(rightBefore / n),
     },
-    { heading: 'Answer right', kind: 'detail', cell: (each) => formatPercent(after(each) / each.n) },
+    { heading: `Answer ${right}`, kind: 'detail', cell: (each) => formatPercent(after(each) / each.n) },
     { heading: 'Corrupted', cell: ({ corrupted, rightBefore }) => outOf(corrupted, rightBefore) },
     { heading: '', kind: 'plot', cell: bars },
     { heading: 'Corrected', cell: ({ corrected, n, rightBefore }) => outOf(corrected, n - rightBefore) },
   ]);
 }
 
-function describeEffect({ n, rightBefore, corrected, corrupted }: Effect): string {
-  const start = `The first draw is right on ${formatCount(rightBefore)} of ${plural(n, 'row')}.`;
+function describeEffect({ n, rightBefore, corrected, corrupted }: Effect, right: string): string {
+  const start = `The first draw is ${right} on ${formatCount(rightBefore)} of ${plural(n, 'row')}.`;
   if (rightBefore === n) return `${start} The protocol corrupts ${formatCount(corrupted)} of them.`;
   return (
     `${start} The protocol corrects ${formatCount(corrected)} of the ` +
-    `${formatCount(n - rightBefore)} wrong first draws, and corrupts ${formatCount(corrupted)} of the right ones.`
+    `${formatCount(n - rightBefore)} wrong first draws, and corrupts ${formatCount(corrupted)} of the ${right} ones.`
   );
 }
 
@@ -142,7 +143,12 @@ function describeReplacements(traces: readonly Trace[]): string {
   );
 }
 
-function effectTables(nodes: readonly Node[], flows: readonly Flow[], traces: readonly Trace[]) {
+function effectTables(
+  nodes: readonly Node[],
+  flows: readonly Flow[],
+  traces: readonly Trace[],
+  right: string,
+) {
   const counted = new Set(traces);
   const decided = new Set(flows.flatMap((flow) => flow.decided));
   const steps = [
@@ -164,8 +170,8 @@ function effectTables(nodes: readonly Node[], flows: readonly Flow[], traces: re
   ];
   const slices = bySlice(traces).filter(({ n }) => n > 0);
   return [
-    nodes.length > 1 && effectTable('Step that gave the answer', steps),
-    slices.length > 1 && effectTable('Slice', slices),
+    nodes.length > 1 && effectTable('Step that gave the answer', steps, right),
+    slices.length > 1 && effectTable('Slice', slices, right),
   ];
 }
 
@@ -178,7 +184,9 @@ export function effectsSection(
   const abstains = ({ outcome }: Trace) => outcome === 'abstained' && record.goal.minCoverage < 1;
   const [abstained, counted] = [traces.filter(abstains), traces.filter((trace) => !abstains(trace))];
   const isGraded = !counted.some(isUngraded);
-  const summary = isGraded ? describeEffect(effectOf('', counted)) : describeReplacements(counted);
+  const summary = isGraded
+    ? describeEffect(effectOf('', counted), rightWord(record))
+    : describeReplacements(counted);
   return section(
     'effects',
     'Correction and corruption',
@@ -189,7 +197,7 @@ export function effectsSection(
         : summary,
       abstained.length > 0 && describeAbstentions(abstained),
     ),
-    isGraded && effectTables(nodes, flows, counted),
+    isGraded && effectTables(nodes, flows, counted, rightWord(record)),
     record.status === 'certified' && limits(record),
   );
 }

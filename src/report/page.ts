@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { html, raw } from 'hono/html';
+import { rightWord } from '../domain/graders.ts';
 import type { Figures, GrowRecord } from '../grow/result.ts';
 import type { Trace } from '../measure/traces.ts';
 import { artefactsOf } from '../protocol/artefacts.ts';
@@ -67,7 +68,7 @@ function protocolSection(
         ? 'Every task takes this one step.'
         : 'Steps run from top to bottom. A branch shows the share of all rows that reach it. Green steps give final answers.',
     ),
-    drawTree(protocol, flows, rows),
+    drawTree(protocol, flows, rows, rightWord(record)),
     glossary(protocol),
     html`<details><summary>The protocol as text${omitted.length > 0 && `, without its ${omitted.join(' and ')}`}</summary>
 <pre>${clip(printOutline(protocol), LONGEST_OUTLINE)}</pre></details>`,

@@ -45,19 +45,26 @@ function detailsOf(
   node: Node,
   { reached, runs, passed, decided }: Flow,
   rows: number,
+  right: string,
 ): string[] {
   const [action] = node.kind === 'action' ? actionsOf(protocol, node) : [];
-  const right = decided.filter(({ outcome }) => outcome === 'correct').length;
+  const correct = decided.filter(({ outcome }) => outcome === 'correct').length;
   const isTest = node.kind === 'check' || node.kind === 'condition';
   const activity = [
     runs > reached && `${formatCount(runs / reached)} runs a row`,
     reached > 0 && isTest && `passes ${brief(passed / reached)}`,
-    decided.length > 0 && `decides ${brief(decided.length / rows)}, ${brief(right / decided.length)} right`,
+    decided.length > 0 &&
+      `decides ${brief(decided.length / rows)}, ${brief(correct / decided.length)} ${right}`,
   ];
   return [action?.model ?? action?.tool ?? '', activity.filter(Boolean).join('; ')].filter(Boolean);
 }
 
-function boxesOf(protocol: Protocol, flows: readonly Flow[], rows: number): HierarchyNode<Box> {
+function boxesOf(
+  protocol: Protocol,
+  flows: readonly Flow[],
+  rows: number,
+  right: string,
+): HierarchyNode<Box> {
   let next = 0;
   const box = (node: Node): Box => {
     const id = next++;
@@ -65,7 +72,7 @@ function boxesOf(protocol: Protocol, flows: readonly Flow[], rows: number): Hier
     return {
       id,
       kind: node.kind,
-      lines: [`${id + 1} ${labelOf(node)}`, ...detailsOf(protocol, node, flow, rows)],
+      lines: [`${id + 1} ${labelOf(node)}`, ...detailsOf(protocol, node, flow, rows, right)],
       share: flow.reached / (rows || 1),
       decides: flow.decided.length > 0,
       children: childrenOf(node).map(box),
@@ -152,8 +159,8 @@ ${branches}${shares}${boxes}</svg>`;
 }
 
 /** The tree twice: for a wide screen and for a narrow one. A branch is as thick as its share of the rows. */
-export function drawTree(protocol: Protocol, flows: readonly Flow[], rows: number): Markup {
-  const root = boxesOf(protocol, flows, rows);
+export function drawTree(protocol: Protocol, flows: readonly Flow[], rows: number, right: string): Markup {
+  const root = boxesOf(protocol, flows, rows, right);
   const across = draw(root, spread(root), 'wide');
   const wide = across.width <= PAGE_WIDTH ? across : draw(root, stacked(PAGE_WIDTH), 'wide');
   return html`<figure class="scroll" tabindex="0">${wide.svg}${draw(root, stacked(PHONE_WIDTH - 2), 'narrow').svg}</figure>`;

@@ -4,6 +4,7 @@ import { followsFromRates } from '../certify/claims/claim.ts';
 import { claimsOf, describeGoal } from '../certify/claims/index.ts';
 import { wordsFor } from '../certify/population.ts';
 import { formatBound, formatCount, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
+import { gradingOf, NO_KEY_CHECKED, rightWord } from '../domain/graders.ts';
 import type { Projection } from '../grow/findings.ts';
 import type { Figures, GrowRecord } from '../grow/result.ts';
 import { constantWarnings, describeConstant } from '../measure/constant.ts';
@@ -34,7 +35,7 @@ function headline(record: GrowRecord): string {
   const { certificate, goal, mayOpen } = record;
   const target = formatGoal(goal.target);
   const unit = certificate ? wordsFor(certificate.population).unit : undefined;
-  const claim = describeGoal(goal, record.projection ? 'single steps' : unit);
+  const claim = describeGoal({ ...goal, ...gradingOf(record) }, record.projection ? 'single steps' : unit);
   if (!certificate && !claimsOf(goal).every(followsFromRates))
     return mayOpen
       ? `No protocol that was tried is likely to be certified as one that ${claim}.`
@@ -49,11 +50,12 @@ function headline(record: GrowRecord): string {
     : `The sealed rows do not show that this protocol ${claim}.`;
 }
 
-function grounds({ certificate, mayOpen, rows, isJudged }: GrowRecord): Markup {
+function grounds({ certificate, mayOpen, rows, isJudged, checksOnlyForm }: GrowRecord): Markup {
   if (!certificate) {
     return paragraph(
       `The ${plural(rows.sealed, 'sealed row')} stayed shut${mayOpen ? '' : ', as asked'}.`,
       'Every figure here comes from the search rows, which flatter a protocol that was chosen on them.',
+      checksOnlyForm === true && NO_KEY_CHECKED,
       isJudged && 'A model graded the answers, so "right" means that it agreed.',
     );
   }
@@ -62,8 +64,8 @@ function grounds({ certificate, mayOpen, rows, isJudged }: GrowRecord): Markup {
   const sealed = `${plural(n, `sealed ${wordsFor(certificate.population).trial}`)}, which the search never saw`;
   return paragraph(
     answered < n
-      ? `It answered ${formatCount(answered)} of ${sealed}, and was right on ${formatCount(correct)}.`
-      : `It was right on ${formatCount(correct)} of ${sealed}.`,
+      ? `It answered ${formatCount(answered)} of ${sealed}, and was ${rightWord(certificate)} on ${formatCount(correct)}.`
+      : `It was ${rightWord(certificate)} on ${formatCount(correct)} of ${sealed}.`,
     !certified &&
       `That shows an accuracy of at least ${formatBound(lowerBound)}, with ${formatGoal(confidence)} confidence.`,
     ...qualifications,
@@ -104,7 +106,7 @@ function savingTiles(
   ];
 }
 
-function describeReference({ reference, basis, unit }: Saving, chosen: Figures): Markup {
+function describeReference({ reference, basis, unit }: Saving, chosen: Figures, right: string): Markup {
   const rows =
     reference.n === chosen.n
       ? `the same ${reference.rows} rows`
@@ -113,7 +115,7 @@ function describeReference({ reference, basis, unit }: Saving, chosen: Figures):
   const gap = `${Math.abs(points).toFixed(1)} points ${points > 0 ? 'below' : 'above'} this protocol`;
   return paragraph(
     `The saving is measured against ${reference.name}${BASIS[basis]}.`,
-    `That is right on ${formatPercent(reference.accuracy)} of ${rows}${Math.abs(points) < 0.05 || chosen.coverage < 1 ? '' : `, ${gap}`}.`,
+    `That is ${right} on ${formatPercent(reference.accuracy)} of ${rows}${Math.abs(points) < 0.05 || chosen.coverage < 1 ? '' : `, ${gap}`}.`,
     chosen.coverage < 1 &&
       "The protocol's accuracy covers only the tasks that it answers, and its cost leaves out handling the rest.",
     unit.name === 'tokens' &&
@@ -122,23 +124,27 @@ function describeReference({ reference, basis, unit }: Saving, chosen: Figures):
 }
 
 /** A reference that is nearly as good on one step may have no hope over a chain. */
-function referenceOverChain({ steps }: Projection, { reference, isSame }: Saving): string | false {
+function referenceOverChain(
+  { steps }: Projection,
+  { reference, isSame }: Saving,
+  right: string,
+): string | false {
   const [low, high] = reference.interval.map((accuracy) => formatPercent(accuracy ** steps));
   return (
     !isSame &&
-    `By its 95% interval, ${reference.name} would get every step right with a probability between ${low} and ${high}.`
+    `By its 95% interval, ${reference.name} would get every step ${right} with a probability between ${low} and ${high}.`
   );
 }
 
-function describeProjection(projection: Projection, saving: Saving | undefined) {
+function describeProjection(projection: Projection, saving: Saving | undefined, right: string) {
   const { steps, target, drawAccuracy, margin, projected, collisions, independent } = projection;
   return paragraph(
     margin === null && `No vote within the limit on calls reaches ${formatGoal(target)}.`,
-    `All ${plural(steps, 'step')} would be right with probability ${formatPercent(projected)}${margin === null ? '' : ` at a vote margin of ${margin}`},`,
-    `if each draw is right ${formatPercent(drawAccuracy)} of the time, independently.`,
+    `All ${plural(steps, 'step')} would be ${right} with probability ${formatPercent(projected)}${margin === null ? '' : ` at a vote margin of ${margin}`},`,
+    `if each draw is ${right} ${formatPercent(drawAccuracy)} of the time, independently.`,
     independent ? 'There is no sign of dependence:' : 'Errors are not independent, so this is too hopeful:',
     `the first two draws were both wrong on ${collisions.observed} of ${plural(collisions.of, 'step')}, where chance gives ${collisions.expected.toFixed(1)}.`,
-    saving !== undefined && referenceOverChain(projection, saving),
+    saving !== undefined && referenceOverChain(projection, saving, right),
     'Everywhere else in this report, a task is one step.',
   );
 }
@@ -173,14 +179,14 @@ ${evidence && html`<span class="badge">${evidence.label}</span>`}</p>
 <h1>${headline(record)}</h1>
 <div class="lede">${grounds(record)}</div>
 <dl class="tiles">
-${tile(`Accuracy on ${chosen.rows} rows`, formatPercent(chosen.accuracy), `95% interval ${formatInterval(chosen)}${coverage}`)}
+${tile(`${record.checksOnlyForm ? 'Well formed' : 'Accuracy'} on ${chosen.rows} rows`, formatPercent(chosen.accuracy), `95% interval ${formatInterval(chosen)}${coverage}`)}
 ${costTile(chosen, saving?.unit)}
 ${saving && savingTiles(saving, record)}
 </dl>
 ${constantAnswer(record)}
-${saving && describeReference(saving, chosen)}
+${saving && describeReference(saving, chosen, rightWord(record))}
 ${evidence && paragraph(evidence.caveat)}
-${projection && aside('The whole chain: projected, not certified', describeProjection(projection, saving))}
+${projection && aside('The whole chain: projected, not certified', describeProjection(projection, saving, rightWord(record)))}
 ${!isCertified && limits(record)}
 </header>\n`;
 }

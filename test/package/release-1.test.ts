@@ -27,6 +27,10 @@ import { collect, service } from '../support/parcels.ts';
 
 const FIXTURE = join(import.meta.dirname, '../fixtures/release-1');
 const WRITTEN_AT = 1_798_198_250_000;
+/** The one thing to say of its certificates: they match, but its labels are now found in more replies. */
+const RENEW = expect.stringContaining(
+  'should be renewed, because a grader that it used has changed (normalize text, rule equals)',
+);
 const read = (file) => readFileSync(join(FIXTURE, file), 'utf8');
 
 /** A copy of the fixture, and a service that is not expected to be called unless it is given replies. */
@@ -55,7 +59,7 @@ it.each([
 ])('replays every draw of %s, whose certificate still matches', async (protocol, split, n) => {
   const { at, options, warnings, calls } = await opened();
   expect(await evaluate({ ...options, protocol: at(protocol), split })).toMatchObject({ n, correct: n });
-  expect([calls, warnings.filter((warning) => warning.includes('certificate.json'))]).toEqual([[], []]);
+  expect([calls, warnings.filter((warning) => warning.includes('certificate.json'))]).toEqual([[], [RENEW]]);
 });
 
 it('remembers both looks: the same test is none, and another is the third', async () => {
@@ -72,7 +76,7 @@ it('replays a run', async () => {
   expect(await collect(run({ ...options, input: at('new.jsonl') }))).toMatchObject(
     answers.map((line) => JSON.parse(line)),
   );
-  expect([calls, warnings]).toEqual([[], []]);
+  expect([calls, warnings]).toEqual([[], [RENEW]]);
 });
 
 it('resumes a chain from its checkpoint, five steps into eight', async () => {

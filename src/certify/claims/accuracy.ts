@@ -1,10 +1,12 @@
 import { formatGoal } from '../../core/format.ts';
 import { settingName } from '../../core/settings.ts';
+import { type Grading, rightWord } from '../../domain/graders.ts';
 import type { Goal } from '../../session/options.ts';
 import { type Claim, HIT, MISS, NO_TRIAL, shareClaim } from './claim.ts';
 
 /** Where abstaining is allowed, it is about the answered rows. Otherwise an abstention is wrong. */
-export function accuracy({ target, confidence, minCoverage }: Required<Goal>): Claim[] {
+export function accuracy(goal: Required<Goal> & Grading): Claim[] {
+  const { target, confidence, minCoverage } = goal;
   if (target === 0) return [];
   const mayAbstain = minCoverage < 1;
   const claim = shareClaim(target, confidence, {
@@ -13,7 +15,9 @@ export function accuracy({ target, confidence, minCoverage }: Required<Goal>): C
     describe(unit) {
       const among = mayAbstain ? 'those' : unit;
       const share = `at least ${formatGoal(target)}`;
-      return among ? `is right on ${share} of ${among}` : `is right ${share} of the time`;
+      return among
+        ? `is ${rightWord(goal)} on ${share} of ${among}`
+        : `is ${rightWord(goal)} ${share} of the time`;
     },
     count: ({ grade }) => (grade === 'correct' ? HIT : mayAbstain && grade === 'abstained' ? NO_TRIAL : MISS),
   });

@@ -54,7 +54,7 @@ async function certifyCommand(flags: Flags, signal: AbortSignal): Promise<number
     const lines = [
       ...describeCertificate(result.certificate),
       constant,
-      describeOutcomes(result.outcomes),
+      describeOutcomes(result.outcomes, result.certificate),
       cost,
     ];
     const replay = describeReplay({ ...result, drawnAt: result.certificate.drawnAt ?? null });
