@@ -173,6 +173,7 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
     mayOpen,
     domain: domain.name,
     isJudged: domain.judges.length > 0,
+    listsLabels: domain.classes?.labels !== undefined,
     goal,
     rows: rowCounts(plan),
     searchCost: study.cost,

@@ -94,6 +94,8 @@ export interface GrowRecord extends Omit<Growth, 'run' | 'protocol' | 'warnings'
   domain: string;
   /** True when a model graded the answers. */
   isJudged: boolean;
+  /** True when a rule lists the labels that an answer may have. */
+  listsLabels?: boolean;
   goal: FullGoal;
   rows: { search: number; training: number; sealed: number };
   /** What every draw of the search cost, whichever invocation paid for it. */

@@ -23,8 +23,10 @@ export interface HandoverPoint {
   share: number;
   /** The student's accuracy on the rest. */
   kept: number;
+  keptRows: number;
   /** The accuracy on all rows, or `null` where the fallback was not asked about so many. */
   overall: number | null;
+  overallRows: number;
 }
 
 /** All its figures are out of fold: each row was answered by a fit that left it out. */
@@ -68,7 +70,9 @@ export function summarizeStudent(study: StudyView, chosen: Candidate): StudentSu
     return {
       share: 1 - kept.length / alone.scores.length,
       kept: accuracyOf(kept),
+      keptRows: kept.length,
       overall: scores ? accuracyOf(scores) : null,
+      overallRows: scores ? scores.length : 0,
     };
   });
   return {

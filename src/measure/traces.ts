@@ -16,6 +16,7 @@ export interface Trace {
   /** For a labelled row. */
   slice?: string;
   expected?: string;
+  labels?: RowResult['labels'];
   cost: Cost;
   /** On a labelled row, each step that gave an answer says whether it was right. */
   steps: (Step & { correct?: boolean })[];
@@ -44,6 +45,13 @@ export async function gradedTrace(domain: Domain, grader: Grader, scored: RowRes
     const answer = step.answer !== undefined && isGradable ? domain.read(step.answer) : undefined;
     steps.push(answer ? { ...step, correct: await grader.isRight(answer, row) } : step);
   }
-  const labels = { slice: domain.sliceOf(row.instance), expected: domain.solutionOf(row.instance) };
-  return { ...traceOf(domain, row.task, result), outcome: grade, reason, ...labels, steps };
+  const known = { slice: domain.sliceOf(row.instance), expected: domain.solutionOf(row.instance) };
+  return {
+    ...traceOf(domain, row.task, result),
+    outcome: grade,
+    reason,
+    ...known,
+    labels: scored.labels,
+    steps,
+  };
 }

@@ -10,8 +10,10 @@ import { plural } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
 import { setting, settingName } from '../core/settings.ts';
 import { type Grading, gradingOf } from '../domain/graders.ts';
+import { type Breakdown, breakdownOf } from '../measure/breakdown.ts';
 import { type Constant, constantOf, constantWarnings } from '../measure/constant.ts';
 import { type Evaluation, summarize } from '../measure/evaluation.ts';
+import { exportTraces, prepareExport } from '../measure/export.ts';
 import { type Grade, isFault, type RowResult } from '../measure/grader.ts';
 import { Measurer, stopFor } from '../measure/measurer.ts';
 import { sampleWarnings } from '../measure/sample-warnings.ts';
@@ -42,7 +44,7 @@ export interface FailureExample {
   reason?: string;
 }
 
-export interface EvaluateResult extends Evaluation, Dated, Grading {
+export interface EvaluateResult extends Evaluation, Breakdown, Dated, Grading {
   /** How each claim that was asked for fares on these rows. */
   claims: ClaimResult[];
   /** `null` where rows have no key. */
@@ -140,6 +142,15 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
   return inSession(options, async (session) => {
     session.warn(...warnings);
     const { confidence = 0.95, minCoverage = 1, split: side = 'search' } = options;
+    if (options.export !== undefined) {
+      if (side === 'sealed')
+        throw new InputError(
+          settingName('--export'),
+          'sealed rows are never exported',
+          'Measure the search rows.',
+        );
+      await prepareExport(options.export);
+    }
     const claimed = claimedIn(options);
     const asked = { target: 0, confidence, minCoverage, ...claimed };
     const { protocol, measurer, goal, rows, search, sealed, id, share } = await setUp(
@@ -181,12 +192,9 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
 
     const scored = [...onSearch, ...onSealed];
     const evaluation = summarize(scored, { confidence, minCoverage });
-    measurer.save(
-      `eval-${id}`,
-      'eval',
-      { protocol: printProtocol(protocol), evaluation },
-      await measurer.traces(scored),
-    );
+    const traces = await measurer.traces(scored);
+    measurer.save(`eval-${id}`, 'eval', { protocol: printProtocol(protocol), evaluation }, traces);
+    if (options.export !== undefined) exportTraces(options.export, traces.slice(0, onSearch.length));
     const constant = constantOf(measurer.domain, scored);
     session.warn(...constantWarnings(constant, evaluation));
     const failures = examplesOfFailure(onSearch);
@@ -195,6 +203,7 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
       ...evaluation,
       ...grading,
       claims: testClaims(claimsOf({ ...goal, ...grading }), scored, 1 - confidence),
+      ...breakdownOf(traces, { minCoverage, listsLabels: measurer.domain.classes?.labels !== undefined }),
       constant,
       spent: session.spent,
       evidence: session.evidence,

@@ -62,7 +62,7 @@ function traceDetails({ id, task, output, expected, reason, slice, steps }: Trac
 ${slice !== 'all' && field('Slice', slice)}<dt>Steps</dt><dd>${stepList(steps, right)}</dd></dl></details>\n`;
 }
 
-export function failuresSection(record: GrowRecord, traces: readonly Trace[]): Markup {
+export function failuresSection(record: GrowRecord, traces: readonly Trace[], run: string): Markup {
   const kinds = KINDS.map(([kind, name, meaning]) => ({
     name,
     meaning,
@@ -77,7 +77,7 @@ export function failuresSection(record: GrowRecord, traces: readonly Trace[]): M
 <svg height="8" aria-hidden="true"><rect class="track" width="100%" height="8" rx="4"/><rect class="corrupted" width="${across(share * 100)}" height="8" rx="4"/></svg>
 <span class="number">${formatCount(members.length)} <span class="faint">${formatPercent(share)}</span></span></summary>
 ${members.slice(0, MOST.tracesOfKind).map((trace) => traceDetails(trace, right))}
-${isCut && paragraph(`These are the first ${MOST.tracesOfKind} of ${formatCount(members.length)}. The store holds them all.`)}</details>\n`;
+${isCut && paragraph(`These are the first ${MOST.tracesOfKind} of ${formatCount(members.length)}.`)}</details>\n`;
   });
   return section(
     'failures',
@@ -89,5 +89,6 @@ ${isCut && paragraph(`These are the first ${MOST.tracesOfKind} of ${formatCount(
         : `${formatCount(failed)} of ${plural(traces.length, 'row')} did not end in a ${right} answer. Open a kind, then a row, to see its trace.`,
     ),
     groups,
+    html`<p>For a spreadsheet of every search row, run <code>espalier report ${run.slice(0, 12)} --export search-rows.csv</code></p>\n`,
   );
 }

@@ -42,8 +42,17 @@ export function formatInterval({ interval: [low, high] }: Figures): string {
 
 const EVIDENCE = { measured: '', recorded: ' · recorded samples', simulated: ' · simulated model' };
 
-export function sourceOf({ evidence }: GrowRecord, rows: Figures['rows'], count: number): string {
-  return `${plural(count, `${rows} row`)}${EVIDENCE[evidence]}`;
+/** How many rows some figures rest on, from the fewest to the most. */
+export function rowRange(counts: readonly number[], noun = 'row'): string {
+  const [fewest, most] = [Math.min(...counts), Math.max(...counts)];
+  return `${fewest < most ? `${formatCount(fewest)} to ` : ''}${plural(most, noun)}`;
+}
+
+export const sizesOf = (figures: readonly Figures[]): number[] =>
+  figures.flatMap(({ n }) => (n > 0 ? n : []));
+
+export function sourceOf({ evidence }: GrowRecord, rows: Figures['rows'], ...counts: number[]): string {
+  return `${rowRange(counts, `${rows} row`)}${EVIDENCE[evidence]}`;
 }
 
 /** The columns of a table of protocols, less those that would say nothing. */

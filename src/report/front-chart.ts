@@ -1,6 +1,6 @@
 import { scaleLinear, scaleLog } from 'd3-scale';
 import { html } from 'hono/html';
-import { formatGoal, formatPercent } from '../core/format.ts';
+import { formatGoal, formatPercent, plural } from '../core/format.ts';
 import type { Figures } from '../grow/result.ts';
 import { batchCost, formatInterval, type Unit, unitFor, withCents } from './figures.ts';
 import { across, type Markup } from './markup.ts';
@@ -19,6 +19,7 @@ export interface Plotted {
   chosen: Figures;
   /** Each is marked with `letterOf` its index. */
   references: readonly Figures[];
+  /** 0 if no accuracy was claimed. */
   target: number;
 }
 
@@ -49,7 +50,7 @@ function costAxis(costs: readonly number[]) {
 }
 
 function accuracyScale(all: readonly Figures[], target: number) {
-  const shares = [target, ...all.flatMap(({ interval }) => interval)];
+  const shares = [...(target > 0 ? [target] : []), ...all.flatMap(({ interval }) => interval)];
   const span = [Math.max(0, Math.min(...shares) - 0.01), Math.min(1, Math.max(...shares) + 0.01)];
   return scaleLinear(span, [PLOT.bottom, PLOT.top])
     .nice(6)
@@ -73,7 +74,7 @@ export function frontChart({ front, chosen, references, target }: Plotted): Mark
     html`<line class="whisker ${kind}" x1="${xOf(each)}" x2="${xOf(each)}" y1="${y(each.interval[0])}" y2="${y(each.interval[1])}"/>`;
   const point = (each: Figures, kind: string, radius: number, label?: Markup) => {
     const cost = `${unit.format(batchCost(each, unit))} per 1,000 tasks`;
-    const tip = `${each.name}: ${formatPercent(each.accuracy)} (${formatInterval(each)}), ${cost}`;
+    const tip = `${each.name}: ${formatPercent(each.accuracy)} (${formatInterval(each)}) on ${plural(each.n, 'row')}, ${cost}`;
     return html`<svg class="point ${kind}" x="${xOf(each)}" y="${y(each.accuracy)}"><title>${tip}</title><circle r="${radius}"/>${label}</svg>\n`;
   };
   const joins = front.slice(1).map((each, index) => {
@@ -99,10 +100,10 @@ export function frontChart({ front, chosen, references, target }: Plotted): Mark
   return html`<svg class="chart" width="100%" height="${HEIGHT}" role="img" aria-label="Accuracy against cost. The tables hold the same figures.">
 ${rules}${columns}
 <text class="tick" x="50%" y="${HEIGHT - 6}" text-anchor="middle">${axis}</text>
-<line class="target" x2="100%" y1="${y(target)}" y2="${y(target)}"/>
+${target > 0 && html`<line class="target" x2="100%" y1="${y(target)}" y2="${y(target)}"/>`}
 ${references.map((each) => each.n > 0 && whisker(each, 'reference'))}${front.map((each) => whisker(each, 'front'))}${whisker(chosen, 'chosen')}
 ${joins}${front.map((each) => point(each, 'front', 3.5))}${point(chosen, 'halo', 13)}${lettered}${point(chosen, 'chosen', 6)}
-<text class="target-label" ${labelPlace}>Target ${formatGoal(target)}</text>
+${target > 0 && html`<text class="target-label" ${labelPlace}>Target ${formatGoal(target)}</text>`}
 <text class="chosen-label" x="${xOf(chosen)}" y="${Math.min(y(chosen.interval[1]), y(chosen.accuracy) - 12) - 7}" text-anchor="middle">Chosen</text>
 </svg>`;
 }

@@ -7,6 +7,7 @@ import { artefactsOf } from '../protocol/artefacts.ts';
 import { parseProtocol } from '../protocol/parse.ts';
 import { printOutline } from '../protocol/print.ts';
 import { type Node, nodesOf, type Protocol } from '../protocol/types.ts';
+import { breakdownSection } from './breakdown.ts';
 import { ancestrySection, comparisonSection, frontSection } from './comparison.ts';
 import { effectsSection } from './effects.ts';
 import { failuresSection } from './failures.ts';
@@ -97,8 +98,9 @@ ${frontSection(record, printOutline(protocol))}
 ${protocolSection(record, protocol, flows, traces.length)}
 ${studentSection(record)}
 ${comparisonSection(record, chosen, saving)}
+${breakdownSection(record, traces)}
 ${effectsSection(record, nodes, flows, traces)}
-${failuresSection(record, traces)}
+${failuresSection(record, traces, run)}
 ${ancestrySection(record)}
 ${provenance(record, run)}
 </main></body>

@@ -1,6 +1,6 @@
 import { scaleLinear, scaleLog } from 'd3-scale';
 import { html } from 'hono/html';
-import { formatCount, formatGoal, formatPercent } from '../core/format.ts';
+import { formatCount, formatGoal, formatPercent, plural } from '../core/format.ts';
 import type { GrowRecord } from '../grow/result.ts';
 import { describeLearning, type StudentSummary } from '../grow/student-summary.ts';
 import { sourceOf } from './figures.ts';
@@ -12,7 +12,7 @@ const PLOT = { top: 16, bottom: HEIGHT - 48 };
 interface Series {
   /** Chooses its colour. */
   kind: 'front' | 'chosen';
-  points: { x: number; accuracy: number }[];
+  points: { x: number; accuracy: number; n: number }[];
 }
 
 interface Axis {
@@ -44,7 +44,7 @@ function lineChart(series: readonly Series[], axis: Axis, target: number | undef
     points.map((point, index) => {
       const next = points[index + 1] ?? point;
       return html`<line class="join ${kind}" x1="${x(point.x)}" y1="${y(point.accuracy)}" x2="${x(next.x)}" y2="${y(next.accuracy)}"/>
-<svg class="point ${kind}" x="${x(point.x)}" y="${y(point.accuracy)}"><title>${axis.format(point.x)}: ${formatPercent(point.accuracy)}</title><circle r="4"/></svg>\n`;
+<svg class="point ${kind}" x="${x(point.x)}" y="${y(point.accuracy)}"><title>${axis.format(point.x)}: ${formatPercent(point.accuracy)} of ${plural(point.n, 'row')}</title><circle r="4"/></svg>\n`;
     }),
   );
   return html`<svg class="chart" width="100%" height="${HEIGHT}" role="img" aria-label="Accuracy against ${axis.title.toLowerCase()}">
@@ -54,11 +54,14 @@ ${lines}</svg>`;
 }
 
 function handoverFigure({ handover, fallback }: StudentSummary, target: number | undefined): Markup {
-  const overall = handover.flatMap(({ share, overall }) =>
-    overall === null ? [] : { x: share, accuracy: overall },
+  const overall = handover.flatMap(({ share, overall, overallRows }) =>
+    overall === null ? [] : { x: share, accuracy: overall, n: overallRows },
   );
   const series: Series[] = [
-    { kind: 'front', points: handover.map(({ share, kept }) => ({ x: share, accuracy: kept })) },
+    {
+      kind: 'front',
+      points: handover.map(({ share, kept, keptRows }) => ({ x: share, accuracy: kept, n: keptRows })),
+    },
     { kind: 'chosen', points: fallback === null ? [] : overall },
   ];
   const axis = {
@@ -75,7 +78,7 @@ ${fallback !== null && html`<li><span class="key chosen"></span>All rows, with t
 function learningFigure({ learningCurve }: StudentSummary, target: number | undefined): Markup {
   const ticks = learningCurve.map(({ rows }) => rows);
   const at = scaleLog([Math.min(...ticks), Math.max(...ticks)], [4, 94]);
-  const points = learningCurve.map(({ rows, accuracy }) => ({ x: rows, accuracy }));
+  const points = learningCurve.map(({ rows, accuracy, heldOut }) => ({ x: rows, accuracy, n: heldOut }));
   const axis = { title: 'Rows learned from (log scale)', at, ticks, format: formatCount };
   return html`<figure>${lineChart([{ kind: 'front', points }], axis, target)}</figure>`;
 }

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
 import { describeCertificate } from '../certify/certificate.ts';
-import { followsFromRates } from '../certify/claims/claim.ts';
+import { describeClaims, followsFromRates } from '../certify/claims/claim.ts';
 import { claimsOf, describeGoal } from '../certify/claims/index.ts';
 import { wordsFor } from '../certify/population.ts';
 import { formatBound, formatCount, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
@@ -9,7 +9,7 @@ import type { Projection } from '../grow/findings.ts';
 import type { Figures, GrowRecord } from '../grow/result.ts';
 import { constantWarnings, describeConstant } from '../measure/constant.ts';
 import { batchCost, formatInterval, unitFor } from './figures.ts';
-import { type Markup, paragraph } from './markup.ts';
+import { type Markup, paragraph, table } from './markup.ts';
 import type { Saving } from './saving.ts';
 
 const EVIDENCE = {
@@ -61,6 +61,7 @@ function grounds({ certificate, mayOpen, rows, isJudged, checksOnlyForm }: GrowR
   }
   const { certified, correct, answered, n, lowerBound, confidence } = certificate;
   const [, ...qualifications] = describeCertificate(certificate);
+  const inTable = describeClaims(certificate.claims ?? []);
   const sealed = `${plural(n, `sealed ${wordsFor(certificate.population).trial}`)}, which the search never saw`;
   return paragraph(
     answered < n
@@ -68,7 +69,24 @@ function grounds({ certificate, mayOpen, rows, isJudged, checksOnlyForm }: GrowR
       : `It was ${rightWord(certificate)} on ${formatCount(correct)} of ${sealed}.`,
     !certified &&
       `That shows an accuracy of at least ${formatBound(lowerBound)}, with ${formatGoal(confidence)} confidence.`,
-    ...qualifications,
+    ...qualifications.filter((line) => !inTable.includes(line)),
+  );
+}
+
+/** Each claim on the sealed rows, where the score alone does not show them. */
+function claimTable({ certificate }: GrowRecord): Markup | false {
+  const { claims = [] } = certificate ?? {};
+  return (
+    !claims.every(followsFromRates) &&
+    table(claims, [
+      { heading: 'The claim that it', kind: 'text', cell: ({ statement }) => statement },
+      { heading: 'On sealed rows', kind: 'text', cell: ({ finding }) => finding },
+      {
+        heading: 'Verdict',
+        cell: ({ passed }) =>
+          html`<span class="badge ${passed ? 'good' : 'warn'}">${passed ? 'shown' : 'not shown'}</span>`,
+      },
+    ])
   );
 }
 
@@ -178,6 +196,7 @@ export function verdict(record: GrowRecord, chosen: Figures, saving: Saving | un
 ${evidence && html`<span class="badge">${evidence.label}</span>`}</p>
 <h1>${headline(record)}</h1>
 <div class="lede">${grounds(record)}</div>
+${claimTable(record)}
 <dl class="tiles">
 ${tile(`${record.checksOnlyForm ? 'Well formed' : 'Accuracy'} on ${chosen.rows} rows`, formatPercent(chosen.accuracy), `95% interval ${formatInterval(chosen)}${coverage}`)}
 ${costTile(chosen, saving?.unit)}

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { InputError } from '../core/errors.ts';
 import { writeFileAtomic } from '../core/files.ts';
 import type { GrowRecord, GrowResult } from '../grow/result.ts';
+import { exportTraces } from '../measure/export.ts';
 import type { Trace } from '../measure/traces.ts';
 import { findRun, tracesOf } from '../store/runs.ts';
 import { DEFAULT_STORE, hasStore, openStore } from '../store/store.ts';
@@ -13,6 +14,8 @@ interface ReportOptions {
   store?: string;
   /** The file to write. */
   out: string;
+  /** A file to write every search row to. */
+  export?: string;
 }
 
 function noSearch(folder: string): InputError {
@@ -24,7 +27,12 @@ function noSearch(folder: string): InputError {
 }
 
 /** Writes the report of a stored search, and returns that search's id. It calls no model. */
-export function writeReport({ run, store: folder = DEFAULT_STORE, out }: ReportOptions): string {
+export function writeReport({
+  run,
+  store: folder = DEFAULT_STORE,
+  out,
+  export: rows,
+}: ReportOptions): string {
   if (!hasStore(folder)) throw noSearch(folder);
   const store = openStore(folder);
   try {
@@ -38,7 +46,9 @@ export function writeReport({ run, store: folder = DEFAULT_STORE, out }: ReportO
         `Leave it out to get the newest, ${newest.id}.`,
       );
     }
-    writeFileAtomic(out, renderReport(found.id, found.record, tracesOf<Trace>(store, found.id)));
+    const traces = tracesOf<Trace>(store, found.id);
+    writeFileAtomic(out, renderReport(found.id, found.record, traces));
+    if (rows !== undefined) exportTraces(rows, traces);
     return found.id;
   } finally {
     store.close();

@@ -183,6 +183,8 @@ export const EVALUATE = {
     'which rows; any but search opens the sealed rows, which weakens every later certificate',
     { takes: '<rows>' },
   ),
+  /** A `.csv`, `.xlsx` or `.jsonl` file to write every search row to, with its answer and its outcome. */
+  export: option.path('write every search row and its outcome to this .csv, .xlsx or .jsonl file'),
   ...STANDARD,
   ...CLAIMS,
   ...BASELINE,

@@ -31,6 +31,7 @@ async function evalCommand(flags: Flags, signal: AbortSignal): Promise<number> {
   }
   if (flags.json) printJson(result);
   else print(describeEvaluation(result, split, confidence));
+  if (flags.export !== undefined && !flags.json) print(`Wrote ${flags.export}.`);
 
   const unmet = result.claims.filter((claim) => !claim.passed && !followsFromRates(claim));
   if (unmet.length > 0)

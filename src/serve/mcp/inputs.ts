@@ -10,8 +10,8 @@ import { EVALUATE, GROW, PROTOCOL, RUN, SHARED } from '../../session/option-tabl
 
 export const NEEDS_BUDGET = 'Give a budget with usd, tokens or calls, such as {"usd": 1}.';
 
-/** The store is chosen by whoever starts the server, and the grow tool offers no proposer. */
-const WITHHELD = ['store', 'proposer'];
+/** The store is chosen by whoever starts the server. The eval tool writes no file, and the grow tool offers no proposer. */
+const WITHHELD = ['store', 'export', 'proposer'];
 
 function argumentFor({ help, helpIfFalse, parts, schema, preset, required }: Option): z.ZodType | undefined {
   if (!help && !helpIfFalse && !parts) return undefined;

@@ -1,0 +1,44 @@
+import { existsSync } from 'node:fs';
+import { InputError } from '../core/errors.ts';
+import { assertWritable } from '../core/files.ts';
+import type { Json } from '../core/json.ts';
+import { readRows } from '../data/rows.ts';
+import { formatOf, writeTable } from '../data/write.ts';
+import { isAscii } from '../domain/unicode.ts';
+import type { Trace } from './traces.ts';
+
+const COLUMNS: Record<string, (trace: Trace) => Json | undefined> = {
+  id: ({ id }) => id,
+  task: ({ task }) => task,
+  expected: ({ expected }) => expected,
+  output: ({ output }) => output,
+  outcome: ({ outcome }) => outcome,
+  reason: ({ reason }) => reason,
+  by: ({ by }) => by,
+  slice: ({ slice }) => slice,
+  calls: ({ cost }) => cost.calls,
+  tokens: ({ cost }) => cost.tokens,
+  usd: ({ cost }) => cost.usd,
+};
+/** Every exported row has these. */
+const ALWAYS = ['task', 'outcome', 'slice', 'calls', 'tokens'];
+
+async function isExport(path: string): Promise<boolean> {
+  for await (const { row } of readRows(path)) return ALWAYS.every((name) => Object.hasOwn(row, name));
+  return true;
+}
+
+/** Throws unless rows can be exported there. Only an earlier export is replaced, so that no dataset ever is. */
+export async function prepareExport(path: string): Promise<void> {
+  formatOf(path);
+  assertWritable(path);
+  if (existsSync(path) && !(await isExport(path)))
+    throw new InputError(path, 'the export would replace a file that is no export', 'Name another file.');
+}
+
+/** Writes one line for each trace, in the format that the path's extension names. */
+export function exportTraces(path: string, traces: readonly Trace[]): void {
+  const rows = traces.map((trace) => Object.values(COLUMNS).map((cell) => cell(trace)));
+  const hasByteOrderMark = rows.some((cells) => !isAscii(cells.join()));
+  writeTable(path, { names: Object.keys(COLUMNS), rows, hasByteOrderMark });
+}
