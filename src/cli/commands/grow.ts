@@ -42,7 +42,7 @@ async function growCommand(flags: Flags, signal: AbortSignal): Promise<number> {
   const { reportOnGrowth } = await import('../../report/write.ts');
   const report = reportOnGrowth(result, flags);
   const verdictIfShut = flags.certify
-    ? 'Not certified: the search rows put the target out of reach, so the sealed rows stay shut.'
+    ? `Not certified: the search rows put the ${flags.target ? 'target' : 'claims'} out of reach, so the sealed rows stay shut.`
     : 'The sealed rows stay shut, as asked. `espalier certify` tests the protocol on them.';
   if (result.status === 'stopped') note(`stopped: ${result.stop.message}`);
   if (flags.json) printJson({ ...result, text: undefined, report });

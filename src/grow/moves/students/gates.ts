@@ -30,15 +30,15 @@ export function thresholdsAt({ scores }: Candidate, shares: readonly number[]): 
  * that is unlike every training row, however sure it is: no search row can show what it would do with those.
  */
 export function gate(study: StudyView, alone: Candidate, threshold: number, fallback?: Candidate): Proposal {
-  return gateOn(study, alone, [`confidence < ${threshold}`], `under a confidence of ${threshold}`, fallback);
+  const [doubts, words] = [[`confidence < ${threshold}`], `under a confidence of ${threshold}`];
+  return gateOn(study, alone, { doubts, words, action: STUDENT_ACTION }, fallback);
 }
 
-/** A gate that passes on a row when any of the `doubts` holds. `words` says when that is. */
+/** A gate at which the student's `action` passes on a row when any of the `doubts` holds. `words` says when that is. */
 export function gateOn(
   study: StudyView,
   alone: Candidate,
-  doubts: readonly string[],
-  words: string,
+  { doubts, words, action }: { doubts: readonly string[]; words: string; action: Action },
   fallback?: Candidate,
 ): Proposal {
   const flags: Action['flags'] = [
@@ -49,10 +49,7 @@ export function gateOn(
   return {
     protocol: assemble(study.learned, ({ use, graft }) => ({
       kind: 'selector',
-      children: [
-        use({ ...STUDENT_ACTION, flags }),
-        fallback ? graft(fallback.protocol) : { kind: 'abstain' },
-      ],
+      children: [use({ ...action, flags }), fallback ? graft(fallback.protocol) : { kind: 'abstain' }],
     })),
     edit: `${words}, ${fallback ? `hand over to ${fallback.edit}` : 'abstain'}`,
     parent: alone,

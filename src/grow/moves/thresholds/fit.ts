@@ -9,7 +9,9 @@ const PASSES = 2;
 /** From one threshold that is tried to the next, a rule acts on this many times the rows. */
 const GROWTH = 1.08;
 /** What a rule must add to be worth having, in the logarithm of the chance of a certificate. */
-const LEAST_GAIN = 0.005;
+const LEAST_GAIN = 0.01;
+/** A rule that acts on fewer rows is fitted to their luck. */
+const FEWEST_ROWS = 3;
 
 /** One row, and how it would be scored if some rules acted on it. */
 export interface Case {
@@ -73,7 +75,7 @@ class Fit {
     changes.sort((a, b) => (actsAbove(rule) ? b.signal - a.signal : a.signal - b.signal));
 
     const start = this.merit(total);
-    let [best, due] = [{ rule, gain: 0 }, 0];
+    let [best, due] = [{ rule, gain: 0 }, FEWEST_ROWS - 1];
     for (const [index, { signal, change }] of changes.entries()) {
       total = plus(total, change);
       const next = changes[index + 1]?.signal;

@@ -1,41 +1,25 @@
 import { addCost } from '../../../core/cost.ts';
 import type { Classes } from '../../../domain/types.ts';
 import { MAX_LENGTH } from '../../../expr/expression.ts';
-import type { RowResult } from '../../../measure/grader.ts';
-import { runRows } from '../../../measure/row-runner.ts';
-import type { Row } from '../../../measure/split.ts';
 import { abilitiesOf } from '../../../model/abilities.ts';
 import type { Action } from '../../../protocol/types.ts';
 import { isPortable, singleCall } from '../../build.ts';
-import type { Candidate, RowScore } from '../../candidate.ts';
+import type { Candidate, Proposal, RowScore } from '../../candidate.ts';
 import { type Move, noCalls, onEveryRow, type Rounds } from '../../move.ts';
 import type { SearchPlan } from '../../plan.ts';
-import { scoreOf } from '../../score.ts';
 import type { StudyView } from '../../study.ts';
 import { MOST_PROBE_CALLS, withConfidence } from '../judges.ts';
 import { MOST_ARMS } from '../pilot.ts';
 import { asksStudent, gateOn, STUDENT_ACTION } from '../students/gates.ts';
+import { caseOf, choicesFor, sightsOf } from './cases.ts';
 import { type Case, fitRules } from './fit.ts';
-import {
-  answerUnder,
-  conditionOf,
-  describeDoubt,
-  describeRule,
-  labelsAfter,
-  type Rule,
-  type Sight,
-} from './rules.ts';
+import { ANY_ANSWER, answerUnder, conditionOf, describeDoubt, describeRule, type Rule } from './rules.ts';
 
 /** A class may be rare, so it takes this many rows to see whether a model's confidence tells its errors. */
 const PROBE_ROWS = 150;
 /** What handing over every row is worth, against the logarithm of the chance of a certificate. Each gives a rung. */
 const PRICE_WEIGHTS = [0.03, 0.1, 0.3, 1, 3, 10];
 const MOST_FALLBACKS = 4;
-
-interface Seen {
-  scored: RowResult;
-  sight: Sight;
-}
 
 /** The classes, if a claim is about one of them and a rule can write an answer. */
 function classesOf({ goal, measurer: { domain } }: SearchPlan): Classes | undefined {
@@ -45,94 +29,59 @@ function classesOf({ goal, measurer: { domain } }: SearchPlan): Classes | undefi
   return isWritable && (goal.recall || goal.precision) ? classes : undefined;
 }
 
-/** Replays a candidate on the rows that it was scored on. A student's chances come from a fit that left the row out. */
-function sightsOf(study: StudyView, { protocol, scores }: Candidate): Promise<Seen[]> {
-  const { measurer } = study;
-  const program = study.compile(protocol);
-  const predictions =
-    protocol.student && asksStudent(protocol) ? measurer.outOfFold.get(protocol.student) : undefined;
-  const see = async (row: Row) => {
-    const scored = await measurer.answer(program, row);
-    const ranked = predictions?.get(row.task.key)?.ranked;
-    const chances = ranked && new Map(ranked.map(({ label, probability }) => [label, probability]));
-    return {
-      scored,
-      sight: { said: scored.labels?.given ?? [], confidence: scored.result.confidence ?? 0, chances },
-    };
-  };
-  return runRows(measurer.session, study.allRows.slice(0, scores.length), see, {
-    activity: 'Fitting thresholds',
-  });
-}
-
-/** The label that rows most often have when they are wrongly given `label`. */
-function confusedWith(label: string, seen: readonly Seen[]): string | undefined {
-  const counts = new Map<string, number>();
-  for (const { scored, sight } of seen) {
-    const [key = label] = scored.labels?.key ?? [];
-    if (key !== label && sight.said.includes(label)) counts.set(key, (counts.get(key) ?? 0) + 1);
-  }
-  return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0];
-}
-
-/** For each claim about a class, the rules that could serve it. */
-function choicesFor({ goal }: StudyView, seen: readonly Seen[], { several }: Classes): Rule[][] {
-  const signals: Rule['signal'][] = several
-    ? ['chance']
-    : seen.some(({ sight }) => sight.chances)
-      ? ['chance', 'confidence']
-      : ['confidence'];
-  const rulesFor = (rule: Omit<Rule, 'signal' | 'threshold'>) =>
-    signals.map((signal) => ({ ...rule, signal, threshold: 0 }));
-  return [
-    ...Object.keys(goal.recall ?? {}).map((label) => rulesFor({ label, effect: 'give' })),
-    ...Object.keys(goal.precision ?? {}).map((label) => {
-      const instead = several ? undefined : confusedWith(label, seen);
-      return several || instead ? rulesFor({ label, effect: 'withhold', instead }) : [];
-    }),
-  ];
+/** The action with its answer changed by these rules, unless there are more than an expression can hold. */
+function withRules(
+  study: StudyView,
+  action: Action,
+  rules: readonly Rule[],
+  classes: Classes,
+): Action | undefined {
+  if (rules.length === 0) return action;
+  const expression = answerUnder(rules, classes);
+  if (expression.length <= MAX_LENGTH) return { ...action, onSuccess: [{ symbol: '@answer', expression }] };
+  study.measurer.session.warn(
+    'Thresholds for so many classes do not fit in one protocol, so some were not tried.',
+  );
+  return undefined;
 }
 
 /** Proposes the action with rules that change its answer where it is in doubt. They cost nothing. */
 async function* relabel(study: StudyView, parent: Candidate, action: Action, classes: Classes): Rounds {
-  const { domain, grader } = study.measurer;
   const seen = await sightsOf(study, parent);
-  const cases = seen.map(({ scored, sight }): Case => {
-    const scores = new Map([[JSON.stringify(sight.said), scoreOf(study, [scored])]]);
-    async function scoreUnder(acting: readonly Rule[]) {
-      const labels = scored.result.answer ? labelsAfter(acting, sight, classes) : sight.said;
-      const key = JSON.stringify(labels);
-      const known = scores.get(key);
-      if (known) return known;
-      const answer = domain.read(classes.replyFor(labels));
-      const changed = await grader.score(scored.row, { ...scored.result, outcome: 'answered', answer });
-      const score = scoreOf(study, [{ ...changed, baseline: scored.baseline }]);
-      scores.set(key, score);
-      return score;
-    }
-    return { sight, scoreUnder };
-  });
+  const cases = seen.map((each) => caseOf(study, each, classes));
   const rules = await fitRules(study, cases, choicesFor(study, seen, classes), { accuracy: 1, price: 0 });
-  const expression = answerUnder(rules, classes);
-  if (rules.length === 0) return;
-  if (expression.length > MAX_LENGTH) {
-    study.findings.explanation.push(
-      `Thresholds for ${rules.length} classes do not fit in one protocol. Claim fewer.`,
-    );
-    return;
-  }
-  const protocol = singleCall(study.learned, { ...action, onSuccess: [{ symbol: '@answer', expression }] });
-  const proposals = [
-    { protocol, edit: rules.map(describeRule).join(', and '), parent, fitted: rules.length },
-  ];
+  const changed = withRules(study, action, rules, classes);
+  if (!changed || rules.length === 0) return;
+  const edit = rules.map(describeRule).join(', and ');
+  const proposals = [{ protocol: singleCall(study.learned, changed), edit, parent, fitted: rules.length }];
   yield { proposals, activity: 'Replaying thresholds', trial: seen.length, replays: parent.replays };
+}
+
+/** A rule that changes the student's answer settles the row. Only the others are handed over. */
+function gateUnder(
+  study: StudyView,
+  alone: Candidate,
+  fallback: Candidate,
+  rules: readonly Rule[],
+  classes: Classes,
+): Proposal[] {
+  const [own, handing] = [rules.filter((rule) => !rule.handsOver), rules.filter((rule) => rule.handsOver)];
+  const action = withRules(study, STUDENT_ACTION, own, classes);
+  const unsettled = own.map((rule) => ` && !(${conditionOf(rule)})`).join('');
+  const doubts = handing.map((rule) => conditionOf(rule) + unsettled);
+  if (!action || doubts.length === 0 || doubts.some(({ length }) => length > MAX_LENGTH)) return [];
+  const words = [...own.map(describeRule), `when ${handing.map(describeDoubt).join(' or ')}`].join('; ');
+  const proposal = gateOn(study, alone, { doubts, words, action }, fallback);
+  return [{ ...proposal, fitted: (fallback.fitted ?? 0) + rules.length }];
 }
 
 /** Proposes gates that hand over the rows on which a claimed class is in doubt, from wide to narrow. */
 async function* handOver(study: StudyView, alone: Candidate, classes: Classes): Rounds {
   const seen = await sightsOf(study, alone);
-  const unsure: Rule = { label: '', effect: 'give', signal: 'confidence', threshold: 0 };
-  const choices = [...choicesFor(study, seen, classes), [unsure]];
+  const own = choicesFor(study, seen, classes);
+  const unsure: Rule = { label: ANY_ANSWER, effect: 'give', signal: 'confidence', threshold: 0 };
+  const handing = [...own, [unsure]].map((rules) => rules.map((rule) => ({ ...rule, handsOver: true })));
+  const kept = seen.map((each) => caseOf(study, each, classes));
   const fallbacks = study
     .front(
       study.finishers.filter(({ protocol }) => !asksStudent(protocol) && isPortable(protocol, study.learned)),
@@ -141,22 +90,21 @@ async function* handOver(study: StudyView, alone: Candidate, classes: Classes): 
   const stride = Math.ceil(fallbacks.length / MOST_FALLBACKS);
   for (const fallback of fallbacks.filter((_, place) => place % stride === 0)) {
     const cases = fallback.scores.map((theirs, row): Case => {
-      const own = alone.scores[row] as RowScore;
-      const handed = { ...theirs, cost: addCost(theirs.cost, own.cost) };
-      return { sight: (seen[row] as Seen).sight, scoreUnder: (acting) => (acting.length > 0 ? handed : own) };
+      const { sight, scoreUnder } = kept[row] as Case;
+      const handed = { ...theirs, cost: addCost(theirs.cost, (alone.scores[row] as RowScore).cost) };
+      return {
+        sight,
+        scoreUnder(acting) {
+          const settling = acting.filter(({ handsOver }) => !handsOver);
+          return settling.length === 0 && acting.length > 0 ? handed : scoreUnder(settling);
+        },
+      };
     });
     for (const weight of PRICE_WEIGHTS) {
-      const rules = await fitRules(study, cases, choices, {
-        accuracy: 0,
-        price: weight / study.standing(fallback).price,
-      });
-      if (rules.length === 0) break;
-      const conditions = rules.map((rule) =>
-        rule.label ? conditionOf(rule) : `confidence < ${rule.threshold}`,
-      );
-      const proposals = [
-        gateOn(study, alone, conditions, `when ${rules.map(describeDoubt).join(' or ')}`, fallback),
-      ];
+      const weights = { accuracy: 0, price: weight / study.standing(fallback).price };
+      const rules = await fitRules(study, cases, [...handing, ...own], weights);
+      const proposals = gateUnder(study, alone, fallback, rules, classes);
+      if (proposals.length === 0) break;
       yield { proposals, activity: 'Replaying gates', trial: cases.length, replays: fallback.replays };
     }
   }

@@ -16,7 +16,12 @@ export interface Rule {
   threshold: number;
   /** Where an answer is one label, the one that replaces a label that is withheld. */
   instead?: string;
+  /** Set if it passes the row on, and leaves the answer alone. */
+  handsOver?: boolean;
 }
+
+/** No answer has this label, so a rule that would give it concerns them all. */
+export const ANY_ANSWER = '';
 
 export const concerns = ({ label, effect }: Rule, { said }: Sight): boolean =>
   said.includes(label) === (effect === 'withhold');
@@ -52,8 +57,9 @@ export function labelsAfter(
 export function conditionOf(rule: Rule): string {
   const label = JSON.stringify(rule.label);
   const signal = rule.signal === 'chance' ? `(chances[${label}] ?? 0)` : 'confidence';
-  const has = `${rule.effect === 'give' ? '!' : ''}said.includes(${label})`;
-  return `${has} && ${signal} ${actsAbove(rule) ? '>' : '<'} ${rule.threshold}`;
+  const has =
+    rule.label === ANY_ANSWER ? '' : `${rule.effect === 'give' ? '!' : ''}said.includes(${label}) && `;
+  return `${has}${signal} ${actsAbove(rule) ? '>' : '<'} ${rule.threshold}`;
 }
 
 /** `labelsAfter`, as an expression for the answer. */
