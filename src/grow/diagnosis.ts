@@ -130,7 +130,7 @@ function weakClaims({ odds }: StudyView, standing: Standing): string[] {
   return odds.claims.flatMap((claim) => {
     const tally = standing.tallies[claim.name];
     if (!tally || odds.chanceOf(claim, standing) >= LIKELY) return [];
-    return `On the search rows, the best protocol falls short of what ${claim.askedAs} needs (${claim.finding(tally)}).`;
+    return `On the search rows, the best protocol does not clearly meet ${claim.askedAs} (${claim.finding(tally)}).`;
   });
 }
 

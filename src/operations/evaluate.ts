@@ -4,12 +4,14 @@ import { claimsOf } from '../certify/claims/index.ts';
 import { goalIn, requireEnoughRows } from '../certify/goal.ts';
 import { instancesToGenerate, testLadder } from '../certify/ladder.ts';
 import { asVerdict, Look } from '../certify/looks.ts';
+import { wordsFor } from '../certify/population.ts';
 import type { Cost } from '../core/cost.ts';
 import { InputError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
 import { fingerprint } from '../core/json.ts';
 import { setting, settingName } from '../core/settings.ts';
 import { type Grading, gradingOf } from '../domain/graders.ts';
+import { populationOf } from '../domain/sampling.ts';
 import { type Breakdown, breakdownOf } from '../measure/breakdown.ts';
 import { type Constant, constantOf, constantWarnings } from '../measure/constant.ts';
 import { type Evaluation, summarize } from '../measure/evaluation.ts';
@@ -202,8 +204,13 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
     return {
       ...evaluation,
       ...grading,
-      claims: testClaims(claimsOf({ ...goal, ...grading }), scored, 1 - confidence),
       ...breakdownOf(traces, { minCoverage, listsLabels: measurer.domain.classes?.labels !== undefined }),
+      claims: testClaims(
+        claimsOf({ ...goal, ...grading }),
+        scored,
+        1 - confidence,
+        wordsFor(populationOf(measurer.domain.sampling)).unit,
+      ),
       constant,
       spent: session.spent,
       evidence: session.evidence,

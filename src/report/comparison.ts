@@ -11,7 +11,7 @@ import type { Saving } from './saving.ts';
 const key = (kind: string, text = '') => html`<span class="key ${kind}">${text}</span>`;
 
 function entry(mark: Markup, name: string, points: readonly Figures[]): Markup {
-  return html`<li>${mark}<span>${name} <span class="faint">${rowRange(points.map(({ n }) => n))}</span></span></li>`;
+  return html`<li>${mark}<span>${name} (${rowRange(points.map(({ n }) => n))})</span></li>`;
 }
 
 /** `outline` is the chosen protocol's, by which it is found on the front. */

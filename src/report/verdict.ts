@@ -31,6 +31,9 @@ const BASIS: Record<Saving['basis'], string> = {
   'most accurate': ', the most accurate single call',
 };
 
+/** More claims than this are left to their table. */
+const MOST_IN_HEADLINE = 2;
+
 function headline(record: GrowRecord): string {
   const { certificate, goal, mayOpen } = record;
   const target = formatGoal(goal.target);
@@ -45,9 +48,11 @@ function headline(record: GrowRecord): string {
       ? `A target of ${target} is out of reach of the protocols that were tried.`
       : `This search did not test the protocol against its target of ${target}.`;
   }
+  const { length } = claimsOf(goal);
+  const brief = length > MOST_IN_HEADLINE ? `meets all ${length} of its claims` : claim;
   return certificate.certified
-    ? `This protocol ${claim}, with ${formatGoal(certificate.confidence)} confidence.`
-    : `The sealed rows do not show that this protocol ${claim}.`;
+    ? `This protocol ${brief}, with ${formatGoal(certificate.confidence)} confidence.`
+    : `The sealed rows do not show that this protocol ${brief}.`;
 }
 
 function grounds({ certificate, mayOpen, rows, isJudged, checksOnlyForm }: GrowRecord): Markup {
@@ -84,7 +89,7 @@ function claimTable({ certificate }: GrowRecord): Markup | false {
       {
         heading: 'Verdict',
         cell: ({ passed }) =>
-          html`<span class="badge ${passed ? 'good' : 'warn'}">${passed ? 'shown' : 'not shown'}</span>`,
+          html`<span class="badge ${passed ? 'good' : 'warn'}">${passed ? 'passed' : 'not shown'}</span>`,
       },
     ])
   );

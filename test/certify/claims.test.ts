@@ -78,7 +78,7 @@ describe('recall and precision', () => {
       store: false,
     });
     expect(result.certificate).toBeNull();
-    expect(result.explanation.join()).toMatch(/short of what recall fraud=0.9 needs \(\d+ of \d+\)/);
+    expect(result.explanation.join()).toMatch(/not clearly meet recall fraud=0.9 \(\d+ of \d+\)/);
     expect(result.warnings.join()).toContain('Recall alone is met by giving that label to every row');
   });
 });
@@ -197,7 +197,7 @@ it('takes the claims as flags, and eval exits 1 when one is not shown', async ()
   const passing = await cli(`${line} --within 0.2 --baseline ask.bt --latency-p95 600000`);
   expect(passing).toMatchObject({
     exitCode: 0,
-    stdout: expect.stringContaining('Shown: it is at most 20 points'),
+    stdout: expect.stringContaining('Passed: it is at most 20 points'),
   });
   const failing = await cli(`${line} --recall east=0.5`);
   expect(failing).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('claimed: recall of east.') });

@@ -123,7 +123,7 @@ export interface ClaimResult {
 export function describeClaims(results: readonly ClaimResult[]): string[] {
   if (results.every(followsFromRates)) return [];
   return results.map(
-    ({ statement, finding, passed }) => `${passed ? 'Shown' : 'Not shown'}: it ${statement} (${finding}).`,
+    ({ statement, finding, passed }) => `${passed ? 'Passed' : 'Not shown'}: it ${statement} (${finding}).`,
   );
 }
 

@@ -67,8 +67,10 @@ function gateUnder(
 ): Proposal[] {
   const [own, handing] = [rules.filter((rule) => !rule.handsOver), rules.filter((rule) => rule.handsOver)];
   const action = withRules(study, STUDENT_ACTION, own, classes);
-  const unsettled = own.map((rule) => ` && !(${conditionOf(rule)})`).join('');
-  const doubts = handing.map((rule) => conditionOf(rule) + unsettled);
+  const doubts = handing.map((rule) => {
+    const overlapping = own.filter(({ label, effect }) => label !== rule.label || effect === rule.effect);
+    return [conditionOf(rule), ...overlapping.map((each) => `!(${conditionOf(each)})`)].join(' && ');
+  });
   if (!action || doubts.length === 0 || doubts.some(({ length }) => length > MAX_LENGTH)) return [];
   const words = [...own.map(describeRule), `when ${handing.map(describeDoubt).join(' or ')}`].join('; ');
   const proposal = gateOn(study, alone, { doubts, words, action }, fallback);
