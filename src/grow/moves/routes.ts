@@ -4,6 +4,7 @@ import { assemble, isPortable } from '../build.ts';
 import type { Candidate, Proposal } from '../candidate.ts';
 import { type Move, noCalls } from '../move.ts';
 import type { StudyView } from '../study.ts';
+import { luckOver } from './noise.ts';
 
 /** A smaller slice says too little to be treated apart. */
 const FEWEST_ROWS = 8;
@@ -13,6 +14,7 @@ interface Option {
   /** Summed over the slice's rows. */
   correct: number;
   price: number;
+  byRow: number[];
 }
 
 function routed(study: StudyView, usual: Candidate, special: ReadonlyMap<string, Candidate>): Proposal {
@@ -37,9 +39,19 @@ function routed(study: StudyView, usual: Candidate, special: ReadonlyMap<string,
   };
 }
 
+function lessLuck(options: readonly Option[], usual: Candidate | undefined): Option[] {
+  const plain = options.find(({ candidate }) => candidate === usual)?.byRow ?? [];
+  return options.map((option) =>
+    option.candidate === usual
+      ? option
+      : { ...option, correct: option.correct - plain.length * luckOver(plain, option.byRow) },
+  );
+}
+
 /**
  * Gives each slice the candidate that pays there. At each of several prices for a correct answer, a slice
- * takes the candidate whose corrections, less its corruptions, are worth most after its cost.
+ * takes the candidate whose corrections, less its corruptions, are worth most after its cost. The largest slice
+ * sets the usual candidate, and another must do better than that by more than luck.
  */
 function routesOf(study: StudyView): Proposal[] {
   const slices = new Map<string, number[]>();
@@ -61,6 +73,7 @@ function routesOf(study: StudyView): Proposal[] {
       const luck = (candidate.fitted ?? 0) / 2;
       return {
         candidate,
+        byRow: scores.map(({ correct }) => correct),
         correct: sum(scores.map(({ correct }) => correct)) - luck,
         price: sum(scores.map(({ cost }) => study.pricing.of(cost))),
       };
@@ -70,11 +83,9 @@ function routesOf(study: StudyView): Proposal[] {
 
   return [0.5, 1, 2, 4, 8, 16, 32, 64, 256].flatMap((worth) => {
     const value = ({ correct, price }: Option) => correct * worth * typicalPrice - price;
-    const choices = options.map(
-      ({ slice, options }) =>
-        [slice, options.reduce((a, b) => (value(b) > value(a) ? b : a)).candidate] as const,
-    );
-    const usual = choices[0]?.[1];
+    const bestOf = (some: Option[]) => some.reduce((a, b) => (value(b) > value(a) ? b : a)).candidate;
+    const usual = options[0] && bestOf(options[0].options);
+    const choices = options.map(({ slice, options }) => [slice, bestOf(lessLuck(options, usual))] as const);
     const special = new Map(choices.filter(([, candidate]) => candidate !== usual));
     return usual && special.size > 0 ? [routed(study, usual, special)] : [];
   });

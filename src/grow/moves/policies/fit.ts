@@ -4,11 +4,14 @@ import { type Arm, ordersOf } from '../../arm.ts';
 import type { Proposal } from '../../candidate.ts';
 import { type Move, noCalls } from '../../move.ts';
 import type { StudyView } from '../../study.ts';
+import { Forecaster, isAsGood, type Point } from './points.ts';
 import { describePolicy, drawsIn, type Policy, protocolOf, settingsIn } from './policy.ts';
 import { PolicySpace } from './space.ts';
 import { DrawTable } from './table.ts';
 
 const TRIALS_PER_ARM = 1500;
+/** On few rows, more trials would find only luckier policies. */
+const TRIALS_PER_ROW = 40;
 const MOST_TRIALS = 10_000;
 /** The fit ends early after this share of its trials in a row have found nothing. */
 const PATIENCE = 0.12;
@@ -16,14 +19,6 @@ const PATIENCE = 0.12;
 const FOCUS = 0.3;
 /** Neighbours on the front differ in price by at least this factor: as parents, and as proposals near the target and far from it. */
 const PRICE_STEP = { parents: 1.04, near: 1.08, far: 1.2 };
-
-interface Point {
-  policy: Policy;
-  price: number;
-  quality: number;
-}
-
-const isAsGood = (a: Point, b: Point) => a.price <= b.price * (1 + 1e-9) && a.quality >= b.quality - 1e-9;
 
 /** Of the points within each step of price, the best. `front` runs from cheap to dear. */
 function thinned(front: readonly Point[], stepAt: (point: Point) => number): Point[] {
@@ -44,10 +39,10 @@ function clutter(policy: Policy): number {
 }
 
 /** The plainest policy that is as good. */
-function trimmed(point: Point, space: PolicySpace, pointOf: (policy: Policy) => Point): Point {
+function trimmed(point: Point, space: PolicySpace, forecaster: Forecaster): Point {
   for (const policy of space.plainer(point.policy)) {
-    const plainer = clutter(policy) < clutter(point.policy) ? pointOf(policy) : undefined;
-    if (plainer && isAsGood(plainer, point)) return trimmed(plainer, space, pointOf);
+    const plainer = clutter(policy) < clutter(point.policy) ? forecaster.pointOf(policy) : undefined;
+    if (plainer && isAsGood(plainer, point)) return trimmed(plainer, space, forecaster);
   }
   return point;
 }
@@ -72,50 +67,42 @@ async function fitPolicies(study: StudyView, arms: readonly Arm[]): Promise<Prop
   if (arms.length === 0) return [];
   const { odds, rows, goal } = study;
   const { session } = study.measurer;
-  const mayAbstain = goal.minCoverage < 1;
-  const table = new DrawTable(arms, ordersOf(arms), mayAbstain);
-  const space = new PolicySpace(arms, study.maxCalls, mayAbstain);
-  const pointOf = (policy: Policy): Point => {
-    study.findings.forecasts++;
-    const { price, quality } = odds.standing(
-      { n: rows.length, ...table.forecast(policy) },
-      settingsIn(policy),
-    );
-    return { policy, price, quality };
-  };
+  const space = new PolicySpace(arms, study.maxCalls, goal.minCoverage < 1);
+  const forecaster = new Forecaster(study, arms, space.votes());
   const spread = 3 * Math.sqrt((odds.aim * (1 - odds.aim)) / rows.length);
   const isNear = ({ quality }: Point) => Math.abs(quality - odds.accuracyNeeded - spread / 3) < spread;
 
-  const seeds = space.seeds().map(pointOf);
   // Any call can be made cheaper by cutting it off. That is of no use below both the target and the cheapest call.
-  const floor = Math.min(odds.accuracyNeeded, seeds.reduce((a, b) => (b.price < a.price ? b : a)).quality);
+  const cheapest = forecaster.plain.reduce((a, b) => (b.price < a.price ? b : a));
+  const floor = Math.min(odds.accuracyNeeded, cheapest.quality);
   let front: Point[] = [];
-  const offer = (point: Point): boolean => {
-    if (point.quality < floor || front.some((other) => isAsGood(other, point))) return false;
+  const offer = (point: Point | undefined): boolean => {
+    if (!point || point.quality < floor || front.some((other) => isAsGood(other, point))) return false;
     front = [...front.filter((other) => !isAsGood(point, other)), point].sort((a, b) => a.price - b.price);
     return true;
   };
-  for (const seed of seeds) offer(seed);
+  for (const point of forecaster.plain) offer(point);
+  for (const policy of space.cascades()) offer(forecaster.challenger(policy, front));
 
   const random = seededRandom('fit', session.seed);
   const tried = new Set<string>();
-  const trials = Math.min(MOST_TRIALS, TRIALS_PER_ARM * arms.length);
+  const trials = Math.min(MOST_TRIALS, TRIALS_PER_ARM * arms.length, TRIALS_PER_ROW * rows.length);
   for (let trial = 0, lastGain = 0; trial < trials && trial - lastGain < PATIENCE * trials; trial++) {
     const everywhere = thinned(front, () => PRICE_STEP.parents);
     const parents = random() < FOCUS && everywhere.some(isNear) ? everywhere.filter(isNear) : everywhere;
     const policy = space.near(pick(random, parents).policy, pick(random, everywhere).policy, random);
     const key = JSON.stringify(policy);
-    if (policy && !tried.has(key) && offer(pointOf(policy))) lastGain = trial;
+    if (policy && !tried.has(key) && offer(forecaster.challenger(policy, front))) lastGain = trial;
     tried.add(key);
     session.progress('Fitting votes and cascades to stored draws', trial, trials);
     await yieldIfBusy();
     session.signal?.throwIfAborted();
   }
 
-  return thinned(front, (point) => (isNear(point) ? PRICE_STEP.near : PRICE_STEP.far))
-    .map((point) => trimmed(point, space, pointOf).policy)
-    .filter((policy) => settingsIn(policy) > 0)
-    .map((policy) => ({
+  const spaced = thinned(front, (point) => (isNear(point) ? PRICE_STEP.near : PRICE_STEP.far));
+  return forecaster
+    .worthTheirPrice(spaced.map((point) => trimmed(point, space, forecaster)))
+    .map(({ policy }) => ({
       protocol: protocolOf(policy, arms, study.learned),
       edit: describePolicy(policy, arms),
       parent: arms[policy.tiers[0]?.arm ?? 0]?.single,

@@ -32,6 +32,13 @@ export function settingsIn({ tiers, abstains }: Policy): number {
   return tiers.reduce((total, tier) => total + 1 + ofTier(tier), Number(abstains) - 1);
 }
 
+/** Whether it is a single call or an ahead-by-k vote of one arm. */
+export function isPlain({ tiers }: Policy): boolean {
+  return (
+    tiers.length === 1 && tiers.every(({ weight, short, cap }) => weight === 1 && short === 0 && cap === 0)
+  );
+}
+
 function voterOf({ voter }: Arm, { weight, short, cap }: Tier): Action {
   const expression =
     short > 0 ? `tokens < ${short} ? ${2 * weight} : ${weight}` : weight === 1 ? undefined : `${weight}`;
@@ -70,8 +77,9 @@ export function protocolOf({ tiers, abstains }: Policy, arms: readonly Arm[], le
       return mostLead < lead && !isLast ? [action] : [action, { kind: 'settle', when: `lead >= ${lead}` }];
     });
     const [first] = steps;
-    const isPlain = tiers.length === 1 && (!abstains || (first?.kind === 'vote' && first.ahead <= first.max));
-    return isPlain && first ? first : { kind: 'poll', children: steps };
+    const needsNoPoll =
+      tiers.length === 1 && (!abstains || (first?.kind === 'vote' && first.ahead <= first.max));
+    return needsNoPoll && first ? first : { kind: 'poll', children: steps };
   });
 }
 

@@ -8,16 +8,15 @@ const WEIGHTS = [0.5, 1, 1.5, 2, 3];
 const LENGTH_QUANTILES = [0.2, 0.35, 0.5, 0.6, 0.7, 0.76, 0.82, 0.87, 0.91, 0.94, 0.97];
 /** Replies shorter than this say nothing by their length. */
 const TELLING_LENGTH = 16;
-/** Plain votes, as the most draws and the lead. */
-const VOTES = [
+/** Plain votes, as the most draws and the lead. Each lead comes with limits from tight to loose. */
+const VOTES: readonly (readonly [number, number])[] = [
   [1, 1],
   [3, 1],
   [2, 2],
-  [3, 2],
-  [6, 2],
-  [8, 3],
-  [16, 4],
-] as const;
+  ...[2, 3, 4, 5, 6].flatMap((lead) =>
+    [2 * lead - 1, 2 * lead + 1, 4 * lead, 6 * lead].map((times) => [times, lead] as const),
+  ),
+];
 
 function tierOf(arm: number, times = 1, lead = 1, weight = 1): Tier {
   return { arm, times, lead, weight, short: 0, cap: 0 };
@@ -47,12 +46,21 @@ export class PolicySpace {
     });
   }
 
-  /** Single calls, plain votes, and cascades between each pair of arms. */
-  seeds(): Policy[] {
+  /** Single calls, and ahead-by-k votes of each arm. */
+  votes(): Policy[] {
+    const votes = this.arms.flatMap(({ uses }, arm) =>
+      VOTES.map(([times, lead]) => tierOf(arm, Math.min(times, uses, this.maxCalls), lead)),
+    );
+    const canLead = votes.filter(({ times, lead }) => times >= lead);
+    const distinct = new Map(canLead.map((tier) => [JSON.stringify(tier), [tier]]));
+    return this.withEndings([...distinct.values()]);
+  }
+
+  /** The usual cascades between each pair of arms. */
+  cascades(): Policy[] {
     const indexes = this.arms.map((_, arm) => arm);
     const vote = (arm: number, times: number, lead: number, weight = 1) =>
       tierOf(arm, Math.min(times, this.arms[arm]?.uses ?? 1), lead, weight);
-    const votes = indexes.flatMap((arm) => VOTES.map(([times, lead]) => [vote(arm, times, lead)]));
     const cascades = indexes.flatMap((cheap) =>
       indexes
         .filter((strong) => strong !== cheap)
@@ -64,10 +72,11 @@ export class PolicySpace {
           [tierOf(cheap, 1, 3), vote(strong, 5, 3, 2)],
         ]),
     );
-    const endings = this.mayAbstain ? [false, true] : [false];
-    return [...votes, ...cascades].flatMap((tiers) =>
-      endings.flatMap((abstains) => this.tidied({ tiers, abstains }) ?? []),
-    );
+    return this.withEndings(cascades);
+  }
+
+  seeds(): Policy[] {
+    return [...this.votes(), ...this.cascades()];
   }
 
   /** A policy one or two steps away, or a cross with `mate`, if that is a valid one. */
@@ -98,6 +107,11 @@ export class PolicySpace {
       return [tiers.toSpliced(at, 1), ...changes.map((change) => tiers.with(at, { ...tier, ...change }))];
     });
     return variants.flatMap((variant) => this.tidied({ tiers: variant, abstains }) ?? []);
+  }
+
+  private withEndings(all: Tier[][]): Policy[] {
+    const endings = this.mayAbstain ? [false, true] : [false];
+    return all.flatMap((tiers) => endings.flatMap((abstains) => this.tidied({ tiers, abstains }) ?? []));
   }
 
   private step({ tiers, abstains }: Policy, random: Random): Policy {

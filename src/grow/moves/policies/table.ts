@@ -44,6 +44,8 @@ function answersTo(
 export class DrawTable {
   private readonly columns: Column[];
   private readonly mayAbstain: boolean;
+  /** For each row, how many replays it has. They lie side by side. */
+  private readonly replaysOfRow: number[];
   /** By replay: its weight in the mean, its leading slot, and the votes of the first and second answers. */
   private readonly shares: Float64Array;
   private readonly leader: Int32Array;
@@ -91,6 +93,7 @@ export class DrawTable {
       return { slots, tokens, prices, pricePerToken, used: new Int32Array(count) };
     });
     this.mayAbstain = mayAbstain;
+    this.replaysOfRow = orders.map(({ length }) => length);
     this.shares = Float64Array.from(replays, ({ share }) => share);
     this.leader = new Int32Array(count);
     this.best = new Float32Array(count);
@@ -132,6 +135,20 @@ export class DrawTable {
     }
     const coverage = this.mayAbstain ? answered : 1;
     return { accuracy: coverage === 0 ? 0 : correct / coverage, coverage, price: this.price };
+  }
+
+  /** Given the last forecast, by how much each row pulls its accuracy up or down. A row it abstains on does neither. */
+  residuals({ accuracy, coverage }: Forecast): number[] {
+    let replay = 0;
+    return this.replaysOfRow.map((count) => {
+      let total = 0;
+      for (const end = replay + count; replay < end; replay++) {
+        const slot = this.leader[replay] as number;
+        if (slot === WITHHELD && this.mayAbstain) continue;
+        total += (slot < 0 ? 0 : (this.right[slot] as number)) - accuracy;
+      }
+      return total / (count * coverage || 1);
+    });
   }
 
   /**
