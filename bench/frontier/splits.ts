@@ -88,26 +88,32 @@ export interface Contest {
   /** The task's models under several seeds, each of which orders the samples differently. */
   orders: readonly NamedModel[][];
   target: number;
+  /** Tune on only so many rows of the search half. The rest are held out too. */
+  searchRows?: number;
 }
 
-/** Every method's front on one split, each tuned on the search half alone. */
+/** Every method's front on one split, each tuned on the same search rows alone. */
 export async function playSplit(
-  { task, rivals, orders, target }: Contest,
+  { task, rivals, orders, target, searchRows = Infinity }: Contest,
   split: number,
 ): Promise<Record<string, Tuned[]>> {
   const domain = defineDomain(domainSpecOf(task, split));
-  const { search, sealed } = await splitDomain(domain, {});
+  const halves = await splitDomain(domain, {});
   const idsOf = (rows: Row[]) => rows.map(({ task }) => task.id ?? '');
+  const [search, spare] = [halves.search.slice(0, searchRows), halves.search.slice(searchRows)];
+  const unseen = [...halves.sealed, ...spare];
+  const spareIds = new Set(idsOf(spare));
+  const rows = task.rows.filter(({ id }) => !spareIds.has(id));
   const fronts: Record<string, Tuned[]> = {};
   for (const family of new Set(rivals.map((rival) => rival.family))) {
     const tuned = rivals
       .filter((rival) => rival.family === family)
-      .map((rival) => ({ search: pointOn(rival, idsOf(search)), heldOut: pointOn(rival, idsOf(sealed)) }));
+      .map((rival) => ({ search: pointOn(rival, idsOf(search)), heldOut: pointOn(rival, idsOf(unseen)) }));
     fronts[family] = efficient(tuned, (each) => each.search);
   }
 
   const { front } = await grow({
-    domain,
+    domain: defineDomain(domainSpecOf({ ...task, rows }, split)),
     models: orders[split % orders.length] ?? [],
     target,
     certify: false,
@@ -116,7 +122,7 @@ export async function playSplit(
   });
   fronts.Espalier = [];
   for (const { outline, accuracy, perTask } of front) {
-    const heldOut = await heldOutPoint(parseProtocol(outline), domain, sealed, orders);
+    const heldOut = await heldOutPoint(parseProtocol(outline), domain, unseen, orders);
     fronts.Espalier.push({ search: { accuracy, usd: perTask.usd ?? Number.NaN }, heldOut });
   }
   return fronts;
