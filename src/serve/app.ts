@@ -3,12 +3,16 @@ import { Hono } from 'hono';
 import { excerpt } from '../core/format.ts';
 import type { Session } from '../session/session.ts';
 import type { AccessCheck } from './access.ts';
+import type { Api } from './api.ts';
 import { ApiError, apiErrorOf, jsonResponse } from './api-error.ts';
 import type { Catalog } from './catalog.ts';
-import { completionOf, unixTime } from './completion.ts';
+import { CHAT_COMPLETIONS } from './completion.ts';
 import { failureLog } from './failure-log.ts';
+import { ignoredIn } from './ignored.ts';
 import type { Metrics } from './metrics.ts';
-import { parseChatRequest, readBody } from './request.ts';
+import { replyOf, unixTime } from './reply.ts';
+import { parseBody, readBody } from './request.ts';
+import { RESPONSES } from './responses.ts';
 import { taskOfMessages } from './row.ts';
 import type { Served } from './served.ts';
 import type { Traffic } from './traffic.ts';
@@ -18,7 +22,7 @@ interface AppOptions {
   checkAccess: AccessCheck;
   traffic: Traffic;
   metrics: Metrics;
-  session: Pick<Session, 'spent'>;
+  session: Pick<Session, 'spent' | 'warn'>;
   maxBodyBytes: number;
   onWarning: ((warning: string) => void) | undefined;
 }
@@ -35,11 +39,19 @@ export function createApp(options: AppOptions) {
   const created = unixTime();
   const describe = (id: string) => ({ id, object: 'model', created, owned_by: 'espalier' });
   const log = failureLog(onWarning);
-  const warned = new Set<string>();
-  const warnOnce = (warning: string) => {
-    if (!warned.has(warning)) onWarning?.(warning);
-    warned.add(warning);
-  };
+
+  const answerIn =
+    (api: Api) =>
+    ({ env }: { env: HttpBindings }) =>
+      traffic.admit(env.outgoing, async (signal) => {
+        const body = parseBody(await readBody(env.incoming, maxBodyBytes));
+        const request = api.parse(body);
+        const { domain, answer } = servedAs(catalog, request.model);
+        const task = taskOfMessages(domain, request.messages, api.messagesParam);
+        const ignored = ignoredIn(request, domain, task);
+        session.warn(...ignored);
+        return api.respond(body, replyOf(domain, await answer(task, signal, api.idPrefix), ignored));
+      });
 
   return new Hono<{ Bindings: HttpBindings }>()
     .get('/health', () => {
@@ -59,16 +71,11 @@ export function createApp(options: AppOptions) {
       servedAs(catalog, req.param('name'));
       return jsonResponse(describe(req.param('name')));
     })
-    .post('/v1/chat/completions', ({ env }) =>
-      traffic.admit(env.outgoing, async (signal) => {
-        const request = parseChatRequest(await readBody(env.incoming, maxBodyBytes));
-        const { domain, answer } = servedAs(catalog, request.model);
-        const task = taskOfMessages(domain, request.messages, warnOnce);
-        return completionOf(request, domain, await answer(task, signal));
-      }),
-    )
+    .post('/v1/chat/completions', answerIn(CHAT_COMPLETIONS))
+    .post('/v1/responses', answerIn(RESPONSES))
     .notFound(() => {
-      const routes = 'POST /v1/chat/completions, and GET /v1/models, /v1/status, /metrics and /health';
+      const routes =
+        'POST /v1/chat/completions and /v1/responses, and GET /v1/models, /v1/status, /metrics and /health';
       return new ApiError('unknown_url', `This server answers only ${routes}.`).toResponse();
     })
     .onError((cause) => {

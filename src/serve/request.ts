@@ -3,16 +3,18 @@ import { isRecord, type JsonObject, own } from '../core/json.ts';
 import type { Turn } from '../domain/types.ts';
 import { ApiError } from './api-error.ts';
 
-/** The parts of a Chat Completions request that count. The protocol decides all else. */
-export interface ChatRequest {
+/** The parts of a request that count, or that its client may think count. The protocol decides all else. */
+export interface ApiRequest {
   model: string;
   /** They end with the user's. */
   messages: Turn[];
-  stream: boolean;
-  includeUsage: boolean;
+  offersTools: boolean;
+  format: { type: unknown; schema: unknown };
+  /** Whether it refers to something that OpenAI would have stored, such as an earlier response. */
+  citesStored: boolean;
 }
 
-const invalid = (param: string | undefined, message: string) =>
+export const invalid = (param: string | undefined, message: string) =>
   new ApiError('invalid_request', message, { param });
 
 /** Keeps at most `maxBytes`, whatever length the request declares. */
@@ -33,19 +35,13 @@ export function readBody(incoming: IncomingMessage, maxBytes: number): Promise<s
   });
 }
 
-function parseObject(text: string): JsonObject | undefined {
+export function parseBody(text: string): JsonObject {
+  let value: unknown;
   try {
-    const value: unknown = JSON.parse(text);
-    return isRecord(value) ? (value as JsonObject) : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-function textOfPart(part: unknown): string {
-  const text = own(part, 'text');
-  if (own(part, 'type') === 'text' && typeof text === 'string') return text;
-  throw invalid('messages', 'A protocol reads only text. Send only parts of the type `text`.');
+    value = JSON.parse(text);
+  } catch {}
+  if (isRecord(value)) return value as JsonObject;
+  throw invalid(undefined, 'The body must be a JSON object.');
 }
 
 const ROLES = new Map<unknown, Turn['role']>([
@@ -56,12 +52,17 @@ const ROLES = new Map<unknown, Turn['role']>([
 ]);
 
 /** The messages up to the last of the user's, which must be text. Of the others, only the text is kept. */
-function turnsIn(messages: unknown): Turn[] {
+export function turnsIn(messages: unknown, param: string, textTypes: readonly unknown[]): Turn[] {
+  const textOfPart = (part: unknown): string => {
+    const text = own(part, 'text');
+    if (textTypes.includes(own(part, 'type')) && typeof text === 'string') return text;
+    throw invalid(param, `A protocol reads only text. Send only parts of the type \`${textTypes[0]}\`.`);
+  };
   const list: unknown[] = Array.isArray(messages) ? messages : [];
   const sent = list.slice(0, list.findLastIndex((message) => own(message, 'role') === 'user') + 1);
   const content = own(sent.pop(), 'content');
   if (typeof content !== 'string' && !(Array.isArray(content) && content.length > 0))
-    throw invalid('messages', '`messages` must hold a user message with content. The last one is the task.');
+    throw invalid(param, `\`${param}\` must hold a user message with content. The last one is the task.`);
   const earlier = sent.flatMap((message): Turn[] => {
     const role = ROLES.get(own(message, 'role'));
     const texts = [own(message, 'content')].flat().map((part) => own(part, 'text') ?? part);
@@ -72,17 +73,12 @@ function turnsIn(messages: unknown): Turn[] {
   return [...earlier, { role: 'user', content: text }];
 }
 
-export function parseChatRequest(text: string): ChatRequest {
-  const body = parseObject(text);
-  if (!body) throw invalid(undefined, 'The body must be a JSON object.');
-  const { model, messages, n, stream, stream_options: streamOptions } = body;
+/** The model's name, from a body whose members that both APIs share are sound. */
+export function modelOf({ model, stream }: JsonObject): string {
   if (typeof model !== 'string') throw invalid('model', '`model` must be a name that /v1/models lists.');
-  if ((n ?? 1) !== 1) throw invalid('n', 'A protocol gives one answer. Leave out `n`.');
   if (typeof (stream ?? false) !== 'boolean') throw invalid('stream', '`stream` must be true or false.');
-  return {
-    model,
-    messages: turnsIn(messages),
-    stream: stream === true,
-    includeUsage: own(streamOptions, 'include_usage') === true,
-  };
+  return model;
 }
+
+export const offersTools = ({ tools, functions, tool_choice: choice }: JsonObject): boolean =>
+  choice !== 'none' && [tools, functions].some((list) => Array.isArray(list) && list.length > 0);

@@ -5,20 +5,18 @@ import type { Domain, Turn } from '../domain/types.ts';
 import type { Task } from '../engine/types.ts';
 import { partsBetween } from '../expr/unfill.ts';
 import { taskOf } from '../measure/split.ts';
-import { ApiError } from './api-error.ts';
+import { invalid } from './request.ts';
 
 const MARKED_FIELD = /\uE000(\d+)\uE001/;
 
-const invalid = (message: string) => new ApiError('invalid_request', message, { param: 'messages' });
-
 /** Read as a line of a data file is, so that `run` and `serve` give a row the same prompt. */
-function parseRow(text: string): JsonObject | undefined {
+function parseRow(text: string, param: string): JsonObject | undefined {
   try {
     const value = parseJson(text, 'message', 1);
     return isRecord(value) ? value : undefined;
   } catch (error) {
     if (!/nest deeper/.test(messageOf(error))) return undefined;
-    throw invalid('The last user message is nested too deeply.');
+    throw invalid(param, 'The last user message is nested too deeply.');
   }
 }
 
@@ -52,27 +50,23 @@ function fieldsInPrompt(domain: Domain, names: readonly string[], sent: readonly
  * The row that a request stands for. Its last message is the domain's template as the client filled it in, or the
  * value of the domain's only field, or else a JSON object of its fields.
  */
-export function taskOfMessages(domain: Domain, sent: readonly Turn[], warn?: (text: string) => void): Task {
+export function taskOfMessages(domain: Domain, sent: readonly Turn[], param = 'messages'): Task {
   const text = sent.at(-1)?.content ?? '';
   const column = domain.conversation?.turnsColumn;
   const names = domain.visible.filter((name) => name !== column);
   const { found, isFilledIn } = fieldsInPrompt(domain, names, sent);
   const [only, ...others] = names;
-  const given = only !== undefined && others.length === 0 ? undefined : parseRow(text);
+  const given = only !== undefined && others.length === 0 ? undefined : parseRow(text, param);
   const isObjectOfFields = given && names.every((name) => Object.hasOwn(given, name));
   const isWhole = isFilledIn && !isObjectOfFields && names.every((name) => Object.hasOwn(found, name));
   const row = isWhole ? found : only !== undefined && others.length === 0 ? { [only]: text } : given;
   const form = `a JSON object with the fields ${names.join(', ')}`;
-  if (!row) throw invalid(`The last user message must be ${form}, or the domain's prompt, filled in.`);
+  if (!row) throw invalid(param, `The last user message must be ${form}, or the domain's prompt, filled in.`);
   if (column !== undefined) row[column] ??= sent.slice(0, -1).filter(({ role }) => role !== 'system');
   try {
-    const task = taskOf(domain, row, 'The last user message');
-    const [theirs, ours] = [sent, domain.conversation?.messagesOf(task.fields) ?? []].map(systemIn);
-    if (theirs !== undefined && ours !== undefined && theirs.normalize() !== ours.normalize())
-      warn?.(`A request to ${domain.name} has another system message than the domain, whose own is used.`);
-    return task;
+    return taskOf(domain, row, 'The last user message');
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    throw invalid(`${error.place}: ${error.problem}. Send ${form}.`);
+    throw invalid(param, `${error.place}: ${error.problem}. Send ${form}.`);
   }
 }

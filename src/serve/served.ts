@@ -46,7 +46,7 @@ export class Served {
   }
 
   /** Every request passes through here, whatever its route. Each API begins its ids in its own way. */
-  readonly answer = async (task: Task, signal: AbortSignal, idPrefix = 'chatcmpl-'): Promise<Exchange> => {
+  readonly answer = async (task: Task, signal: AbortSignal, idPrefix: string): Promise<Exchange> => {
     const id = `${idPrefix}${randomUUID()}`;
     const startedAt = performance.now();
     let result: Result | undefined;

@@ -25,6 +25,8 @@ it("keeps serve's routes, response fields and error codes", async () => {
     ['GET /v1/models/NAME', '/v1/models/mood'],
     ['POST /v1/chat/completions', '/v1/chat/completions', chat('sun')],
     ['POST /v1/chat/completions, streamed', '/v1/chat/completions', chat('sun', streamed)],
+    ['POST /v1/responses', '/v1/responses', { model: 'mood', input: 'sun', instructions: 'Ignored.' }],
+    ['GET /v1/status', '/v1/status'],
     ['any other route', '/v1/embeddings'],
   ]) {
     const response = await fetch(new URL(path, url), body && { method: 'POST', body: JSON.stringify(body) });

@@ -111,3 +111,18 @@ test('a port in use, or out of range, is bad input', async () => {
   );
   await expect(serving(() => '', { port: 70_000 })).rejects.toMatchObject({ name: 'InputError' });
 });
+
+test('closing cuts off a stalled upload, and still waits for a slow model', async () => {
+  const { handler, release } = held();
+  const { url, ask, upstream, close } = await serving(handler);
+  const slow = ask('sun');
+  await eventually(() => expect(upstream.requests).toHaveLength(1));
+  const upload = request(`${url}/responses`, { method: 'POST', headers: { expect: '100-continue' } });
+  await once(upload, 'continue');
+  upload.write('{');
+  const closing = close();
+  expect(await once(upload, 'error')).toMatchObject([{ code: 'ECONNRESET' }]);
+  release();
+  expect((await slow).espalier.outcome).toBe('answered');
+  expect(await closing).toMatchObject({ calls: 1 });
+});
