@@ -1,5 +1,5 @@
 name: tickets
-dataset: { path: tickets.csv }
+dataset: { path: tickets.csv, group: phrasing_id }
 taskTemplate: |-
   Classify the support message as billing, shipping, returns, account or sales. Reply with one word.
 

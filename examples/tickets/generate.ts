@@ -1,28 +1,27 @@
-// Prints the dataset: npx tsx examples/tickets/generate.ts [SEED] [ROWS] > examples/tickets/tickets.csv
-import { pick, type Random, seededRandom } from '../../src/core/random.ts';
+// Prints the dataset: npx tsx examples/tickets/generate.ts [SEED] > examples/tickets/tickets.csv
+import { pick, type Random, seededRandom, shuffled } from '../../src/core/random.ts';
 import { CLOSINGS, FILLERS, OPENINGS, PHRASES } from './phrases.ts';
 
-const PLEASANTRY_RATE = 0.25;
+const PLEASANTRY_RATE = 0.4;
+const MESSAGES_PER_PHRASING = 3;
 
-function writeMessage(random: Random, phrases: string[]): string {
-  return pick(random, phrases)
+function fillIn(random: Random, phrasing: string): string {
+  return phrasing
     .replace(/\(([^)]*)\)/g, (_, choices: string) => pick(random, choices.split('|')))
     .replace(/\{(\w+)\}/g, (_, name: string) => pick(random, FILLERS.get(name) ?? []));
 }
 
-const [seed = 'tickets', rows = '1200'] = process.argv.slice(2);
-const random = seededRandom(seed);
+const random = seededRandom(process.argv[2] ?? 'tickets');
 const sometimes = (options: string[]) => (random() < PLEASANTRY_RATE ? [pick(random, options)] : []);
-// No request is used twice, even with another greeting, so no test row has a copy among the training rows.
-const used = new Set<string>();
+const phrasings = Object.entries(PHRASES).flatMap(([team, each]) =>
+  each.map((phrasing) => ({ team, phrasing })),
+);
+const rows = shuffled(random, phrasings).flatMap(({ team, phrasing }, number) => {
+  const texts = new Set<string>();
+  while (texts.size < MESSAGES_PER_PHRASING)
+    texts.add([...sometimes(OPENINGS), fillIn(random, phrasing), ...sometimes(CLOSINGS)].join(' '));
+  return [...texts].map((text) => `"${text.replaceAll('"', '""')}",${team},P${number + 1}`);
+});
 
-console.log('id,text,team');
-for (let tries = 0; used.size < Number(rows); tries++) {
-  if (tries > 100_000) throw new Error(`The phrases give only ${used.size} different messages.`);
-  const [team, phrases] = pick(random, Object.entries(PHRASES));
-  const message = writeMessage(random, phrases);
-  if (used.has(message)) continue;
-  used.add(message);
-  const text = [...sometimes(OPENINGS), message, ...sometimes(CLOSINGS)].join(' ');
-  console.log(`T${1000 + used.size},"${text.replaceAll('"', '""')}",${team}`);
-}
+console.log('id,text,team,phrasing_id');
+for (const [index, row] of shuffled(random, rows).entries()) console.log(`T${1001 + index},${row}`);

@@ -26,7 +26,7 @@ export interface CurvePoint {
 const CURVE_FOLDS = 5;
 const CURVE_SHARES = [1 / 8, 1 / 4, 1 / 2, 1];
 /** The curve is drawn again with another fold held out, until it rests on this many rows or on all. */
-const ENOUGH_HELD_OUT = 1500;
+const ENOUGH_HELD_OUT = 600;
 
 /** New labels may have come since the earlier fit, and so columns may have moved. */
 function carriedOver(earlier: Draft, labels: readonly string[]): Residuals {
