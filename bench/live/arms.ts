@@ -1,7 +1,8 @@
 import { asText, type JsonObject } from '../../src/core/json.ts';
 import type { Answer } from '../../src/domain/types.ts';
+import { plainAction } from '../../src/engine/plain-call.ts';
 import { grow, type Protocol, parseProtocol, resolveModel, run } from '../../src/entry/index.ts';
-import { plainAction, SAMPLING_TEMPERATURE, singleCall } from '../../src/grow/build.ts';
+import { SAMPLING_TEMPERATURE, singleCall } from '../../src/grow/build.ts';
 import type { Row } from '../../src/measure/split.ts';
 import { printOutline } from '../../src/protocol/print.ts';
 import type { MeteringProxy } from './proxy.ts';

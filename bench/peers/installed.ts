@@ -43,6 +43,7 @@ export const PEERS = {
   },
   dspy: python('dspy', 'dspy-requirements.txt'),
   sklearn: python('sklearn', 'scikit-learn==1.9.1', 'numpy==2.4.6', 'scipy==1.17.1'),
+  distillers: python('distillers', 'jevstiller==0.5.3', 'tracer-llm==0.3.3'),
   llama: conda('llama', 'llama.cpp=9222=cpu*'),
 } satisfies Record<string, Installation>;
 

@@ -3,8 +3,9 @@ import { InputError } from '../core/errors.ts';
 import { readTextFile, writeFileAtomic } from '../core/files.ts';
 import { formatBound, formatGoal, plural } from '../core/format.ts';
 import { canonicalJson, own, ownPath, sha256 } from '../core/json.ts';
-import { changedGraders, type Grading, NO_KEY_CHECKED, rightWord } from '../domain/graders.ts';
+import { changedGraders, type Grading, gradingCaveat, rightWord, scoreWord } from '../domain/graders.ts';
 import type { Population } from '../domain/sampling.ts';
+import { modelsThatGrade } from '../domain/teacher.ts';
 import type { Domain } from '../domain/types.ts';
 import { modelsOf } from '../protocol/bounds.ts';
 import { protocolHash } from '../protocol/print.ts';
@@ -44,7 +45,7 @@ export interface Certificate extends Grading {
   /** When a live model made the oldest draw, in ISO 8601. `null` without one; the first release left it out. */
   drawnAt?: string | null;
   models: string[];
-  /** The models that graded answers, if the domain has judge rules. */
+  /** The models that graded answers: judges, and the teacher. */
   gradedBy: string[];
   /** The versions of the built-in graders that decided its verdicts. The first release left them out. */
   graders?: Record<string, number>;
@@ -57,7 +58,7 @@ export interface Subject extends Pick<Certificate, 'models' | 'gradedBy' | 'hash
 export function subjectOf(protocol: Protocol, domain: Domain, defaultModel: string | undefined): Subject {
   return {
     models: [...new Set(modelsOf(protocol).flatMap((name) => name ?? defaultModel ?? []))].sort(),
-    gradedBy: [...new Set(domain.judges.map(({ model }) => model))],
+    gradedBy: modelsThatGrade(domain),
     hashes: {
       protocol: protocolHash(protocol),
       domain: domain.hash,
@@ -172,26 +173,28 @@ export function describeCertificate(certificate: Certificate): string[] {
   const basis = `with ${formatGoal(confidence)} confidence (${score}${EVIDENCE[certificate.evidence]})`;
   const claim =
     certificate.claims?.map(({ statement }) => statement).join(' and ') ?? describeGoal(certificate, unit);
+  const gradingNote = gradingCaveat(certificate);
+  const judges = gradedBy.filter((model) => model !== certificate.agreesWith);
   const bound = formatBound(certificate.lowerBound);
   const shown = certificate.checksOnlyForm
     ? `at least ${bound} well formed`
-    : `an accuracy of at least ${bound}`;
+    : `an ${scoreWord(certificate)} of at least ${bound}`;
   const verdict = certified
     ? `Certified: this protocol ${claim}, ${basis}.`
     : `Not certified: the rows do not show that this protocol ${claim}. They show ${shown}, ${basis}.`;
   return [
     verdict,
-    ...(certificate.checksOnlyForm ? [NO_KEY_CHECKED] : []),
+    ...(gradingNote ? [gradingNote] : []),
     ...describeClaims(certificate.claims ?? []),
     ...(certificate.unread
       ? [`That settled it, so the other ${plural(certificate.unread, `sealed ${trial}`)} were not read.`]
       : []),
     ...(caveat ? [caveat] : []),
     ...(drawnAt ? [`It describes the models as they answered from ${formatDrawnAt(drawnAt)} on.`] : []),
-    ...(gradedBy.length > 0
-      ? [`A model graded the answers (${gradedBy.join(', ')}), so "right" means that it agreed.`]
+    ...(judges.length > 0
+      ? [`A model graded the answers (${judges.join(', ')}), so "right" means that it agreed.`]
       : []),
-    ...(gradedBy.some((judge) => certificate.models.includes(judge))
+    ...(judges.some((judge) => certificate.models.includes(judge))
       ? ['A model that answers also grades, and may favour its own answers.']
       : []),
     ...(looks > 1

@@ -51,7 +51,8 @@ export function loopholeIn({ target, within, recall, precision }: FullGoal): str
 
 /** How many of these rows could count towards a claim. */
 export function rowsFor({ label }: Claim, rows: readonly Row[], domain: Domain): number {
-  if (label === undefined) return rows.length;
+  // A teacher's keys are not known until they are bought.
+  if (label === undefined || domain.teacher) return rows.length;
   return rows.filter(({ instance }) => domain.keyLabelsOf(instance)?.includes(label)).length;
 }
 

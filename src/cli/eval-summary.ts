@@ -1,15 +1,15 @@
 import { describeClaims } from '../certify/claims/claim.ts';
 import { excerpt, formatBound, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
-import { type Grading, NO_KEY_CHECKED } from '../domain/graders.ts';
+import { type Grading, gradingCaveat, rightWord } from '../domain/graders.ts';
 import { type Breakdown, worstFirst } from '../measure/breakdown.ts';
 import { describeConstant } from '../measure/constant.ts';
 import type { EvaluateResult } from '../operations/evaluate.ts';
 import { describeReplay } from '../session/draw-dates.ts';
 import { formatTable } from './table.ts';
 
-export function describeOutcomes(outcomes: Record<string, number>, { checksOnlyForm }: Grading = {}): string {
+export function describeOutcomes(outcomes: Record<string, number>, grading: Grading = {}): string {
   const nameOf = (kind: string) =>
-    kind === 'correct' && checksOnlyForm ? 'well formed' : kind.replace('_', ' ');
+    kind === 'correct' && rightWord(grading) !== 'right' ? rightWord(grading) : kind.replace('_', ' ');
   const counts = Object.entries(outcomes).filter(([, count]) => count > 0);
   return `Outcomes: ${counts.map(([kind, count]) => `${count} ${nameOf(kind)}`).join(', ')}.`;
 }
@@ -59,9 +59,9 @@ export function describeEvaluation(result: EvaluateResult, split: string, confid
       .join(''),
   );
   return [
-    `${result.checksOnlyForm ? 'Well formed:' : 'Accuracy'} ${formatPercent(accuracy)} (${correct} of ${answered}) on ${rows}, ${evidence}; ` +
+    `${result.checksOnlyForm ? 'Well formed:' : result.agreesWith ? 'Agreement' : 'Accuracy'} ${formatPercent(accuracy)} (${correct} of ${answered}) on ${rows}, ${evidence}; ` +
       `at least ${formatBound(lowerBound)} with ${formatGoal(confidence)} confidence.`,
-    result.checksOnlyForm && NO_KEY_CHECKED,
+    gradingCaveat(result),
     coverage < 1 && `It answers ${formatPercent(coverage)} of them.`,
     ...describeClaims(result.claims),
     result.constant && describeConstant(result.constant),

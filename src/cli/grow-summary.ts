@@ -1,9 +1,10 @@
 import { describeCertificate } from '../certify/certificate.ts';
 import { formatCount, formatGoal, formatPercent, formatSpend, formatUsd, plural } from '../core/format.ts';
-import { NO_KEY_CHECKED, rightWord } from '../domain/graders.ts';
+import { gradingCaveat, rightWord, scoreWord } from '../domain/graders.ts';
 import type { Economics } from '../grow/diagnosis.ts';
 import type { Estimate } from '../grow/estimate.ts';
 import type { Projection } from '../grow/findings.ts';
+import { describeTeacher } from '../grow/moves/teacher.ts';
 import type { Figures, GrowResult } from '../grow/result.ts';
 import { describeLearning, type StudentSummary } from '../grow/student-summary.ts';
 import { describeConstant } from '../measure/constant.ts';
@@ -14,13 +15,14 @@ const EVIDENCE = { measured: 'Measured', recorded: 'Replayed from recorded sampl
 
 const SHOWN_HANDOVERS = [0, 0.04, 0.08, 0.18, 0.28, 0.48];
 
-function comparisonTable({ comparison, evidence, checksOnlyForm }: GrowResult): string {
+function comparisonTable(result: GrowResult): string {
+  const { comparison, evidence } = result;
   const [first] = comparison;
   if (!first) return '';
   const any = (test: (figures: Figures) => boolean) => comparison.some(test);
   const columns: [shown: boolean, heading: string, cell: (figures: Figures) => string][] = [
     [true, '', ({ name }) => name],
-    [true, checksOnlyForm ? 'well formed' : 'accuracy', ({ accuracy }) => formatPercent(accuracy)],
+    [true, scoreWord(result), ({ accuracy }) => formatPercent(accuracy)],
     [true, '95% interval', ({ interval }) => interval.map(formatPercent).join('–')],
     [any(({ n }) => n !== first.n), 'rows', ({ n }) => formatCount(n)],
     [any(({ coverage }) => coverage < 1), 'answers', ({ coverage }) => formatPercent(coverage)],
@@ -46,16 +48,16 @@ function comparisonTable({ comparison, evidence, checksOnlyForm }: GrowResult): 
   return `${EVIDENCE[evidence]} on ${plural(first.n, `${first.rows} row`)}, per task${first.rows === 'search' ? ', averaged over orders of their draws' : ''}:\n${table}`;
 }
 
-function describeAnswers({ answeredBy }: GrowResult): string {
+function describeAnswers({ answeredBy }: GrowResult, score: string): string {
   const lines = answeredBy.map(({ by, share, accuracy }) => [
     by,
     formatPercent(share),
     formatPercent(accuracy),
   ]);
-  return `On search rows, the answers come from:\n${formatTable([['', 'share', 'accuracy'], ...lines])}`;
+  return `On search rows, the answers come from:\n${formatTable([['', 'share', score], ...lines])}`;
 }
 
-function describeStudent(student: StudentSummary): string {
+function describeStudent(student: StudentSummary, score: string): string {
   const { rows, accuracy, fallback, handover, embedder } = student;
   const points = SHOWN_HANDOVERS.flatMap((wanted) => handover.find(({ share }) => share >= wanted) ?? []);
   const line = (name: string, cell: (point: (typeof points)[number]) => number | null) => [
@@ -64,17 +66,17 @@ function describeStudent(student: StudentSummary): string {
   ];
   const table = formatTable([
     line('rows handed over', ({ share }) => share),
-    line('accuracy on the rest', ({ kept }) => kept),
-    ...(fallback === null ? [] : [line('accuracy in all', ({ overall }) => overall)]),
+    line(`${score} on the rest`, ({ kept }) => kept),
+    ...(fallback === null ? [] : [line(`${score} in all`, ({ overall }) => overall)]),
   ]);
   return [
-    `The student learned from ${plural(rows, 'row')}, and alone is right on ${formatPercent(accuracy)} of those that a fit left out. ` +
+    `The student learned from ${plural(rows, 'row')}, and alone scores ${formatPercent(accuracy)} on those that a fit left out. ` +
       `As its least sure rows are handed over${fallback === null ? '' : ` to ${fallback}`}:`,
     table,
     describeLearning(student),
     embedder === null &&
       accuracy < 1 &&
-      'It reads words alone. --embedder adds sentence embeddings, which often help.',
+      'It reads words alone. Sentence embeddings, which --embedder adds, often help where there are many labels.',
   ]
     .filter(Boolean)
     .join('\n');
@@ -135,10 +137,11 @@ export function describeGrowth(
       .filter(Boolean)
       .join('\n'),
     (certificate ? describeCertificate(certificate) : [verdictIfShut]).join('\n'),
-    !certificate && result.checksOnlyForm && NO_KEY_CHECKED,
+    !certificate && gradingCaveat(result),
+    describeTeacher(result.teacher),
     projection && describeProjection(projection, rightWord(result)),
-    (student || answeredBy.length > 1) && describeAnswers(result),
-    student && describeStudent(student),
+    (student || answeredBy.length > 1) && describeAnswers(result, scoreWord(result)),
+    student && describeStudent(student, scoreWord(result)),
     [
       economics &&
         !answeredBy.some(({ by }) => by === 'student') &&
@@ -155,12 +158,13 @@ export function describeGrowth(
     .join('\n\n');
 }
 
-export function describeEstimate({ rows, least, onePass, most }: Estimate): string {
+export function describeEstimate({ rows, least, onePass, likely, most }: Estimate): string {
   return [
     `${rows.search} rows would score candidates, ${rows.training} would give examples, and ${rows.sealed} are sealed.`,
     `At least: ${formatSpend(least)}, less what is stored.`,
     `One pass: ${formatSpend(onePass)}, if each model answers each row once, briefly.`,
     '          Expect several times that, and tens of times with long examples or a model that reasons.',
+    ...(likely ? [`Likely:   ${formatSpend(likely)}, mostly for the teacher's answers.`] : []),
     `At most:  ${formatSpend(most)}, if no edit is dropped early and every call fills its cap.`,
     'No call was made. A --budget flag sets a ceiling of your own.',
   ].join('\n');

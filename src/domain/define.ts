@@ -17,6 +17,7 @@ import { compileSlices, firstSlice } from './slices.ts';
 import { solutionOf } from './solution.ts';
 import { compileAt, type Source, sourceOf } from './source.ts';
 import { type DomainSpec, type EscapeHatches, type RuleSpec, rulesOf, type ValidSpec } from './spec.ts';
+import { compileTeacher, TEACHER_KEY, withComparisons } from './teacher.ts';
 import type { Domain, Instance, JudgeRule } from './types.ts';
 import { composed, isAscii } from './unicode.ts';
 import { validateSpec } from './validate.ts';
@@ -136,7 +137,9 @@ function compileInstances(
 export function compileDomain(input: unknown, options: DomainOptions, source: Source): Domain {
   const given = validateSpec(input, source, 'refuse');
   const composes = mayCompose(given);
-  const spec = composes ? composedSpec(given) : given;
+  const written = composes ? composedSpec(given) : given;
+  const teacher = compileTeacher(written, source);
+  const spec = withComparisons(written);
   const hatches = options.jsEscapeHatch ?? {};
   const messages = compileMessages(spec, source);
   const turnsColumn = turnsColumnOf(spec);
@@ -148,9 +151,11 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
   const slices = compileSlices(spec.slices, source.at('slices'));
 
   const solution = spec.solutionRef ? [{ path: spec.solutionRef, source: source.at('solutionRef') }] : [];
-  const graded = [...[...rules, ...judges].flatMap((rule) => rule.uses), ...solution];
+  const log = teacher?.logColumn ? [{ path: teacher.logColumn, source: source.at('verifier') }] : [];
+  const read = [...rules, ...judges].flatMap((rule) => rule.uses);
+  const graded = [...read.filter(({ path }) => rootOf(path) !== TEACHER_KEY), ...solution, ...log];
   const visibility = visibilityOf(messages, turnsColumn, spec.visible ?? [], graded, source);
-  refuseShownKey(rules, solution, visibility);
+  refuseShownKey(rules, [...solution, ...log], visibility);
   const routes = slices.tests.filter(visibility.covers);
   const sampling = samplingOf(spec);
   const uses = [
@@ -165,7 +170,7 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
   return {
     name: spec.name ?? 'unnamed',
     description: spec.description ?? '',
-    hash: hashOf(spec, hatches),
+    hash: hashOf(written, hatches),
     graders: gradersOf(spec, shape),
     checksOnlyForm: judges.length === 0 && rules.every((rule) => rule.form),
     visible: visibility.names,
@@ -176,6 +181,7 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
     hasFields: shape.hasFields,
     slices: slices.tests.map((test) => ({ name: test.name, runtime: routes.includes(test) })),
     judges: judges.map(({ model, maxTokens, criterion }) => ({ model, maxTokens, criterion })),
+    teacher,
     chain: compileChain(spec, hatches, source),
     generated: spec.instanceGenerator !== undefined,
     sampling,

@@ -1,6 +1,7 @@
 import { stepsOf } from './answer/reader.ts';
 import type { AnswerShape } from './answer/shape.ts';
 import { type RuleSpec, rulesOf, type ValidSpec } from './spec.ts';
+import type { Teacher } from './types.ts';
 
 const FIRST_VERSION = 1;
 
@@ -52,13 +53,40 @@ export function changedGraders(
 export interface Grading {
   /** Set if all the domain's rules are of form, so that no key was checked. */
   checksOnlyForm?: boolean;
+  /** The teacher, if its answers were the keys. Every accuracy is then agreement with it. */
+  agreesWith?: string;
 }
 
 /** What a result records of its domain. */
-export const gradingOf = ({ checksOnlyForm }: Grading): Grading => (checksOnlyForm ? { checksOnlyForm } : {});
+export function gradingOf({
+  checksOnlyForm,
+  teacher,
+  agreesWith = teacher?.model,
+}: Grading & { teacher?: Pick<Teacher, 'model'> | null }): Grading {
+  return { ...(checksOnlyForm && { checksOnlyForm }), ...(agreesWith !== undefined && { agreesWith }) };
+}
 
 /** What an answer is that passes every rule. */
-export const rightWord = ({ checksOnlyForm }: Grading): string => (checksOnlyForm ? 'well formed' : 'right');
+export function rightWord({ checksOnlyForm, agreesWith }: Grading): string {
+  return checksOnlyForm ? 'well formed' : agreesWith ? 'in agreement' : 'right';
+}
 
-export const NO_KEY_CHECKED =
-  'No key was checked: the domain has only rules of form, so an answer that passes is well formed, and may still be wrong.';
+/** What the share of such answers is called. */
+export function scoreWord({ checksOnlyForm, agreesWith }: Grading): string {
+  return checksOnlyForm ? 'well formed' : agreesWith ? 'agreement' : 'accuracy';
+}
+
+/** What a protocol does when its answer passes every rule. It follows "This protocol". */
+export function passingWords(grading: Grading): string {
+  return grading.agreesWith ? `gives the same answer as ${grading.agreesWith}` : `is ${rightWord(grading)}`;
+}
+
+/** What a reader must know before trusting a score, if anything. */
+export function gradingCaveat({ checksOnlyForm, agreesWith }: Grading): string | false {
+  if (checksOnlyForm)
+    return 'No key was checked: the domain has only rules of form, so an answer that passes is well formed, and may still be wrong.';
+  return (
+    agreesWith !== undefined &&
+    `The keys are the answers of ${agreesWith}, so the figures measure agreement with it. Where it is wrong, an answer that agrees is wrong too.`
+  );
+}

@@ -67,6 +67,7 @@ const leafRules = [
     scriptRef: name.optional(),
     timeoutMs: z.int().min(1).optional(),
   }),
+  rule('agrees', { model: name, fieldRef: name.optional() }),
   rule('judge', { model: name, criterion: name, maxTokens: z.int().min(1).optional() }),
 ] as const;
 

@@ -39,6 +39,16 @@ export interface JudgeRule {
   criterion(instance: Instance): string;
 }
 
+/** The model whose answer to the plain prompt is a row's key. */
+export interface Teacher {
+  model: string;
+  /** The column that holds replies that it has already given, if there is one. */
+  logColumn: string | undefined;
+  loggedReply(instance: Instance): string | undefined;
+  /** A copy of the instance whose key is this answer. */
+  withKey(instance: Instance, answer: Answer): Instance;
+}
+
 export interface Slice {
   name: string;
   /** Whether it reads visible fields only, so that a protocol may route on it. */
@@ -145,6 +155,8 @@ export interface Domain extends DomainView {
   /** Whether all its rules are of form, so that an answer which passes is well formed, and perhaps not right. */
   checksOnlyForm: boolean;
   judges: readonly JudgeRule[];
+  /** With one, an instance has no key until it is given the teacher's answer. */
+  teacher?: Teacher;
   chain: Chain | undefined;
   /** Whether instances come from a generator, which can make as many as are asked for. */
   generated: boolean;

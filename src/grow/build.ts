@@ -1,43 +1,10 @@
 import { canonicalJson } from '../core/json.ts';
 import type { DomainView } from '../domain/types.ts';
-import { defaultCap } from '../engine/requests.ts';
-import { readsPrompt } from '../model/abilities.ts';
-import type { NamedModel } from '../model/types.ts';
 import { type Learned, usedBy } from '../protocol/artefacts.ts';
 import type { Action, Definition, Node, Protocol, Vote } from '../protocol/types.ts';
 
 /** The temperature of every draw after the first, which is greedy. */
 export const SAMPLING_TEMPERATURE = 0.7;
-
-function actionName(modelName: string): string {
-  const tail =
-    modelName
-      .replace(/^[\w-]+:/, '')
-      .split(/[\\/]/)
-      .at(-1) ?? '';
-  const slug = tail
-    .replace(/\.(jsonl|gguf)$/, '')
-    .toLowerCase()
-    .replace(/\W+/g, '-')
-    .slice(0, 40)
-    .replace(/^-|-$/g, '');
-  return /^[a-z_]/.test(slug) ? slug : `model-${slug}`;
-}
-
-/** One greedy call with the domain's own prompt. */
-export function plainAction(model: NamedModel, domain: DomainView): Action {
-  return {
-    kind: 'action',
-    name: actionName(model.name),
-    task: '{{task}}',
-    model: model.name,
-    ...(readsPrompt(model) ? { temperature: 0 } : {}),
-    maxTokens: defaultCap(model, domain),
-    flags: [],
-    onSuccess: [{ symbol: '@answer', expression: 'result' }],
-    onFailure: [],
-  };
-}
 
 /** The action as a voter: later draws vary, and an answer that fails a run-time rule casts no ballot. */
 export function asVoter(action: Action, domain: DomainView): Action {

@@ -1,7 +1,7 @@
 import type { Certificate } from '../certify/certificate.ts';
 import { formatCount, formatGoal, formatPercent } from '../core/format.ts';
 import { setting } from '../core/settings.ts';
-import { rightWord } from '../domain/graders.ts';
+import { gradingOf, rightWord } from '../domain/graders.ts';
 import type { Trace } from '../measure/traces.ts';
 import { modelsOf } from '../protocol/bounds.ts';
 import { mean, type StepEffect, stepEffect } from '../stats/summary.ts';
@@ -113,7 +113,7 @@ function remedyFor({ goal, odds, measurer }: StudyView, standing: Standing, seal
   if (rows) {
     const inAll = formatCount(Math.ceil(rows / sealedShare));
     const truth = odds.isForecastable
-      ? `it is truly ${rightWord(measurer.domain)} ${formatPercent(standing.accuracy)} of the time`
+      ? `it is truly ${rightWord(gradingOf(measurer.domain))} ${formatPercent(standing.accuracy)} of the time`
       : 'it truly does as well as on these';
     return `About ${inAll} ${measurer.domain.sampling.group === undefined ? 'rows' : 'groups'} in all would make a certificate likely, if ${truth}.`;
   }
@@ -146,7 +146,7 @@ export function limitsOf(
   const remedy = remedyFor(study, certificate ? sealedStanding(study, certificate) : standing, sealedShare);
   if (!odds.isForecastable) return [...weakClaims(study, standing), ...failuresOfForm(traces), remedy];
   const oracle = oracleOf(study.findings.arms);
-  const right = rightWord(study.measurer.domain);
+  const right = rightWord(gradingOf(study.measurer.domain));
   const score =
     goal.minCoverage < 1
       ? `answers ${formatPercent(standing.coverage)} of ${standing.n} search rows and is ${right} on ${formatPercent(standing.accuracy)} of those`

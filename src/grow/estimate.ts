@@ -1,8 +1,10 @@
 import { addCost, type Cost, NO_COST, scaleCost } from '../core/cost.ts';
 import { plural } from '../core/format.ts';
+import type { Teacher } from '../domain/types.ts';
 import { defaultCap } from '../engine/requests.ts';
 import { queryOf } from '../experience/examples.ts';
 import { wordsOf } from '../experience/retrieve.ts';
+import type { Row } from '../measure/split.ts';
 import { estimateUsage, worstUsage } from '../model/tokens.ts';
 import type { ModelRequest, NamedModel } from '../model/types.ts';
 import { judgeCap } from '../patterns/ask.ts';
@@ -11,12 +13,16 @@ import { printProtocol } from '../protocol/print.ts';
 import { actionsOf, type Protocol } from '../protocol/types.ts';
 import { movesFor } from './moves/index.ts';
 import { widened } from './moves/proposer/limits.ts';
+import { ROWS_ASKED_TWICE, unloggedRows } from './moves/teacher.ts';
 import { FIRST_BATCH, MOST_EXAMPLES, type Plan } from './plan.ts';
 
 /** Room in a prompt, in tokens, for lessons, a critique and a judge's instructions. */
 const OWN_WORDS = 4000;
 /** The most replies that a judge or a repair quotes. */
 const QUOTED_REPLIES = 3;
+/** About how many keys are bought for a student before more stop helping. */
+const FEWEST_KEYS = 500;
+const KEYS_PER_LABEL = 25;
 const TERSE_VERDICT_CAP = 128;
 /** Stands in for a few sentences whose length nothing tells. */
 const SHORT_REPLY = ' '.repeat(200);
@@ -27,6 +33,8 @@ export interface Estimate {
   least: Cost;
   /** For scale: each model and the baseline answer every search and sealed row once, as briefly as the key does. */
   onePass: Cost;
+  /** With a teacher: its answers, as many as a student usually needs, and one pass of each other model over the search rows. */
+  likely?: Cost;
   /** A ceiling: every edit survives its race, and every call has the longest prompt and fills its cap. */
   most: Cost;
 }
@@ -111,6 +119,32 @@ function costOfPass({ measurer: { domain, session }, models, baseline, scoring, 
   return { ...total(costs), estimated: true };
 }
 
+function likelyCost(plan: Plan, teacher: Teacher): Cost {
+  const {
+    measurer: { domain },
+    models,
+    scoring,
+    sealed,
+  } = plan;
+  const { labels } = domain;
+  const reply = labels?.[0] ?? (domain.classes ? '' : SHORT_REPLY);
+  const costOn = (model: NamedModel, rows: readonly Row[]) =>
+    total(
+      rows.map(({ task }) => {
+        const messages = [{ role: 'user' as const, content: domain.render(task.fields) }];
+        return costOfCall(model, estimateUsage({ messages, maxTokens: 1 }, { text: reply }));
+      }),
+    );
+  const forStudent = plan.student ? Math.max(FEWEST_KEYS, KEYS_PER_LABEL * (labels?.length ?? 0)) : 0;
+  const bought = [
+    ...[...scoring, ...sealed].filter(({ instance }) => teacher.loggedReply(instance) === undefined),
+    ...unloggedRows(plan).slice(0, forStudent),
+    ...scoring.slice(0, ROWS_ASKED_TWICE),
+  ];
+  const costs = models.map((model) => costOn(model, model.name === teacher.model ? bought : scoring));
+  return { ...total(costs), estimated: true };
+}
+
 /** Each text is embedded once, whichever moves use it. */
 function costOfEmbedding({ embedder, scoring, training, sealed, learned }: Plan): Cost {
   if (!embedder) return NO_COST;
@@ -148,6 +182,7 @@ export function estimate(plan: Plan): Estimate {
       models.map((model) => scaleCost(costOfCall(model, { inputTokens: 1, outputTokens: 0 }), firstBatch)),
     ),
     onePass: costOfPass(plan),
+    ...(domain.teacher && { likely: likelyCost(plan, domain.teacher) }),
     most: total([paid, ...graded, costOfEmbedding(plan)]),
   };
 }

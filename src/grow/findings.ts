@@ -1,3 +1,4 @@
+import type { Example } from '../protocol/types.ts';
 import type { CurvePoint } from '../student/draft.ts';
 import type { Arm } from './arm.ts';
 import type { Candidate, RowScore } from './candidate.ts';
@@ -34,6 +35,12 @@ export interface Projection {
   independent: boolean;
 }
 
+export interface TeacherSummary {
+  model: string;
+  /** Of `n` rows that it was asked about twice, how many got the same answer. `null` if it has no second answer. */
+  selfAgreement: { n: number; same: number } | null;
+}
+
 /** What is known of handing the student's unsure rows to a fallback, or of abstaining on them. */
 export interface Handover {
   fallback: Candidate | undefined;
@@ -44,8 +51,12 @@ export interface Handover {
 
 /** What moves find out besides scores, for later moves and for the result. */
 export interface Findings {
-  /** Set if a student was fitted, and is of use. */
-  student?: { alone: Candidate; learningCurve: CurvePoint[] };
+  /** The student alone, if one was fitted and is of use. */
+  student?: Candidate;
+  learningCurve?: CurvePoint[];
+  teacher?: TeacherSummary;
+  /** The training rows as examples, once a teacher has given them keys. */
+  examples?: Example[];
   handovers: Handover[];
   /** One call to each model with the domain's own prompt. */
   plainCalls: Candidate[];

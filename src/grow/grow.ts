@@ -19,6 +19,7 @@ import { compare } from './compare.ts';
 import { economicsOf, limitsOf, votingLimit } from './diagnosis.ts';
 import { describePlan, type Estimate, estimate, rowCounts } from './estimate.ts';
 import { explore } from './explore.ts';
+import { bestSingle } from './moves/single-calls.ts';
 import type { GrowOptions } from './options.ts';
 import { prepareOutput, removeBestSoFar, writeBestSoFar, writeChosen, writeFront } from './output.ts';
 import { makePlan, type Plan } from './plan.ts';
@@ -36,6 +37,7 @@ import { answerShares, summarizeStudent } from './student-summary.ts';
 import { Study } from './study.ts';
 
 const CHOSEN = 'the grown protocol';
+const FAR_BETTER = 0.1;
 
 interface Decision {
   chosen: Candidate;
@@ -61,15 +63,21 @@ function annotated({ protocol }: Candidate, { measurer, goal }: Plan): Protocol 
   return { ...protocol, notes: [`Grown for ${measurer.domain.name}, ${aim}.`] };
 }
 
-/** What the winner is shown beside. */
-function referencesOf({ findings: { plainCalls, baseline } }: Study): Candidate[] {
-  return baseline ? [...plainCalls, baseline] : plainCalls;
+/** What a winner is shown beside: each plain call, each model's best single call where that is far better, and the baseline. */
+function referencesOf(study: Study, chosen: Candidate): Candidate[] {
+  const { plainCalls, baseline } = study.findings;
+  const singles = plainCalls.flatMap((plain) => {
+    const best = bestSingle(study, study.measurer.model(plain.action?.model));
+    const isFairer = best && study.standing(best).accuracy >= study.standing(plain).accuracy + FAR_BETTER;
+    return isFairer && best.protocol !== chosen.protocol ? [plain, best] : [plain];
+  });
+  return baseline ? [...singles, baseline] : singles;
 }
 
 /** Opens the sealed rows, unless the search rows have already put the target out of reach. */
 async function decide(plan: Plan, study: Study, mayOpen: boolean): Promise<Decision> {
   const { measurer, sealed, goal } = plan;
-  const [front, references] = [study.front(), referencesOf(study)];
+  const front = study.front();
   const ladder = ladderOf(study, front);
   const [top, ...lower] = ladder;
   if (!top || !mayOpen) {
@@ -77,20 +85,24 @@ async function decide(plan: Plan, study: Study, mayOpen: boolean): Promise<Decis
     return {
       chosen,
       certificate: null,
-      comparison: [{ ...searchFigures(chosen), name: CHOSEN }, ...references.map(searchFigures)],
+      comparison: [
+        { ...searchFigures(chosen), name: CHOSEN },
+        ...referencesOf(study, chosen).map(searchFigures),
+      ],
     };
   }
   const protocols: [Protocol, ...Protocol[]] = [top.protocol, ...lower.map(({ protocol }) => protocol)];
   return asVerdict(measurer, { protocols, rows: sealed }, async () => {
     const searchPrice = study.pricing.of(study.cost);
     const outcome = await testLadder(measurer, protocols, sealed, goal);
+    const chosen = ladder[outcome.chosen] ?? top;
     const read = outcome.scored.slice(0, plan.ampleRows).map(({ row }) => row);
     const comparison: Decision['comparison'] = [
       sealedFigures(CHOSEN, outcome.evaluation),
-      ...(await compare(study, references, read, searchPrice)),
+      ...(await compare(study, referencesOf(study, chosen), read, searchPrice)),
     ];
     return {
-      chosen: ladder[outcome.chosen] ?? top,
+      chosen,
       certificate: outcome.certificate,
       comparison,
       onSealed: outcome.scored,
@@ -157,6 +169,7 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
     ancestry: ancestryOf(chosen).map(searchFigures),
     answeredBy: answerShares(traces),
     student: summarizeStudent(study, chosen),
+    teacher: study.findings.teacher ?? null,
     economics: economicsOf(arms, traces),
     projection: projections.get(chosen) ?? null,
     ...(plan.proposer && { proposals }),
@@ -177,7 +190,7 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
     goal,
     rows: rowCounts(plan),
     searchCost: study.cost,
-    references: referencesOf(study).map(searchFigures),
+    references: referencesOf(study, chosen).map(searchFigures),
     candidates: study.candidates.length,
   };
   const run = fingerprint([domain.hash, text, goal, study.rows.map(({ task }) => task.key)]);
@@ -213,6 +226,7 @@ function stopped(plan: Plan, study: Study, error: StoppedError, out: string | un
     ancestry: [],
     answeredBy: [],
     student: null,
+    teacher: null,
     economics: null,
     projection: null,
     ...(plan.proposer && { proposals: study.findings.proposals }),

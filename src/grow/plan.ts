@@ -29,6 +29,8 @@ const AMPLE_SEARCH_ROWS = 400;
 const AMPLE_ERRORS = 40;
 /** Other claims get this many times the rows on which a perfect score would pass. */
 const AMPLE_MULTIPLE = 4;
+/** Where each sealed row costs a teacher's answer, the test takes this many times the ample search rows. */
+const BOUGHT_SEALED = 1.5;
 /** The first batch of every race. */
 export const FIRST_BATCH = 16;
 /** The most examples in one prompt. */
@@ -51,6 +53,8 @@ export interface SearchPlan {
   proposer: NamedModel | undefined;
   /** Whether a student may be fitted. */
   student: boolean;
+  /** Whether some rows have no key until a teacher is paid for it. */
+  buysKeys: boolean;
   embedder?: Embedder;
   maxCalls: number;
   /** The rows that score candidates, in the order in which races take them. */
@@ -98,7 +102,13 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
   const learnedBefore = [{ examples: [], lessons }, ...(baseline ? [baseline] : [])];
   const sources = [...sourcesOf(learnedBefore), ...(library?.rows ?? [])];
   const unseen = (rows: Row[]) => unseenBy(sources, rows, split);
-  const sealed = unseen(split.sealed);
+  const { teacher } = domain;
+  const buysKeys = Boolean(
+    teacher && split.search.some(({ instance }) => teacher.loggedReply(instance) === undefined),
+  );
+  const mostSealed =
+    buysKeys && instances === undefined ? BOUGHT_SEALED * ampleRowsFor(goal, split.sealed, domain) : Infinity;
+  const sealed = unseen(split.sealed).slice(0, mostSealed);
   if (options.certify !== false) requireEnoughRows(goal, { domain, rows: sealed, share: split.sealedShare });
   const loophole = loopholeIn(goal);
   if (loophole) session.warn(loophole);
@@ -113,9 +123,11 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
       'Name a live model.',
     );
   await measurer.prepare(baseline ? [baseline] : []);
-  const models = [...new Set(options.models.map(nameOf))].map((name) => session.model(name));
-  const editsPrompts = models.some(readsPrompt);
-  const measured = new Set(editsPrompts ? [] : split.search);
+  const models = [...new Set([...options.models.map(nameOf), ...(teacher ? [teacher.model] : [])])].map(
+    (name) => session.model(name),
+  );
+  const isPaid = buysKeys || models.some(readsPrompt);
+  const measured = new Set(isPaid ? [] : split.search);
   const reserved = new Set(split.training.filter((row) => !measured.has(row)));
   const scorable = unseen(split.search).filter((row) => !reserved.has(row));
   if (scorable.length < FEWEST_SEARCH_ROWS) {
@@ -127,7 +139,7 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
         : 'Add rows, or seal a smaller share.',
     );
   }
-  const ampleRows = editsPrompts ? ampleRowsFor(goal, scorable, domain) : Infinity;
+  const ampleRows = isPaid ? ampleRowsFor(goal, scorable, domain) : Infinity;
   const scoring = shuffled(seededRandom('race', session.seed), scorable.slice(0, ampleRows));
   if (baseline && goal.within !== undefined) measurer.pairWith(baseline, [...scoring, ...sealed]);
   const training = apartFrom(scoring, [...reserved, ...scorable.slice(ampleRows)]);
@@ -145,6 +157,7 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
     proposer,
     student: options.student !== false && !options.chain,
     embedder: options.embedder === undefined ? undefined : await session.embedder(options.embedder),
+    buysKeys,
     maxCalls,
     ampleRows,
     scoring,

@@ -10,7 +10,7 @@ import { interval } from '../stats/binomial.ts';
 import { mean, sum } from '../stats/summary.ts';
 import type { Candidate } from './candidate.ts';
 import type { Economics } from './diagnosis.ts';
-import type { Projection, ProposalRecord } from './findings.ts';
+import type { Projection, ProposalRecord, TeacherSummary } from './findings.ts';
 import type { AnswerShare, StudentSummary } from './student-summary.ts';
 
 /** The name of the user's own protocol in a comparison. */
@@ -66,6 +66,8 @@ export interface Growth extends Grading {
   answeredBy: AnswerShare[];
   /** `null` if no student was fitted, or it was of no use. */
   student: StudentSummary | null;
+  /** Set where the keys are a teacher's answers. Every accuracy is then agreement with it. */
+  teacher: TeacherSummary | null;
   economics: Economics | null;
   /** For a chain. It is projected, and never certified. */
   projection: Projection | null;

@@ -54,9 +54,8 @@ export function answerShares(traces: readonly Trace[]): AnswerShare[] {
 
 /** The curve hands over to what the chosen protocol does, or else to the most accurate fallback that was tried. */
 export function summarizeStudent(study: StudyView, chosen: Candidate): StudentSummary | null {
-  const { student, handovers } = study.findings;
-  if (!student) return null;
-  const { alone, learningCurve } = student;
+  const { student: alone, handovers, learningCurve = [] } = study.findings;
+  if (!alone) return null;
   const tried = handovers.filter(({ fallback }) => fallback);
   const used = tried.filter(({ fallback }) => fallback === chosen.fallback);
   const accuracyOf = (scores: Candidate['scores']) => mean(scores.map(({ correct }) => correct));
@@ -77,7 +76,7 @@ export function summarizeStudent(study: StudyView, chosen: Candidate): StudentSu
   });
   return {
     rows: alone.protocol.student?.sources.length ?? 0,
-    embedder: study.plan.embedder?.name ?? null,
+    embedder: alone.protocol.student?.classifier.embedder?.name ?? null,
     accuracy: accuracyOf(alone.scores),
     fallback: to?.fallback?.edit ?? null,
     handover,

@@ -33,7 +33,7 @@ export class Study {
   readonly goal: FullGoal;
   readonly models: readonly NamedModel[];
   readonly rows: readonly Row[];
-  /** The search rows, and then the training rows. A candidate that learned from none may be scored on them all. */
+  /** The search rows, and then the others if they all have keys. A candidate that learned from none may be scored on them all. */
   readonly allRows: readonly Row[];
   readonly maxCalls: number;
   odds: Odds;
@@ -52,7 +52,8 @@ export class Study {
     this.goal = plan.goal;
     this.models = plan.models;
     this.rows = plan.scoring;
-    this.allRows = [...plan.scoring, ...plan.training, ...plan.siblings];
+    const unsealed = [...plan.scoring, ...plan.training, ...plan.siblings];
+    this.allRows = plan.buysKeys ? plan.scoring : unsealed;
     this.maxCalls = plan.maxCalls;
     this.odds = new Odds(plan.goal, Math.max(plan.sealedCount, sealedRowsNeeded(plan.goal)));
     this.pricing = new Pricing(plan);
@@ -64,13 +65,14 @@ export class Study {
     };
     markSearched(
       session.store,
-      this.allRows.map(({ task }) => task.key),
+      unsealed.map(({ task }) => task.key),
     );
   }
 
   /** What candidates may carry. */
   get learned(): Learned {
-    return { ...this.plan.learned, student: this.findings.student?.alone.protocol.student };
+    const { examples = this.plan.learned.examples, student } = this.findings;
+    return { ...this.plan.learned, examples, student: student?.protocol.student };
   }
 
   get candidates(): Candidate[] {
@@ -99,7 +101,7 @@ export class Study {
   compile(protocol: Protocol, adapt = (model: NamedModel) => model): Program {
     return this.measurer.compile(protocol, {
       domain: this.view,
-      model: (name) => adapt(pricingEveryReply(this.measurer.session.model(name))),
+      model: (name) => adapt(pricingEveryReply(this.measurer.model(name))),
     });
   }
 

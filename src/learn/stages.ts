@@ -117,8 +117,8 @@ function creditOf(
 
 /** The stages of `learn` for a library that stands still. They change nothing but their attempt. */
 export function learningStages(learner: Learner, lessons: FrozenLesson[]): Stages<Attempt> {
-  const { domain, session, grader } = learner.measurer;
-  const environment = { domain, model: (name: string | undefined) => session.model(name) };
+  const { domain, model, grader, keys } = learner.measurer;
+  const environment = { domain, model };
   const action = actionOf(learner, lessons.length > 0);
   const protocol = protocolOf(action, lessons);
   const prompt = compilePrompt(action, protocol, domain);
@@ -131,6 +131,7 @@ export function learningStages(learner: Learner, lessons: FrozenLesson[]): Stage
     },
     async explore(attempt, signal) {
       const { row, retrieved } = attempt;
+      await keys?.give(row);
       const without = await unaided(row.task, { signal });
       const withLessons = retrieved.length === 0 ? without : await aided(row.task, { signal });
       attempt.results = { withLessons, without };
@@ -145,6 +146,10 @@ export function learningStages(learner: Learner, lessons: FrozenLesson[]): Stage
     async update(attempt) {
       const { row, retrieved, scores } = attempt;
       if (!scores) return;
+      if (await keys?.give(row)) {
+        attempt.teaching = { row: row.task.key, lessons: [], credit: undefined };
+        return;
+      }
       const episode = episodeOf(learner, row, scores);
       const advice = await adviceFor(learner, row, episode, Object.values(scores).every(isRight));
       attempt.teaching = {

@@ -53,7 +53,7 @@ const always = ({ answer }: Constant) =>
   answer === null ? 'The best constant answer' : `A constant answer, always "${excerpt(answer)}",`;
 
 export function describeConstant(constant: Constant): string {
-  return `${always(constant)} is right on ${formatPercent(constant.accuracy)} of these rows.`;
+  return `${always(constant)} scores ${formatPercent(constant.accuracy)} on these rows.`;
 }
 
 /** `bar` is a target, of which 0 is none, or else the accuracy that was measured. */

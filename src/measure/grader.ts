@@ -7,6 +7,7 @@ import { judgeAnswer } from '../patterns/grade.ts';
 import type { Session } from '../session/session.ts';
 import { filingOf, withStoredDraws } from '../session/stored-draws.ts';
 import { drawLog } from '../store/draws.ts';
+import type { Keys } from './keys.ts';
 import type { Row } from './split.ts';
 
 export type Grade = 'correct' | 'wrong' | Exclude<Outcome, 'answered'>;
@@ -72,12 +73,14 @@ function storedJudge(session: Session, { model: name, maxTokens }: JudgeRule): M
 export class Grader {
   private readonly domain: Domain;
   private readonly session: Session;
+  private readonly keys: Keys | undefined;
   private readonly verdicts = new WeakMap<Row, Map<string, Promise<Verdict>>>();
   private readonly keyLabels = new WeakMap<Row, string[] | undefined>();
   private readonly answerLabels = new Map<string, string[] | undefined>();
   private readonly judges = new Map<JudgeRule, Model>();
 
-  constructor(domain: Domain, session: Session) {
+  constructor(domain: Domain, session: Session, keys?: Keys) {
+    this.keys = keys;
     this.domain = domain;
     this.session = session;
   }
@@ -120,8 +123,11 @@ export class Grader {
 
   private async grade(row: Row, result: Result): Promise<RowResult> {
     const { outcome, answer, reason } = result;
+    const noKey = this.keys && (await this.keys.give(row));
+    if (noKey?.isFault) return { row, result, grade: 'provider_error', reason: noKey.reason };
     if (outcome !== 'answered' || !answer)
       return { row, result, grade: outcome === 'answered' ? 'abstained' : outcome, reason };
+    if (noKey) return { row, result, grade: 'wrong', reason: noKey.reason };
     try {
       const { passed, malformed, message, code, fields } = await this.verdict(answer, row);
       const grade = passed ? 'correct' : malformed ? 'malformed' : 'wrong';

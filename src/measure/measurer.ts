@@ -1,13 +1,16 @@
 import { mapConcurrently } from '../core/async.ts';
 import { StoppedError } from '../core/errors.ts';
 import { excerpt } from '../core/format.ts';
+import { modelsThatGrade } from '../domain/teacher.ts';
 import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
 import type { Environment, Program } from '../engine/types.ts';
+import type { NamedModel } from '../model/types.ts';
 import type { Protocol } from '../protocol/types.ts';
 import type { Session } from '../session/session.ts';
 import { type RunKind, saveRun, saveTrace } from '../store/runs.ts';
 import { Grader, isFault, type RowResult } from './grader.ts';
+import { Keys } from './keys.ts';
 import { type Pace, runRows } from './row-runner.ts';
 import type { Row } from './split.ts';
 import { gradedTrace, type Trace } from './traces.ts';
@@ -36,6 +39,8 @@ export class Measurer {
   readonly domain: Domain;
   readonly session: Session;
   readonly grader: Grader;
+  /** Set where the keys are a teacher's answers. */
+  readonly keys: Keys | undefined;
   readonly outOfFold: NonNullable<Environment['outOfFold']> = new WeakMap();
   /** The protocol that results are paired with, if any. */
   baseline: Protocol | undefined;
@@ -44,15 +49,13 @@ export class Measurer {
   constructor(domain: Domain, session: Session) {
     this.domain = domain;
     this.session = session;
-    this.grader = new Grader(domain, session);
+    this.keys = domain.teacher && new Keys(domain, domain.teacher, session);
+    this.grader = new Grader(domain, session, this.keys);
   }
 
-  /** Loads the models that these protocols and the domain's judges need, and checks that all fits. */
+  /** Loads the models that these protocols and the domain's judges and teacher need, and checks that all fits. */
   async prepare(protocols: readonly Protocol[]): Promise<void> {
-    await this.session.load(
-      this.domain.judges.map(({ model }) => model),
-      protocols,
-    );
+    await this.session.load(modelsThatGrade(this.domain), protocols);
     for (const protocol of protocols) this.compile(protocol);
   }
 
@@ -73,6 +76,7 @@ export class Measurer {
   }
 
   private async answerAlone(program: Program, row: Row): Promise<RowResult> {
+    if (this.keys) await this.keys.give(row);
     return this.grader.score(row, await program(row.task, { signal: this.session.signal }));
   }
 
@@ -104,8 +108,20 @@ export class Measurer {
     });
   }
 
+  /** A loaded model whose stored draws, and logged answers, are not paid for again. */
+  readonly model = (name: string | undefined): NamedModel => {
+    const model = this.session.model(name);
+    return this.keys?.withLogs(model) ?? model;
+  };
+
   compile(protocol: Protocol, changes: Partial<Environment> = {}): Program {
     const { domain, session, outOfFold } = this;
-    return compileProtocol(protocol, { domain, ...session.reach(true), outOfFold, ...changes });
+    return compileProtocol(protocol, {
+      domain,
+      ...session.reach(true),
+      model: this.model,
+      outOfFold,
+      ...changes,
+    });
   }
 }

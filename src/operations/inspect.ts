@@ -1,5 +1,6 @@
 import { InputError, messageOf } from '../core/errors.ts';
 import { domainFrom } from '../domain/load.ts';
+import { modelsThatGrade } from '../domain/teacher.ts';
 import { compileProtocol } from '../engine/program.ts';
 import { sampleWarnings } from '../measure/sample-warnings.ts';
 import { splitDomain } from '../measure/split.ts';
@@ -56,11 +57,7 @@ async function inspectDomain(file: string): Promise<Inspection> {
     visible,
     hasChecks,
     hash,
-    warnings: [
-      ...assumed,
-      ...sampleWarnings(domain, split),
-      ...doubtsAbout(domain.judges.map(({ model }) => model)),
-    ],
+    warnings: [...assumed, ...sampleWarnings(domain, split), ...doubtsAbout(modelsThatGrade(domain))],
   };
 }
 

@@ -18,19 +18,23 @@ function entry(mark: Markup, name: string, points: readonly Figures[]): Markup {
 export function frontSection(record: GrowRecord, outline: string): Markup {
   const { front, references, ancestry, goal, candidates } = record;
   const chosen = front.find((each) => each.outline === outline) ?? (ancestry.at(-1) as Figures);
+  const score = record.agreesWith ? 'agreement' : 'accuracy';
   const legend = html`<ul class="legend">${entry(key('chosen'), 'The chosen protocol', [chosen])}${entry(key('front'), 'The front', front)}
 ${references.map((each, index) => entry(key('reference', letterOf(index)), sentenceCase(each.name), [each]))}</ul>`;
   const listing = table<Figures>(
     front,
-    [{ heading: 'Protocol', kind: 'text', cell: ({ name }) => sentenceCase(name) }, ...figureColumns(front)],
+    [
+      { heading: 'Protocol', kind: 'text', cell: ({ name }) => sentenceCase(name) },
+      ...figureColumns(front, record),
+    ],
     (each) => each === chosen,
   );
   return section(
     'front',
-    'Cost and accuracy',
+    `Cost and ${score}`,
     sourceOf(record, 'search', ...sizesOf([...front, chosen, ...references])),
     paragraph(
-      `The search measured ${plural(candidates, 'protocol')}. The front holds those that no other beats on both cost and accuracy.`,
+      `The search measured ${plural(candidates, 'protocol')}. The front holds those that no other beats on both cost and ${score}.`,
       record.projection !== null && 'For a chain, only the votes that were sized for its length compete.',
       'Bars are 95% intervals for each point alone. The front was picked on these rows, which tends to flatter it.',
       !claimsOf(goal).every(followsFromRates) &&
@@ -60,7 +64,7 @@ export function comparisonSection(record: GrowRecord, chosen: Figures, saving: S
       ),
     table(
       comparison.filter(({ n }) => n > 0),
-      [{ heading: 'Protocol', kind: 'text', cell: name }, ...figureColumns(comparison)],
+      [{ heading: 'Protocol', kind: 'text', cell: name }, ...figureColumns(comparison, record)],
       (each) => each === chosen,
     ),
   );
@@ -82,7 +86,7 @@ export function ancestrySection(record: GrowRecord): Markup {
     ),
     table(
       ancestry,
-      [{ heading: 'Edit', kind: 'text', cell: edit }, ...figureColumns(ancestry)],
+      [{ heading: 'Edit', kind: 'text', cell: edit }, ...figureColumns(ancestry, record)],
       (each) => each === ancestry.at(-1),
     ),
   );

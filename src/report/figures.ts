@@ -56,11 +56,14 @@ export function sourceOf({ evidence }: GrowRecord, rows: Figures['rows'], ...cou
 }
 
 /** The columns of a table of protocols, less those that would say nothing. */
-export function figureColumns(all: readonly Figures[]): (Column<Figures> | false)[] {
+export function figureColumns(
+  all: readonly Figures[],
+  { agreesWith }: GrowRecord,
+): (Column<Figures> | false)[] {
   const hasDollars = all.some(({ perTask }) => perTask.usd);
   return [
     {
-      heading: 'Accuracy',
+      heading: agreesWith ? 'Agreement' : 'Accuracy',
       cell: (each) => html`${formatPercent(each.accuracy)}<small>${formatInterval(each)}</small>`,
     },
     all.some(({ n }) => n !== all[0]?.n) && { heading: 'Rows', cell: ({ n }) => formatCount(n) },

@@ -1,10 +1,11 @@
 import { scaleLinear, scaleLog } from 'd3-scale';
 import { html } from 'hono/html';
 import { formatCount, formatGoal, formatPercent, plural } from '../core/format.ts';
+import { rightWord, scoreWord } from '../domain/graders.ts';
 import type { GrowRecord } from '../grow/result.ts';
 import { describeLearning, type StudentSummary } from '../grow/student-summary.ts';
 import { sourceOf } from './figures.ts';
-import { across, type Markup, paragraph, section, table } from './markup.ts';
+import { across, type Markup, paragraph, section, sentenceCase, table } from './markup.ts';
 
 const HEIGHT = 260;
 const PLOT = { top: 16, bottom: HEIGHT - 48 };
@@ -97,12 +98,15 @@ export function studentSection(record: GrowRecord): Markup | false {
     sourceOf(record, 'search', student.rows),
     paragraph(
       `A student is a small classifier that answers with no model call. This one reads ${features}.`,
-      `Alone, it is right on ${formatPercent(student.accuracy)} of rows. Each row was scored by a fit that left it out.`,
+      `Alone, it is ${rightWord(record)} on ${formatPercent(student.accuracy)} of rows. Each row was scored by a fit that left it out.`,
     ),
     table(answeredBy, [
       { heading: 'In the chosen protocol, answered by', kind: 'text', cell: ({ by }) => by },
       { heading: 'Share of rows', cell: ({ share }) => formatPercent(share) },
-      { heading: 'Accuracy on those', cell: ({ accuracy }) => formatPercent(accuracy) },
+      {
+        heading: sentenceCase(`${scoreWord(record)} on those`),
+        cell: ({ accuracy }) => formatPercent(accuracy),
+      },
     ]),
     html`<h3>Handing over its least sure rows</h3>`,
     handoverFigure(student, goal.target),

@@ -4,12 +4,13 @@ import { describeClaims, followsFromRates } from '../certify/claims/claim.ts';
 import { claimsOf, describeGoal } from '../certify/claims/index.ts';
 import { wordsFor } from '../certify/population.ts';
 import { formatBound, formatCount, formatGoal, formatPercent, formatSpend, plural } from '../core/format.ts';
-import { gradingOf, NO_KEY_CHECKED, rightWord } from '../domain/graders.ts';
+import { gradingCaveat, gradingOf, rightWord, scoreWord } from '../domain/graders.ts';
 import type { Projection } from '../grow/findings.ts';
+import { describeTeacher } from '../grow/moves/teacher.ts';
 import type { Figures, GrowRecord } from '../grow/result.ts';
 import { constantWarnings, describeConstant } from '../measure/constant.ts';
 import { batchCost, formatInterval, unitFor } from './figures.ts';
-import { type Markup, paragraph, table } from './markup.ts';
+import { type Markup, paragraph, sentenceCase, table } from './markup.ts';
 import type { Saving } from './saving.ts';
 
 const EVIDENCE = {
@@ -55,12 +56,12 @@ function headline(record: GrowRecord): string {
     : `The sealed rows do not show that this protocol ${brief}.`;
 }
 
-function grounds({ certificate, mayOpen, rows, isJudged, checksOnlyForm }: GrowRecord): Markup {
+function grounds({ certificate, mayOpen, rows, isJudged, teacher, ...grading }: GrowRecord): Markup {
   if (!certificate) {
     return paragraph(
       `The ${plural(rows.sealed, 'sealed row')} stayed shut${mayOpen ? '' : ', as asked'}.`,
       'Every figure here comes from the search rows, which flatter a protocol that was chosen on them.',
-      checksOnlyForm === true && NO_KEY_CHECKED,
+      gradingCaveat(grading),
       isJudged && 'A model graded the answers, so "right" means that it agreed.',
     );
   }
@@ -73,8 +74,9 @@ function grounds({ certificate, mayOpen, rows, isJudged, checksOnlyForm }: GrowR
       ? `It answered ${formatCount(answered)} of ${sealed}, and was ${rightWord(certificate)} on ${formatCount(correct)}.`
       : `It was ${rightWord(certificate)} on ${formatCount(correct)} of ${sealed}.`,
     !certified &&
-      `That shows an accuracy of at least ${formatBound(lowerBound)}, with ${formatGoal(confidence)} confidence.`,
+      `That shows an ${certificate.agreesWith ? 'agreement' : 'accuracy'} of at least ${formatBound(lowerBound)}, with ${formatGoal(confidence)} confidence.`,
     ...qualifications.filter((line) => !inTable.includes(line)),
+    describeTeacher(teacher),
   );
 }
 
@@ -203,7 +205,7 @@ ${evidence && html`<span class="badge">${evidence.label}</span>`}</p>
 <div class="lede">${grounds(record)}</div>
 ${claimTable(record)}
 <dl class="tiles">
-${tile(`${record.checksOnlyForm ? 'Well formed' : 'Accuracy'} on ${chosen.rows} rows`, formatPercent(chosen.accuracy), `95% interval ${formatInterval(chosen)}${coverage}`)}
+${tile(`${sentenceCase(`${scoreWord(record)} on`)} ${chosen.rows} rows`, formatPercent(chosen.accuracy), `95% interval ${formatInterval(chosen)}${coverage}`)}
 ${costTile(chosen, saving?.unit)}
 ${saving && savingTiles(saving, record)}
 </dl>

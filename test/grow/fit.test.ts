@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { pick, seededRandom } from '../../src/core/random.ts';
+import { plainAction } from '../../src/engine/plain-call.ts';
 import { scriptedModel } from '../../src/entry/testing.ts';
-import { plainAction, singleCall } from '../../src/grow/build.ts';
+import { singleCall } from '../../src/grow/build.ts';
 import { playRound } from '../../src/grow/explore.ts';
 import { sampleArms } from '../../src/grow/moves/pilot.ts';
 import { protocolOf } from '../../src/grow/moves/policies/policy.ts';

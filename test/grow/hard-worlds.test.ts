@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { nextCommand } from '../../src/cli/grow-next.ts';
 import { ProviderError } from '../../src/core/errors.ts';
+import { plainAction } from '../../src/engine/plain-call.ts';
 import { grow, parseProtocol } from '../../src/entry/index.ts';
 import { simulatedModel } from '../../src/entry/testing.ts';
-import { plainAction, singleCall } from '../../src/grow/build.ts';
+import { singleCall } from '../../src/grow/build.ts';
 import { playRound } from '../../src/grow/explore.ts';
 import { makePlan } from '../../src/grow/plan.ts';
 import { Study } from '../../src/grow/study.ts';

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { defineDomain } from '../../src/domain/define.ts';
+import { plainAction } from '../../src/engine/plain-call.ts';
 import { compileTemplate } from '../../src/expr/template.ts';
-import { plainAction, singleCall } from '../../src/grow/build.ts';
+import { singleCall } from '../../src/grow/build.ts';
 import { instructionBrief, LANGUAGE, repairBrief, treeBrief } from '../../src/grow/moves/proposer/briefs.ts';
 import { findFailures } from '../../src/grow/moves/proposer/failures.ts';
 import { literal, readInstruction } from '../../src/grow/moves/proposer/instruction.ts';

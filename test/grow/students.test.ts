@@ -243,15 +243,27 @@ describe('a grown student', () => {
 describe('an embedder', () => {
   it('is paid once for each row, within the estimate, and counts in what a row costs', async () => {
     const { batches } = await embeddingServer();
-    const rows = messages(200, { vague: 0 });
-    const options = { embedder: HOSTED, target: 0.8 };
-    const { result, domain, model } = await grown(rows, options);
+    // With so many labels, the student that uses embeddings is the only one.
+    const rows = messages(400, { vague: 0 }).map(({ text, topic }, index) => {
+      const desk = ['north', 'south', 'east', 'west'][index % 4];
+      return { text: `${text} ${desk}`, topic: `${topic} ${desk}` };
+    });
+    const verifier = { rules: [{ type: 'equals', fieldRef: 'topic' }] };
+    const [domain, model] = [defineDomain({ ...MESSAGE_SPEC, verifier, dataset: { rows } }), oracle(rows)];
+    const options = { embedder: HOSTED, target: 0.7, store: false };
+    const result = await grow({ ...options, domain, models: [model] });
     expect(batches.flat().sort()).toEqual(rows.map(({ text }) => text).sort());
-    expect(result.perTask).toMatchObject({ calls: 0, tokens: 6 });
+    expect(result.perTask).toMatchObject({ calls: 0, tokens: 7 });
     const [plain, embedded] = await Promise.all(
       [undefined, HOSTED].map((embedder) => planGrow({ ...options, domain, models: [model], embedder })),
     );
-    expect(embedded.most.tokens - plain.most.tokens).toBeGreaterThanOrEqual(6 * rows.length);
+    expect(embedded.most.tokens - plain.most.tokens).toBeGreaterThanOrEqual(7 * rows.length);
+  });
+
+  it('is left out of a student that does as well without it', async () => {
+    await embeddingServer();
+    const { result } = await grown(messages(200, { vague: 0 }), { embedder: HOSTED, target: 0.8 });
+    expect(result).toMatchObject({ perTask: { tokens: 0 }, student: { embedder: null } });
   });
 
   it('must be there, and be the one that the student learned from', async () => {

@@ -54,7 +54,7 @@ it('is shown by every command, and by the report', async () => {
   ];
   for (const line of lines) {
     const { stdout, stderr } = await cli(line);
-    expect(stdout).toMatch(/A constant answer, always "ok", is right on 9\d\.\d% of these rows/);
+    expect(stdout).toMatch(/A constant answer, always "ok", scores 9\d\.\d% on these rows/);
     expect(stderr).toMatch(/warning: The target of 80% is no better than a constant answer/);
   }
   const report = readFileSync(join(cwd, 'espalier-out/report.html'), 'utf8');

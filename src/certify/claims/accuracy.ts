@@ -1,6 +1,6 @@
 import { formatGoal } from '../../core/format.ts';
 import { settingName } from '../../core/settings.ts';
-import { type Grading, rightWord } from '../../domain/graders.ts';
+import { type Grading, passingWords } from '../../domain/graders.ts';
 import type { Goal } from '../../session/options.ts';
 import { type Claim, HIT, MISS, NO_TRIAL, shareClaim } from './claim.ts';
 
@@ -16,8 +16,8 @@ export function accuracy(goal: Required<Goal> & Grading): Claim[] {
       const among = mayAbstain ? 'those' : unit;
       const share = `at least ${formatGoal(target)}`;
       return among
-        ? `is ${rightWord(goal)} on ${share} of ${among}`
-        : `is ${rightWord(goal)} ${share} of the time`;
+        ? `${passingWords(goal)} on ${share} of ${among}`
+        : `${passingWords(goal)} ${share} of the time`;
     },
     count: ({ grade }) => (grade === 'correct' ? HIT : mayAbstain && grade === 'abstained' ? NO_TRIAL : MISS),
   });

@@ -1,5 +1,6 @@
 import { formatGoal } from '../../core/format.ts';
 import { settingName } from '../../core/settings.ts';
+import { type Grading, passingWords } from '../../domain/graders.ts';
 import { isFault, type RowResult } from '../../measure/grader.ts';
 import type { FullGoal } from '../../session/options.ts';
 import { type Claim, HIT, MISS, NO_TRIAL, shareClaim } from './claim.ts';
@@ -22,14 +23,14 @@ export function recall({ recall: floors = {}, confidence }: FullGoal): Claim[] {
 }
 
 /** Of the rows whose answer has a label, the share whose key has it. A fault might have been a false alarm. */
-export function precision({ precision: floors = {}, confidence }: FullGoal): Claim[] {
+export function precision({ precision: floors = {}, confidence, agreesWith }: FullGoal & Grading): Claim[] {
   return Object.entries(floors).map(([label, floor]) =>
     shareClaim(floor, confidence, {
       name: `precision of ${label}`,
       label,
       askedAs: `${settingName('--precision')} ${label}=${floor}`,
       describe: () =>
-        `is right at least ${formatGoal(floor)} of the times that it says ${JSON.stringify(label)}`,
+        `${passingWords({ agreesWith })} at least ${formatGoal(floor)} of the times that it says ${JSON.stringify(label)}`,
       count(row) {
         if (belongsTo(label, row)) return gives(label, row) ? HIT : NO_TRIAL;
         return gives(label, row) || isFault(row.grade) ? MISS : NO_TRIAL;

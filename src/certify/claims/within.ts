@@ -1,5 +1,6 @@
 import { formatCount, plural } from '../../core/format.ts';
 import { settingName } from '../../core/settings.ts';
+import type { Grading } from '../../domain/graders.ts';
 import { isFault } from '../../measure/grader.ts';
 import type { FullGoal } from '../../session/options.ts';
 import { normalCdf, normalQuantile } from '../../stats/normal.ts';
@@ -13,7 +14,7 @@ const gainOf = ({ hits, trials, rows }: Tally) => (2 * hits - trials) / (rows ||
  * The protocol is right on at most `within` fewer rows than the baseline, as a share of all. A trial is a row that
  * only one of them gets right, and a hit is one that the protocol does. A baseline's fault counts in its favour.
  */
-export function within({ within: allowed, confidence }: FullGoal): Claim[] {
+export function within({ within: allowed, confidence, agreesWith }: FullGoal & Grading): Claim[] {
   if (allowed === undefined) return [];
   const deviations = normalQuantile(confidence);
   const margin = (tally: Tally, sealedRows: number) =>
@@ -23,7 +24,8 @@ export function within({ within: allowed, confidence }: FullGoal): Claim[] {
     name: 'within',
     askedAs: `${settingName('--within')} ${allowed}`,
     floor: -allowed,
-    describe: () => `is at most ${plural(allowed * 100, 'point')} less accurate than the baseline`,
+    describe: () =>
+      `is at most ${plural(allowed * 100, 'point')} ${agreesWith ? `lower in agreement with ${agreesWith}` : 'less accurate'} than the baseline`,
     count({ grade, baseline }) {
       if (!baseline) return { hits: 0, trials: 0, rows: 0 };
       const isRight = grade === 'correct';

@@ -81,9 +81,10 @@ function compileByType(spec: RuleSpec, source: Source, context: RuleContext): Ru
       return functionRule(spec, source, context);
     case 'code_exec':
       return codeRule(spec, source);
+    case 'agrees':
     case 'judge':
       throw source.error(
-        'a `judge` cannot run here',
+        `${spec.type === 'judge' ? 'a `judge`' : '`agrees`'} cannot run here`,
         'Put it directly in `verifier.rules`, and use `defineDomain`.',
       );
   }

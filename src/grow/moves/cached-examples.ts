@@ -1,9 +1,10 @@
 import { estimateTokens } from '../../core/cost.ts';
+import { plainAction } from '../../engine/plain-call.ts';
 import type { NamedModel, Usage } from '../../model/types.ts';
 import type { Learned } from '../../protocol/artefacts.ts';
 import type { Action } from '../../protocol/types.ts';
 import { mean } from '../../stats/summary.ts';
-import { plainAction, singleCall } from '../build.ts';
+import { singleCall } from '../build.ts';
 import type { Candidate } from '../candidate.ts';
 import { type Move, onEveryRow, type Rounds } from '../move.ts';
 import { FIRST_BATCH } from '../plan.ts';

@@ -17,6 +17,7 @@ import { routes } from './routes.ts';
 import { singleCalls } from './single-calls.ts';
 import { student } from './students/fit.ts';
 import { firstHandovers, laterHandovers } from './students/handovers.ts';
+import { teacher } from './teacher.ts';
 import { classThresholds, studentThresholds } from './thresholds/moves.ts';
 
 /**
@@ -25,6 +26,7 @@ import { classThresholds, studentThresholds } from './thresholds/moves.ts';
  */
 export function movesFor({ chain }: SearchPlan): Move[] {
   return [
+    teacher,
     student,
     studentThresholds,
     singleCalls,

@@ -1,13 +1,13 @@
 import { readsPrompt } from '../../model/abilities.ts';
 import type { NamedModel } from '../../model/types.ts';
-import type { Action, Prompt } from '../../protocol/types.ts';
+import type { Action } from '../../protocol/types.ts';
 import { pairedDifference } from '../../stats/summary.ts';
-import { rebuilt, singleCall } from '../build.ts';
-import type { Candidate, Proposal } from '../candidate.ts';
+import { rebuilt } from '../build.ts';
+import type { Candidate } from '../candidate.ts';
 import { type Move, onEveryRow, type Rounds } from '../move.ts';
 import { MOST_EXAMPLES } from '../plan.ts';
 import type { StudyView } from '../study.ts';
-import { editableCalls, singlesOf } from './single-calls.ts';
+import { CONSTRAINED, type Edit, editableCalls, edited, singlesOf } from './single-calls.ts';
 
 const ROUNDS = 3;
 /** The most additions, and the most ways to resize examples and lessons. */
@@ -21,11 +21,6 @@ const SHORTLIST = 5;
 const CHEAP_VOTER_SHARE = 0.5;
 /** Under this accuracy, a model's votes are not worth a pilot. */
 const WEAKEST_VOTER = 0.25;
-
-interface Edit {
-  words: string;
-  change: Prompt;
-}
 
 const withExamples = (count: number, pick: 'nearest' | 'fixed'): Edit => ({
   words: `${count} ${pick} example${count === 1 ? '' : 's'}`,
@@ -50,7 +45,7 @@ function additions({ view, learned, plan: { embedder } }: StudyView): Edit[] {
   });
   const shortlist = Math.min(SHORTLIST, Math.ceil((learned.student?.classifier.labels.length ?? 0) / 2));
   return [
-    ...(view.answerSchema ? [{ words: 'constrained output', change: { constrain: true } }] : []),
+    ...(view.answerSchema ? [CONSTRAINED] : []),
     ...(pool > 0 ? [withExamples(Math.min(pool, oneOfEach), 'fixed')] : []),
     ...retrievals,
     ...(embedder ? retrievals.map(byMeaning) : []),
@@ -66,11 +61,6 @@ function resized({ examples, lessons }: Action, factor: number, pool: number): E
     ...(examples ? [withExamples(count, examples.pick)] : []),
     ...(lessons ? [withLessons(Math.ceil(lessons * factor))] : []),
   ];
-}
-
-function edited(study: StudyView, parent: Candidate, { words, change }: Edit): Proposal[] {
-  const action = parent.action && { ...parent.action, ...change };
-  return action ? [{ protocol: singleCall(study.learned, action), edit: words, parent, action }] : [];
 }
 
 /** Races additions to one model's prompt, then combines those that helped. */

@@ -57,6 +57,7 @@ function emptyPlan(session: Session, evaluator: ModelChoice, target: number): Se
     models: [session.model(nameOf(evaluator))],
     baseline: undefined,
     proposer: undefined,
+    buysKeys: false,
     student: false,
     maxCalls: MOST_TREE_CALLS,
     scoring: [],

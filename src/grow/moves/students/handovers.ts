@@ -6,7 +6,7 @@ import type { Handover } from '../../findings.ts';
 import { type Move, noCalls, type Rounds } from '../../move.ts';
 import { ALL_BUT_CERTAIN } from '../../select.ts';
 import type { StudyView } from '../../study.ts';
-import { teachingRows } from './fit.ts';
+import { bestSingle } from '../single-calls.ts';
 import { asksStudent, gate, gatedScores, thresholdsAt } from './gates.ts';
 
 /** The shares of rows that are handed to a model in turn, until a gate is sure to pass. */
@@ -109,18 +109,18 @@ async function* fitGates(study: StudyView, alone: Candidate): Rounds {
 /** Gates from the student to plain calls. They come before prompts and the pilot, which they may make needless. */
 export const firstHandovers: Move = {
   name: 'gates to plain calls',
-  mostCalls: (plan) =>
-    teachingRows(plan).length === 0
-      ? []
-      : plan.models.map((model) => ({ model, calls: plan.training.length })),
+  mostCalls: ({ student, buysKeys, models, training, siblings }) =>
+    student && !buysKeys ? models.map((model) => ({ model, calls: training.length + siblings.length })) : [],
   async *propose(study) {
-    const { student, plainCalls } = study.findings;
+    const { student } = study.findings;
     if (!student) return;
-    if (study.goal.minCoverage < 1) yield* widen(study, student.alone, undefined);
-    const unfinished = plainCalls.filter(({ scores }) => scores.length < study.rows.length);
+    if (study.goal.minCoverage < 1) yield* widen(study, student, undefined);
+    const unfinished = study.models
+      .flatMap((model) => bestSingle(study, model) ?? [])
+      .filter(({ scores }) => scores.length < study.rows.length);
     for (const plain of unfinished.sort((a, b) => study.standing(a).price - study.standing(b).price))
-      yield* widen(study, student.alone, plain);
-    yield* fitGates(study, student.alone);
+      yield* widen(study, student, plain);
+    yield* fitGates(study, student);
   },
 };
 
@@ -130,6 +130,6 @@ export const laterHandovers: Move = {
   mostCalls: noCalls,
   async *propose(study) {
     const { student } = study.findings;
-    if (student) yield* fitGates(study, student.alone);
+    if (student) yield* fitGates(study, student);
   },
 };

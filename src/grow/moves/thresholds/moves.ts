@@ -118,7 +118,7 @@ export const studentThresholds: Move = {
   mostCalls: noCalls,
   async *propose(study) {
     const [classes, { student }] = [classesOf(study.plan), study.findings];
-    if (classes && student) yield* relabel(study, student.alone, STUDENT_ACTION, classes);
+    if (classes && student) yield* relabel(study, student, STUDENT_ACTION, classes);
   },
 };
 
@@ -135,7 +135,6 @@ export const classThresholds: Move = {
       const probed = yield* withConfidence(study, arm, PROBE_ROWS);
       if (probed?.action) yield* relabel(study, probed, probed.action, classes);
     }
-    if (student && study.safePrice > study.standing(student.alone).price)
-      yield* handOver(study, student.alone, classes);
+    if (student && study.safePrice > study.standing(student).price) yield* handOver(study, student, classes);
   },
 };

@@ -1,0 +1,89 @@
+import { yieldIfBusy } from '../../../core/async.ts';
+import type { Row } from '../../../measure/split.ts';
+import { mean } from '../../../stats/summary.ts';
+import { type CurvePoint, type Draft, fitDraft } from '../../../student/draft.ts';
+import type { TrainingRow } from '../../../student/training.ts';
+import type { StudyView } from '../../study.ts';
+import { inputsOf, labelsOf, spelt, trainingOptions } from './rows.ts';
+
+const FIRST_BATCH = 100;
+/** Each batch adds this share to the keys that have been bought. */
+const GROWTH = 0.3;
+/** Buying stops when the calls that the last two batches save would take more rows than this to pay for them. */
+const PAYBACK_ROWS = 50_000;
+/** The saving is averaged over these shares of the errors that the target allows, which steadies it. */
+const ERROR_SHARES = [0.5, 0.75, 1];
+
+interface Progress extends CurvePoint {
+  /** The share of search rows that the student could keep within the target. */
+  saving: number;
+}
+
+/** A row with no key counts as an error, since nothing can agree there. */
+function progressOf(draft: Draft, held: readonly TrainingRow[], aim: number, rows: number): Progress {
+  const surestFirst = held
+    .map(({ input, labels }) => ({ guess: draft.guess(input), labels }))
+    .sort((a, b) => b.guess.lead - a.guess.lead);
+  const errorPlaces = surestFirst.flatMap(({ guess, labels }, place) =>
+    spelt(guess.labels) === spelt(labels) ? [] : place,
+  );
+  const kept = ERROR_SHARES.map(
+    (share) => errorPlaces[Math.floor(share * (1 - aim) * held.length)] ?? held.length,
+  );
+  return {
+    rows,
+    heldOut: held.length,
+    accuracy: 1 - errorPlaces.length / held.length,
+    saving: mean(kept) / held.length,
+  };
+}
+
+/** At first a student may grow more accurate and still save nothing, so either gain counts. */
+function isWorthMore(history: readonly Progress[]): boolean {
+  const [before, , last] = history.slice(-3);
+  if (!before || !last) return true;
+  const gain = Math.max(last.saving - before.saving, last.accuracy - before.accuracy);
+  return last.saving < 1 && gain * PAYBACK_ROWS > last.rows - before.rows;
+}
+
+/**
+ * Buys keys in batches for the rows on which a student is least sure, until more no longer raise the saving. The search
+ * rows stay random: they judge each batch, and no draft learns from them. Gives the student's accuracy after each batch.
+ */
+export async function buyWhereUnsure(
+  study: StudyView,
+  unlogged: readonly Row[],
+  buy: (rows: readonly Row[]) => Promise<unknown>,
+): Promise<CurvePoint[] | undefined> {
+  if (unlogged.length === 0) return undefined;
+  const { plan, measurer, odds } = study;
+  const { domain, session } = measurer;
+  const inputs = await inputsOf(plan, [...plan.scoring, ...plan.training, ...plan.siblings]);
+  const taughtBy = (rows: readonly Row[]) =>
+    rows.flatMap((row): TrainingRow[] => {
+      const [input, labels] = [inputs.get(row), labelsOf(domain, row)];
+      return input && labels ? [{ input, labels }] : [];
+    });
+  const held = taughtBy(plan.scoring);
+  const taught = taughtBy([...plan.training, ...plan.siblings]);
+  const history: Progress[] = [];
+  let pool = [...unlogged];
+  let draft: Draft | undefined;
+  while (pool.length > 0 && isWorthMore(history)) {
+    const leads = new Map<Row, number>();
+    for (const row of pool) {
+      const input = inputs.get(row);
+      leads.set(row, draft && input ? draft.guess(input).lead : 0);
+      await yieldIfBusy();
+    }
+    pool = pool.toSorted((a, b) => (leads.get(a) ?? 0) - (leads.get(b) ?? 0));
+    const batch = pool.splice(0, Math.max(FIRST_BATCH, Math.round(GROWTH * taught.length)));
+    await buy(batch);
+    for (const row of taughtBy(batch)) taught.push(row);
+    if (taught.length === 0) break;
+    session.progress('Choosing what to ask the teacher');
+    draft = await fitDraft({ ...trainingOptions(plan), rows: taught, warmStart: draft });
+    history.push(progressOf(draft, held, odds.aim, taught.length));
+  }
+  return history.map(({ saving, ...point }) => point);
+}

@@ -1,0 +1,95 @@
+import { StoppedError } from '../../core/errors.ts';
+import { formatPercent, plural } from '../../core/format.ts';
+import type { Keys } from '../../measure/keys.ts';
+import { runRows } from '../../measure/row-runner.ts';
+import type { Row } from '../../measure/split.ts';
+import { examplesFrom } from '../../operations/inputs.ts';
+import type { TeacherSummary } from '../findings.ts';
+import type { Move } from '../move.ts';
+import type { SearchPlan } from '../plan.ts';
+import type { StudyView } from '../study.ts';
+import { plainCall } from './single-calls.ts';
+import { buyWhereUnsure } from './students/buying.ts';
+import { teachingRows } from './students/rows.ts';
+
+/** The rows on which the teacher is asked a second time. */
+export const ROWS_ASKED_TWICE = 50;
+/** The keys that are bought for prompts to show, where no student needs more. */
+export const KEYS_FOR_EXAMPLES = 48;
+/** Above this share of unusable answers, the domain is more likely at fault than the teacher. */
+const MANY_UNUSABLE = 0.02;
+
+/** Gives these rows their keys, and counts those whose answers are of no use. */
+async function buy({ measurer: { session } }: StudyView, keys: Keys, rows: readonly Row[]) {
+  const activity = `Asking the teacher, ${keys.teacher.model}`;
+  const gaps = (await runRows(session, rows, (row) => keys.give(row), { activity })).flatMap(
+    (gap) => gap ?? [],
+  );
+  const fault = gaps.find(({ isFault }) => isFault);
+  if (fault && gaps.length === rows.length)
+    throw new StoppedError('outage', `${fault.reason} Run the same command to resume.`);
+  return gaps;
+}
+
+/** `null` if the teacher has no second answer, as when one sample of it was recorded. */
+async function selfAgreement({ measurer, rows }: StudyView, keys: Keys) {
+  const askAgain = async (row: Row) => measurer.grader.score(row, await keys.askAgain(row));
+  const activity = 'Asking the teacher a second time';
+  const results = await runRows(measurer.session, rows.slice(0, ROWS_ASKED_TWICE), askAgain, { activity });
+  const asked = results.filter(({ result }) => result.cost.calls > 0);
+  return asked.length === 0
+    ? null
+    : { n: asked.length, same: asked.filter(({ grade }) => grade === 'correct').length };
+}
+
+/** The unsealed rows that do not score, and whose keys no log holds. */
+export function unloggedRows({ measurer, training, siblings }: SearchPlan): Row[] {
+  const { teacher } = measurer.domain;
+  return [...training, ...siblings].filter(
+    ({ instance }) => teacher && teacher.loggedReply(instance) === undefined,
+  );
+}
+
+/** Where a teacher's answers are the keys, it gets them. The teacher's own call then agrees for free, and is the first candidate. */
+export const teacher: Move = {
+  name: 'teacher',
+  mostCalls(plan) {
+    const model = plan.models.find(({ name }) => name === plan.measurer.domain.teacher?.model);
+    return model ? [{ model, calls: unloggedRows(plan).length + ROWS_ASKED_TWICE }] : [];
+  },
+  async *propose(study) {
+    const { plan, measurer, findings } = study;
+    const { keys, domain, session } = measurer;
+    if (!keys) return;
+    const unusable = await buy(study, keys, plan.scoring);
+    if (unusable.length > MANY_UNUSABLE * plan.scoring.length) {
+      session.warn(
+        `The teacher gave no key for ${formatPercent(unusable.length / plan.scoring.length)} of ${plural(plan.scoring.length, 'search row')}, and no protocol can agree with it there. The first: ${unusable[0]?.reason}`,
+      );
+    }
+    const unlogged = unloggedRows(plan);
+    const toBuy = new Set(unlogged);
+    await buy(
+      study,
+      keys,
+      [...plan.training, ...plan.siblings].filter((row) => !toBuy.has(row)),
+    );
+    const buyKeys = (rows: readonly Row[]) => buy(study, keys, rows);
+    if (teachingRows(plan).length > 0)
+      findings.learningCurve = await buyWhereUnsure(study, unlogged, buyKeys);
+    else if (plan.models.length > 1) await buyKeys(unlogged.slice(0, KEYS_FOR_EXAMPLES));
+
+    findings.examples = examplesFrom(domain, plan.training);
+    const { model } = keys.teacher;
+    findings.teacher = { model, selfAgreement: await selfAgreement(study, keys) };
+    const proposals = [plainCall(study, session.model(model))];
+    yield { proposals, activity: 'Replaying the teacher', trial: study.allRows.length };
+  },
+};
+
+/** A search that was stored by the first release has no summary. */
+export function describeTeacher(summary: TeacherSummary | null | undefined): string | false {
+  if (!summary?.selfAgreement) return false;
+  const { n, same } = summary.selfAgreement;
+  return `Asked twice, ${summary.model} gave the same answer on ${same} of ${plural(n, 'row')}.`;
+}
