@@ -1,8 +1,12 @@
+import { sha256 } from '../core/json.ts';
 import { productionCost } from '../model/prices.ts';
 import type { Model, ModelRequest, NamedModel, Reply } from '../model/types.ts';
 import { type CallSite, modelNameAt } from '../protocol/bounds.ts';
 import type { State } from './state.ts';
 import type { Environment } from './types.ts';
+
+/** A search keeps a request for each row and prompt, so text longer than this must not be kept with it. */
+export const LONG_TEXT = 4096;
 
 export interface NumberedCall {
   request: ModelRequest;
@@ -35,7 +39,9 @@ export function kindOfCall(site: CallSite, model: NamedModel): string {
 export function requestKey(model: NamedModel, request: ModelRequest): string {
   if (model.ignoresPrompt) return model.name;
   const { messages, temperature, schema, logprobs, reasoning = '' } = request;
-  const turns = messages.map(({ role, content }) => `\0${role}\0${content}`).join('');
+  const turns = messages
+    .map(({ role, content }) => `\0${role}\0${content.length > LONG_TEXT ? sha256(content) : content}`)
+    .join('');
   return `${model.name}\0${temperature}\0${schema ? 1 : 0}${logprobs ? 1 : 0}${reasoning}${turns}`;
 }
 

@@ -1,10 +1,10 @@
 import type { DomainView } from '../domain/types.ts';
-import type { ModelRequest, NamedModel } from '../model/types.ts';
+import type { Message, ModelRequest, NamedModel } from '../model/types.ts';
 import { refuse } from '../protocol/check.ts';
 import type { Action, Protocol } from '../protocol/types.ts';
-import { type NumberedCall, requestKey } from './calls.ts';
+import { LONG_TEXT, type NumberedCall, requestKey } from './calls.ts';
 import { compilePrompt } from './prompt.ts';
-import type { State } from './state.ts';
+import { Run, State } from './state.ts';
 import type { Task } from './types.ts';
 
 const DEFAULT_CAP = 1024;
@@ -29,6 +29,19 @@ function identityOf(object: object): number {
   const identity = identities.get(object) ?? nextIdentity++;
   identities.set(object, identity);
   return identity;
+}
+
+/** Lets the garbage collector have a request's long messages, which are built again if they are read again. */
+function holdLoosely(request: ModelRequest, rebuild: () => Message[]): void {
+  if (request.messages.reduce((sum, { content }) => sum + content.length, 0) <= 4 * LONG_TEXT) return;
+  let held = new WeakRef(request.messages);
+  Object.defineProperty(request, 'messages', {
+    get() {
+      const messages = held.deref() ?? rebuild();
+      held = new WeakRef(messages);
+      return messages;
+    },
+  });
 }
 
 /** The output cap of an action that sets none. */
@@ -102,11 +115,15 @@ export function compileRequests(
     return first;
   }
 
+  const rebuilderFor = (task: Task) => () => prompt.messages(new State(new Run(task, domain, undefined)));
+
   function recall(state: State): Prepared {
     const known = preparedByTask.get(state.run.task) ?? new Map<string, Prepared>();
     const found = known.get(signature);
     if (found) return found;
     const prepared = prepare(state);
+    const rebuild = rebuilderFor(state.run.task);
+    for (const each of [prepared, prepared.later]) if (each) holdLoosely(each.request, rebuild);
     preparedByTask.set(state.run.task, known.set(signature, prepared));
     return prepared;
   }
