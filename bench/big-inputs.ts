@@ -86,7 +86,7 @@ function runOnShortRows(): void {
   inProject(20_000, 120, (espalier, at) => {
     for (const [name, tree] of Object.entries({
       'one call': 'action ask',
-      'a vote of five': 'vote 5 (action ask)',
+      'a vote': 'vote(ahead: 2, max: 5) { action ask }',
     })) {
       writeFileSync(at('ask.bt'), protocol(tree));
       const output = espalier('run ask.bt --domain domain.json --input rows.csv').length / MB;

@@ -8,7 +8,7 @@ import { countsOf } from '../stats/summary.ts';
 import { type AnswerKind, answerKindOf, labelsIn } from './answer-kind.ts';
 import { type Choices, chooseColumns, namesOf } from './choose.ts';
 import { domainText } from './domain-text.ts';
-import { nextStep } from './next-step.ts';
+import { embedderNote, nextStep } from './next-step.ts';
 import { answerNotes, repeatNotes, unusedNotes } from './notes.ts';
 import { readSource } from './source.ts';
 import { starterSource } from './starter.ts';
@@ -110,6 +110,7 @@ export async function initDomain(options: InitOptions): Promise<InitResult> {
       ...answerNotes(answer, answers, rows.length),
       ...repeatNotes([...distinctInputs.values()]),
       ...unusedNotes(unused),
+      ...(labelsIn(answer) ? [embedderNote([...distinctInputs.keys()])] : []),
       ...notes,
     ],
     command,

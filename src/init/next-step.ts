@@ -16,6 +16,9 @@ const HOSTED = [
   { key: 'ANTHROPIC_API_KEY', model: 'anthropic:claude-haiku-4-5', usd: 5 },
 ];
 const LOCAL_MODEL = 'local:HuggingFaceTB/SmolLM2-135M-Instruct';
+const ENGLISH_EMBEDDER = 'local:Xenova/all-MiniLM-L6-v2';
+const MULTILINGUAL_EMBEDDER = 'local:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2';
+const SAMPLE_ROWS = 500;
 const HOSTED_ROWS = 1000;
 const LOCAL_ROWS = 200;
 const CALLS_PER_ROW = 10;
@@ -62,4 +65,15 @@ export function nextStep(domainPath: string, rows: number, environment: Environm
     notes.push(`${rows} distinct inputs ${limit} target. About ${wanted} would suit a target of 0.9.`);
   }
   return { command, notes };
+}
+
+/** Where answers are labels, a student can answer many rows with no call, and embeddings make it far better. */
+export function embedderNote(inputs: readonly string[]): string {
+  const letters = inputs.slice(0, SAMPLE_ROWS).flatMap((text) => text.slice(0, 200).match(/\p{L}/gu) ?? []);
+  const beyondEnglish = letters.filter((letter) => !/[a-z]/i.test(letter));
+  const embedder = beyondEnglish.length > letters.length / 100 ? MULTILINGUAL_EMBEDDER : ENGLISH_EMBEDDER;
+  return (
+    `To answer more rows with no model call, add \`--embedder ${embedder}\` to the command. ` +
+    'It runs on this machine, and needs the packages onnxruntime-node and @huggingface/tokenizers.'
+  );
 }

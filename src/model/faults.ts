@@ -8,6 +8,13 @@ export class Unreachable extends ProviderError {
   }
 }
 
+/** The service took the request, and gave no whole reply in time. */
+export class TimedOut extends ProviderError {
+  constructor(message: string) {
+    super(message, { retryable: true });
+  }
+}
+
 /** The service refused a setting, which the model has now given up: the same call, made again, leaves it out. */
 export class SettingRefused extends ProviderError {
   constructor(message: string) {

@@ -1,6 +1,6 @@
 import { getProxyForUrl } from 'proxy-from-env';
 import type { Dispatcher } from 'undici';
-import { InputError } from '../core/errors.ts';
+import { InputError, ProviderError } from '../core/errors.ts';
 import { isLoopback } from './address.ts';
 
 export type Fetch = typeof fetch;
@@ -12,6 +12,28 @@ const dispatchers = new Map<string, Dispatcher>();
 export function proxyFor(url: string): string {
   const proxy = getProxyForUrl(url);
   return proxy && !isLoopback(url) ? proxy : '';
+}
+
+/** Several times the longest honest reply, which is a batch of embeddings. */
+export const MAX_REPLY_BYTES = 32 * 2 ** 20;
+
+export const replyTooLarge = () =>
+  new ProviderError(`the reply is larger than ${MAX_REPLY_BYTES / 2 ** 20} MB`, { retryable: false });
+
+/** Stops reading an answer to a POST at the limit. What is fetched with GET is a file, which may be any size. */
+function bounded(response: Response, init: RequestInit | undefined): Response {
+  const { body, headers } = response;
+  const declared = headers.has('content-encoding') ? undefined : headers.get('content-length');
+  if (init?.method !== 'POST' || !body || (declared && Number(declared) <= MAX_REPLY_BYTES)) return response;
+  let size = 0;
+  const counter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, stream) {
+      size += chunk.length;
+      if (size > MAX_REPLY_BYTES) throw replyTooLarge();
+      stream.enqueue(chunk);
+    },
+  });
+  return new Response(body.pipeThrough(counter), response);
 }
 
 /** A request with no limit on the wait for a reply but its own signal. Node's `fetch` gives up after five minutes. */
@@ -28,11 +50,12 @@ export const fetchPatiently: Fetch = async (url, init) => {
     (proxy ? new undici.ProxyAgent({ ...limits, uri: proxy, proxyTunnel: false }) : new undici.Agent(limits));
   dispatchers.set(proxy, dispatcher);
   // The package and Node each declare the same types.
-  return (undici.fetch as unknown as Fetch)(url, { ...init, dispatcher } as RequestInit);
+  return bounded(await (undici.fetch as unknown as Fetch)(url, { ...init, dispatcher } as RequestInit), init);
 };
 
 /** `fetch`, through a proxy if one is set. Node 20's own ignores the variables. */
-export const fetchOutside: Fetch = (url, init) => (proxyFor(String(url)) ? fetchPatiently : fetch)(url, init);
+export const fetchOutside: Fetch = async (url, init) =>
+  proxyFor(String(url)) ? fetchPatiently(url, init) : bounded(await fetch(url, init), init);
 
 /** Adds a query, such as `api-version=1`, to each request. */
 export function withQuery(send: Fetch, query: string | undefined): Fetch {

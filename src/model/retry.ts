@@ -1,6 +1,6 @@
 import { ProviderError, StoppedError } from '../core/errors.ts';
 import type { Random } from '../core/random.ts';
-import { Unreachable } from './faults.ts';
+import { TimedOut, Unreachable } from './faults.ts';
 import type { CallContext, Model, NamedModel } from './types.ts';
 import { LONGEST_TIMER_MS, onAbort, pause, untilAborted } from './waiting.ts';
 
@@ -28,7 +28,7 @@ export function withTimeout<Request, Result>(
     outer?.throwIfAborted();
     const inner = new AbortController();
     const timer = setTimeout(
-      () => inner.abort(new ProviderError(`no complete reply within ${ms / 1000} s`, { retryable: true })),
+      () => inner.abort(new TimedOut(`no complete reply within ${ms / 1000} s`)),
       Math.min(ms, LONGEST_TIMER_MS),
     );
     const stopListening = onAbort(outer, () => inner.abort(outer?.reason));
@@ -51,13 +51,16 @@ export function withTimeLimit(model: NamedModel): Model {
   };
 }
 
-export interface RetryOptions<Result = unknown> {
+export interface RetryOptions<Request = unknown, Result = unknown> {
   /** The model's name, for messages. */
   name?: string;
   sleep?: (ms: number, signal?: AbortSignal) => Promise<void>;
   random?: Random;
   /** Amends a result that came after so long a time of failed attempts. */
   late?: (result: Result, lostMs: number) => Result;
+  /** A trivial request. If the service answers it, the fault lies with the rows, and there is no outage. */
+  probe?: Request;
+  warn?: (warning: string) => void;
 }
 
 function waitAfter(error: ProviderError, attempt: number, random: Random): number {
@@ -82,17 +85,40 @@ function stopped(name: string, problem: string, error: ProviderError): StoppedEr
  */
 export function withRetry<Request, Result>(
   model: Call<Request, Result>,
-  options: RetryOptions<Result> = {},
+  options: RetryOptions<Request, Result> = {},
 ): Call<Request, Result> {
   const { name = 'The model', sleep = pause, random = Math.random } = options;
   let successes = 0;
   /** Instances that failed every attempt while nothing succeeded. One bad instance is not an outage. */
   const hopeless = new Set<unknown>();
+  let probing: Promise<boolean> | undefined;
+
+  async function answersProbe(probe: Request, signal: AbortSignal | undefined): Promise<boolean> {
+    try {
+      await model(probe, { signal, timeoutMs: PATIENCE_MS });
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (error instanceof StoppedError) throw error;
+      return false;
+    } finally {
+      probing = undefined;
+    }
+    successes++;
+    hopeless.clear();
+    return true;
+  }
+
+  /** On a resumed run the bad rows are all that is left to ask, so their failing says nothing about the service. */
+  async function isDown(error: ProviderError, signal: AbortSignal | undefined): Promise<boolean> {
+    if (options.probe === undefined || error.status === 429 || error instanceof Unreachable) return true;
+    probing ??= answersProbe(options.probe, signal);
+    return !(await probing);
+  }
 
   return async (request, context) => {
     const successesAtStart = successes;
     let failingSince: number | undefined;
-    let waitedMs = 0;
+    let [waitedMs, timeouts] = [0, 0];
     const start = performance.now();
     for (let attempt = 1; ; attempt++) {
       try {
@@ -110,14 +136,19 @@ export function withRetry<Request, Result>(
 
         const silent = successes === successesAtStart;
         failingSince ??= performance.now();
-        if (silent && attempt >= FAILURES_IN_AN_OUTAGE && performance.now() - failingSince > PATIENCE_MS) {
+        const isOverdue = attempt >= FAILURES_IN_AN_OUTAGE && performance.now() - failingSince > PATIENCE_MS;
+        if (silent && isOverdue && (await isDown(error, context?.signal)))
           throw stopped(name, 'has answered nothing for over a minute', error);
+        if (error instanceof TimedOut) {
+          if (++timeouts >= FAILURES_IN_AN_OUTAGE && isOverdue) throw error;
+          options.warn?.(`${name}: a call timed out, and is tried again (${error.message}).`);
         }
         if (attempt >= ATTEMPTS && (error.status !== 429 || waitedMs > PATIENCE_MS)) {
           if (error instanceof Unreachable) throw stopped(name, 'cannot be reached', error);
           if (silent && hopeless.size < FAILURES_IN_AN_OUTAGE)
             hopeless.add(context?.instance?.key ?? Symbol());
-          if (hopeless.size >= FAILURES_IN_AN_OUTAGE) throw stopped(name, 'keeps failing', error);
+          if (hopeless.size >= FAILURES_IN_AN_OUTAGE && (await isDown(error, context?.signal)))
+            throw stopped(name, 'keeps failing', error);
           throw error;
         }
         const waitMs = waitAfter(error, attempt, random);

@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import { APICallError } from '@ai-sdk/provider';
 import { codeOf, EspalierError, InputError, messageOf, ProviderError, StoppedError } from '../core/errors.ts';
 import { asText, own, ownPath } from '../core/json.ts';
-import { Unreachable } from './faults.ts';
+import { TimedOut, Unreachable } from './faults.ts';
 
 /** What an error message needs to know about the model that failed. */
 export interface Endpoint {
@@ -192,6 +192,7 @@ export function errorForSilence(error: unknown, endpoint: Endpoint): EspalierErr
   if (error instanceof EspalierError) return error;
   const { name, urlPlace, isProxied } = endpoint;
   const root = rootCause(error);
+  if (root instanceof EspalierError) return root;
   const code = codeOf(root) ?? '';
   const fromNetwork = APICallError.isInstance(error);
   if (
@@ -204,9 +205,7 @@ export function errorForSilence(error: unknown, endpoint: Endpoint): EspalierErr
     );
   }
   if (code === 'UND_ERR_HEADERS_TIMEOUT') {
-    return new ProviderError(`${name}: no reply began within five minutes, the most that Node waits`, {
-      retryable: true,
-    });
+    return new TimedOut(`${name}: no reply began within five minutes, the most that Node waits`);
   }
   // A JSON parser quotes a scrap of the body, and a scrap of a key would not be recognised.
   const body = fromNetwork ? error.responseBody : undefined;

@@ -1,6 +1,7 @@
 import { InputError } from '../core/errors.ts';
 import { excerpt } from '../core/format.ts';
 import { asText, isRecord } from '../core/json.ts';
+import { MAX_REPLY_BYTES, replyTooLarge } from './http.ts';
 import { isAmount } from './prices.ts';
 import type { NamedModel, Reply } from './types.ts';
 
@@ -31,6 +32,7 @@ export function suppliedModel(model: NamedModel): NamedModel {
     async call(request, context): Promise<Reply> {
       const reply = await model.call(request, context);
       const fault = faultIn(reply);
+      if (fault === undefined && reply.text.length > MAX_REPLY_BYTES) throw replyTooLarge();
       if (fault === undefined) return reply.usage === undefined ? { ...reply, usage: null } : reply;
       throw new InputError(
         `model "${name}"`,

@@ -117,3 +117,24 @@ test('the domain keeps an encoding that was named', async () => {
   expect((await init(gbk, { encoding: 'gbk' })).prompt).toContain('退款 0');
   expect((await init(gbk)).notes[0]).toContain('read as Windows-1252');
 });
+
+test('suggests an embedder for labels, in the script of the inputs', async () => {
+  const suggested = async (lineAt) =>
+    /--embedder ([^`]+)/.exec((await init(`text,answer\n${lines(lineAt)}`)).notes.join())?.[1];
+  expect(await suggested((at) => `${said(at)},${mood(at)}`)).toBe('local:Xenova/all-MiniLM-L6-v2');
+  expect(await suggested((at) => `Посылка ${at},${mood(at)}`)).toContain('multilingual');
+  expect(await suggested((at) => `${said(at)},${at * at}`)).toBeUndefined();
+});
+
+test('labels that are equal as numbers stay apart', async () => {
+  const texts = ['3.1', '3.10', '3.2', '3.20'];
+  const { labels, passes } = await init(`text,label\n${lines((at) => `${said(at)},${texts[at % 4]}`)}`);
+  expect([labels.toSorted(), await passes('3.1'), await passes('3.10')]).toEqual([texts, true, false]);
+});
+
+test('a list of accepted answers is no set of labels', async () => {
+  const { labels, passes } = await init(
+    jsonLines((at) => ({ text: said(at), answer: [`Ada ${at}`, `A. ${at}`] })),
+  );
+  expect([labels, await passes('Ada 0')]).toEqual([null, true]);
+});

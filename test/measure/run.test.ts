@@ -165,3 +165,16 @@ it('stores less than five times its rows and answers, however long the prompt is
   const rows = await collect(run({ ...base, domain: wordy, model: answering(), input, store }));
   expect(statSync(join(store, 'store.db')).size).toBeLessThan(5 * JSON.stringify([input, rows]).length);
 });
+
+it('rows that always get a 500 are no outage, on a first run or a resumed one', async () => {
+  const model = answering((text) => {
+    if (/\d/.test(text) && numberIn(text) < 3)
+      throw new ProviderError('500', { retryable: true, status: 500 });
+    return 'north';
+  });
+  const options = { ...base, model, input: parcels(40), store: tempStore() };
+  for (const _ of ['first', 'resumed']) {
+    const outcomes = (await collect(run(options))).map(({ outcome }) => outcome);
+    expect(outcomes).toEqual([...Array(3).fill('provider_error'), ...Array(37).fill('answered')]);
+  }
+});

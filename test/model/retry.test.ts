@@ -134,3 +134,15 @@ test('with one request in five failing, the whole stack still answers every call
   expect(requests.length).toBeGreaterThan(165);
   expect(budget.spent().calls).toBe(requests.length);
 });
+
+test('a row that hangs on a healthy service is given up after three time-outs, with a warning', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const model = scriptedModel(({ maxTokens }) => (maxTokens === 1 ? 'OK' : new Promise(() => {})));
+  const warn = vi.fn();
+  const call = withRetry(withTimeout(model.call, 120_000), { probe: ask({ maxTokens: 1 }), warn });
+  const error = failure(call(ask()));
+  await vi.runAllTimersAsync();
+  expect([(await error).name, model.requests.length]).toEqual(['ProviderError', 4]);
+  expect(warn).toHaveBeenCalledWith(expect.stringContaining('timed out'));
+});

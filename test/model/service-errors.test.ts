@@ -135,3 +135,15 @@ test("Node's own limit on the wait for a reply is named", async () => {
     message: expect.stringContaining('five minutes'),
   });
 });
+
+test('a reply that never ends is refused at 32 MB, and not asked for again', async () => {
+  const piece = 'a'.repeat(2 ** 20);
+  const { model } = await served((_, { response }) => {
+    response.writeHead(200).on('drain', () => response.write(piece));
+    response.write(piece);
+  });
+  expect(await failure(model.call(ask()))).toMatchObject({
+    ...lasting,
+    message: expect.stringContaining('32 MB'),
+  });
+});
