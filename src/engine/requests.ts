@@ -31,16 +31,22 @@ function identityOf(object: object): number {
   return identity;
 }
 
-/** Lets the garbage collector have a request's long messages, which are built again if they are read again. */
+const RECENT_LONG_PROMPTS = 16;
+const recentMessages = new Map<ModelRequest, Message[]>();
+
+function remember(request: ModelRequest, messages: Message[]): Message[] {
+  const [oldest] = recentMessages.keys();
+  if (oldest && recentMessages.size >= RECENT_LONG_PROMPTS) recentMessages.delete(oldest);
+  recentMessages.set(request, messages);
+  return messages;
+}
+
+/** Keeps a request's long messages only while they are in use. They are built again if they are read later. */
 function holdLoosely(request: ModelRequest, rebuild: () => Message[]): void {
-  if (request.messages.reduce((sum, { content }) => sum + content.length, 0) <= 4 * LONG_TEXT) return;
-  let held = new WeakRef(request.messages);
+  if (request.messages.reduce((sum, { content }) => sum + content.length, 0) <= 8 * LONG_TEXT) return;
+  remember(request, request.messages);
   Object.defineProperty(request, 'messages', {
-    get() {
-      const messages = held.deref() ?? rebuild();
-      held = new WeakRef(messages);
-      return messages;
-    },
+    get: () => recentMessages.get(request) ?? remember(request, rebuild()),
   });
 }
 

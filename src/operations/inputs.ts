@@ -26,6 +26,7 @@ import type { Session } from '../session/session.ts';
 /** Keeps a protocol file, which carries its examples, to a size that can be read and committed. */
 const MOST_EXAMPLES = 2000;
 const MOST_EXAMPLE_CHARACTERS = 4_000_000;
+const LONGEST_EXAMPLE = 20_000;
 
 export function protocolFrom(protocol: Protocol | string): Protocol {
   if (typeof protocol === 'string') return parseProtocol(readTextFile(protocol), protocol);
@@ -33,7 +34,8 @@ export function protocolFrom(protocol: Protocol | string): Protocol {
   return protocol;
 }
 
-export function examplesFrom(domain: Domain, training: readonly Row[]): Example[] {
+/** By default without those that are too long for a few of them to be worth their place in every prompt. */
+export function examplesFrom(domain: Domain, training: readonly Row[], longest = LONGEST_EXAMPLE): Example[] {
   const oneOfEachInput = [...groupedBy(training, inputOf).values()].flatMap((twins) => twins.slice(0, 1));
   const examples = oneOfEachInput.flatMap(({ task, instance }) => {
     const answer = domain.solutionOf(instance);
@@ -44,7 +46,7 @@ export function examplesFrom(domain: Domain, training: readonly Row[]): Example[
     .slice(0, MOST_EXAMPLES)
     .filter((example) => {
       const { length } = JSON.stringify(example);
-      if (length > room) return false;
+      if (length > Math.min(room, longest)) return false;
       room -= length;
       return true;
     });
@@ -69,7 +71,7 @@ export async function withExamples(
       `Seal at most ${domain.sampling.time === undefined ? 0.8 : 0.5}, or give the protocol an EXAMPLES section.`,
     );
   }
-  return { ...protocol, examples: examplesFrom(domain, training) };
+  return { ...protocol, examples: examplesFrom(domain, training, Infinity) };
 }
 
 export const lacksLessons = (protocol: Protocol): boolean =>

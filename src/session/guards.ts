@@ -10,7 +10,7 @@ import { withPrice } from '../model/prices.ts';
 import { withWarmCache } from '../model/prompt-cache.ts';
 import { withRetry, withTimeLimit } from '../model/retry.ts';
 import { delayed } from '../model/timing.ts';
-import type { Model, NamedModel, Price, Reply } from '../model/types.ts';
+import type { Model, ModelRequest, NamedModel, Price, Reply } from '../model/types.ts';
 import { forgetFinishedBatches } from '../store/batches.ts';
 import type { BatchHost } from './batch/jobs.ts';
 import { BatchQueue } from './batch/queue.ts';
@@ -20,6 +20,8 @@ import { drawKeyOf } from './stored-draws.ts';
 
 /** As long as OpenAI advises waiting for a reply at its flex tier. */
 const FLEX_TIMEOUT_MS = 900_000;
+
+const PROBE: ModelRequest = { messages: [{ role: 'user', content: 'Say OK.' }], maxTokens: 16 };
 
 /** What guards need of their session. */
 export interface Host extends BatchHost {
@@ -81,7 +83,12 @@ export class Guards {
     const price = this.#declaredPrice(plain.name);
     const priced = price ? withPrice(plain, price) : plain;
     const model = this.#inBatches(priced) ?? this.#direct(priced);
-    const retried = withRetry(model.call, { name: model.name, late: delayed });
+    const retried = withRetry(model.call, {
+      name: model.name,
+      late: delayed,
+      probe: model.embeds || model.tier === 'batch' ? undefined : PROBE,
+      warn: (warning) => this.#host.warn(warning),
+    });
     const call: Model = async (request, context) => {
       if (!price && !model.embeds) this.#warnOfStrayPrices();
       const replying = retried(request, context);

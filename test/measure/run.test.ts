@@ -4,6 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { writeCertificate } from '../../src/certify/certificate.ts';
 import { certify, ProviderError, run } from '../../src/entry/index.ts';
+import { taskOf } from '../../src/measure/split.ts';
+import { examplesFrom } from '../../src/operations/inputs.ts';
 import { scratch } from '../support/cli.ts';
 import {
   answering,
@@ -177,4 +179,24 @@ it('rows that always get a 500 are no outage, on a first run or a resumed one', 
     const outcomes = (await collect(run(options))).map(({ outcome }) => outcome);
     expect(outcomes).toEqual([...Array(3).fill('provider_error'), ...Array(37).fill('answered')]);
   }
+});
+
+it('a long prompt is the same each time that it is asked, and paid once', async () => {
+  const input = parcels(40).map((row) => ({ ...row, text: `${row.text} ${'word '.repeat(8000)}` }));
+  const model = answering(() => sleep(1, 'north'));
+  const options = { ...base, model, input, store: tempStore() };
+  await collect(run(options));
+  await collect(run(options));
+  expect(model.requests.map(promptOf).sort()).toEqual(input.map((row) => domain.render(row)).sort());
+});
+
+it('examples are bounded in size, one by one and together', () => {
+  const rowsOf = (length) =>
+    parcels(300).map((row) => {
+      const instance = { ...row, text: row.text.padEnd(length, '.') };
+      return { instance, task: taskOf(domain, instance) };
+    });
+  expect(examplesFrom(domain, rowsOf(100_000))).toEqual([]);
+  expect(examplesFrom(domain, rowsOf(100_000), Infinity)).toHaveLength(39);
+  expect(examplesFrom(domain, rowsOf(1000))).toHaveLength(300);
 });
