@@ -93,13 +93,16 @@ export function withRetry<Request, Result>(
   const hopeless = new Set<unknown>();
   let probing: Promise<boolean> | undefined;
 
-  async function answersProbe(probe: Request, signal: AbortSignal | undefined): Promise<boolean> {
+  async function answersProbe(probe: Request, { signal, instance }: CallContext): Promise<boolean> {
+    // A user's model object may read the row, so it gets one with the same fields.
+    const fields = Object.fromEntries(Object.keys(instance?.fields ?? {}).map((field) => [field, 'OK']));
     try {
-      await model(probe, { signal, timeoutMs: PATIENCE_MS });
+      await model(probe, { signal, instance: { key: 'probe', fields }, timeoutMs: PATIENCE_MS });
     } catch (error) {
       signal?.throwIfAborted();
       if (error instanceof StoppedError) throw error;
-      return false;
+      // A refusal is an answer too.
+      if (!(error instanceof ProviderError) || error.retryable) return false;
     } finally {
       probing = undefined;
     }
@@ -109,9 +112,9 @@ export function withRetry<Request, Result>(
   }
 
   /** On a resumed run the bad rows are all that is left to ask, so their failing says nothing about the service. */
-  async function isDown(error: ProviderError, signal: AbortSignal | undefined): Promise<boolean> {
+  async function isDown(error: ProviderError, context: CallContext = {}): Promise<boolean> {
     if (options.probe === undefined || error.status === 429 || error instanceof Unreachable) return true;
-    probing ??= answersProbe(options.probe, signal);
+    probing ??= answersProbe(options.probe, context);
     return !(await probing);
   }
 
@@ -137,7 +140,7 @@ export function withRetry<Request, Result>(
         const silent = successes === successesAtStart;
         failingSince ??= performance.now();
         const isOverdue = attempt >= FAILURES_IN_AN_OUTAGE && performance.now() - failingSince > PATIENCE_MS;
-        if (silent && isOverdue && (await isDown(error, context?.signal)))
+        if (silent && isOverdue && (await isDown(error, context)))
           throw stopped(name, 'has answered nothing for over a minute', error);
         if (error instanceof TimedOut) {
           if (++timeouts >= FAILURES_IN_AN_OUTAGE && isOverdue) throw error;
@@ -147,7 +150,7 @@ export function withRetry<Request, Result>(
           if (error instanceof Unreachable) throw stopped(name, 'cannot be reached', error);
           if (silent && hopeless.size < FAILURES_IN_AN_OUTAGE)
             hopeless.add(context?.instance?.key ?? Symbol());
-          if (hopeless.size >= FAILURES_IN_AN_OUTAGE && (await isDown(error, context?.signal)))
+          if (hopeless.size >= FAILURES_IN_AN_OUTAGE && (await isDown(error, context)))
             throw stopped(name, 'keeps failing', error);
           throw error;
         }
