@@ -8,6 +8,7 @@ import { clip, type Markup, paragraph, section, table } from './markup.ts';
 
 /** More classes than this are folded away. */
 const MOST_CLASSES = 12;
+const MOST_SLICES = 20;
 const LONGEST_LABEL = 80;
 
 const shareOrDash = (share: number | null) => (share === null ? '–' : formatPercent(share));
@@ -66,14 +67,19 @@ export function breakdownSection(record: GrowRecord, traces: readonly Trace[]): 
     ],
     slices && [
       classes && html`<h3>Slices</h3>`,
-      table(Object.entries(slices), [
-        { heading: 'Slice', kind: 'text', cell: ([name]) => named(name) },
-        {
-          heading: record.goal.minCoverage < 1 ? 'Rows answered' : 'Rows',
-          cell: ([, { n }]) => formatCount(n),
-        },
-        { heading: 'Accuracy', cell: ([, { accuracy }]) => formatPercent(accuracy) },
-      ]),
+      table(
+        Object.entries(slices)
+          .sort(([, a], [, b]) => b.n - a.n)
+          .slice(0, MOST_SLICES),
+        [
+          { heading: 'Slice', kind: 'text', cell: ([name]) => named(name) },
+          {
+            heading: record.goal.minCoverage < 1 ? 'Rows answered' : 'Rows',
+            cell: ([, { n }]) => formatCount(n),
+          },
+          { heading: 'Accuracy', cell: ([, { accuracy }]) => formatPercent(accuracy) },
+        ],
+      ),
     ],
   );
 }

@@ -6,11 +6,13 @@ import {
   answering,
   depotOf,
   domainOf,
+  numberIn,
   parcels,
   project,
   promptOf,
   protocolOf,
   tempStore,
+  watched,
 } from '../support/parcels.ts';
 import { callTo, natureOf, payments, screener } from '../support/payments.ts';
 import { quiz } from '../support/worlds.ts';
@@ -68,6 +70,25 @@ describe('recall and precision', () => {
     expect((await grow(options)).text).toContain('model "lax"');
     const result = await grow({ ...options, recall: { fraud: 0.9 } });
     expect(result).toMatchObject({ status: 'certified', text: expect.stringContaining('model "keen"') });
+  });
+
+  it('keep an edit in the race whose gain is all in a rare class', async () => {
+    const isRare = (text) => numberIn(text) % 50 === 0;
+    const rows = parcels(1500).map(({ text }) => ({ text, depot: isRare(text) ? 'east' : 'north' }));
+    const model = watched({
+      answer: ({ text }) => (isRare(text) ? 'east' : 'north'),
+      wrong: () => 'north',
+      accuracy: ({ text }, { messages }) => Number(!isRare(text) || messages.length > 1),
+    });
+    const goal = { target: 0.8, recall: { east: 0.6 }, maxCallsPerTask: 1 };
+    const result = await grow({
+      domain: domainOf(rows),
+      models: [model],
+      ...goal,
+      student: false,
+      store: false,
+    });
+    expect(result).toMatchObject({ status: 'certified', text: expect.stringContaining('EXAMPLES') });
   });
 
   it('say which claim is out of reach, and warn of one that a useless protocol would meet', async () => {
