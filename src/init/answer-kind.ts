@@ -1,6 +1,8 @@
 import { asText, isRecord, type Json } from '../core/json.ts';
 import { wholeJson } from '../domain/answer/find-json.ts';
 import { membersOf, NORMALIZERS } from '../domain/answer/normalize.ts';
+import { countsOf } from '../stats/summary.ts';
+import { countsBy } from './counts.ts';
 import type { Column } from './profile.ts';
 
 export interface Label {
@@ -9,8 +11,8 @@ export interface Label {
 }
 
 export type AnswerKind =
-  /** One label, or any number of them. */
-  | { kind: 'label' | 'labels'; column: string; labels: Label[] }
+  /** One label, or any number of them. `field` is set if they are a field of a JSON answer. */
+  | { kind: 'label' | 'labels'; column: string; labels: Label[]; field?: string }
   | { kind: 'number' | 'text'; column: string }
   /** `column` holds a JSON object. Without it, each key is a column. */
   | { kind: 'fields'; column?: string; keys: string[] };
@@ -22,16 +24,10 @@ const MAX_LABEL_LENGTH = 100;
 const NUMBER = /(^|\n####)\s*-?(0|[1-9][\d,]*)(\.\d+)?\s*$/;
 const GROUPED_NUMBER = /^-?\d{1,3}(,\d{3})+(\.\d+)?$/;
 
-function counted(texts: readonly string[]): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const text of texts) counts.set(text, (counts.get(text) ?? 0) + 1);
-  return counts;
-}
-
 /** One label for each group of spellings that count as the same answer, in its commonest spelling. */
 function labelsOf(texts: readonly string[]): Label[] {
   const labels = new Map<string, Label>();
-  for (const [text, count] of [...counted(texts)].sort((a, b) => b[1] - a[1])) {
+  for (const [text, count] of countsBy(texts, String)) {
     const key = NORMALIZERS.text(text);
     const label = labels.get(key) ?? { text, count: 0 };
     labels.set(key, { ...label, count: label.count + count });
@@ -39,7 +35,8 @@ function labelsOf(texts: readonly string[]): Label[] {
   return [...labels.values()].sort((a, b) => a.text.localeCompare(b.text, 'en', { numeric: true }));
 }
 
-const isShort = (text: string) => text.length <= MAX_LABEL_LENGTH && !text.includes('\n') && !wholeJson(text);
+export const isShort = (text: string) =>
+  text.length <= MAX_LABEL_LENGTH && !text.includes('\n') && !wholeJson(text);
 
 /**
  * The labels of cells that each hold several. A label comes back in other company, which neither the parts of
@@ -54,7 +51,7 @@ function severalLabelsOf(texts: readonly string[]): Label[] | undefined {
       .filter(Boolean);
   const cells = [...new Set(texts)].map(split);
   const combined = cells.filter((members) => members.length > 1).flat();
-  const company = counted(cells.flat().map((member) => member.toLowerCase()));
+  const company = countsOf(cells.flat().map((member) => member.toLowerCase()));
   const recurring = combined.filter((member) => (company.get(member.toLowerCase()) ?? 0) > 1);
   if (recurring.length <= 0.8 * combined.length || company.size > MAX_LABELS) return undefined;
   return combined.every(isShort) ? labelsOf(texts.flatMap(split)) : undefined;
@@ -80,6 +77,17 @@ export function answerKindOf({ name: column, values }: Pick<Column, 'name' | 'va
   const most = Math.min(numeric ? MAX_NUMERIC_LABELS : MAX_LABELS, 0.75 * texts.length);
   if (short && labels.length <= most) return { kind: 'label', column, labels };
   return { kind: numeric ? 'number' : 'text', column };
+}
+
+/** The answer with these labels, if any are given, in place of those that were found. */
+export function withLabels(answer: AnswerKind, texts: readonly string[] | undefined): AnswerKind {
+  if (!texts || answer.column === undefined) return answer;
+  const found = 'labels' in answer ? answer : { kind: 'label' as const, column: answer.column, labels: [] };
+  const counts = new Map(found.labels.map(({ text, count }) => [NORMALIZERS.text(text), count]));
+  return {
+    ...found,
+    labels: texts.map((text) => ({ text, count: counts.get(NORMALIZERS.text(text)) ?? 0 })),
+  };
 }
 
 export const labelsIn = (answer: AnswerKind): string[] | undefined =>

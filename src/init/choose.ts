@@ -11,6 +11,9 @@ export interface Choices {
   /** Column names that replace the guess. */
   input?: readonly string[];
   answer?: readonly string[];
+  /** The model whose answers are the keys. `answer` is then optional, and holds those that it has given. */
+  teacher?: string;
+  labels?: readonly string[];
   /** Puts a question to the user. Without it, an unsure guess stands. */
   ask?: (question: string) => Promise<string>;
 }
@@ -73,12 +76,20 @@ export async function chooseColumns(rows: readonly JsonObject[], name: string, c
     table,
     choices,
   );
-  const answer = await confirm(givenAnswer ?? guessAnswer(pool, input.columns), 'answer', table, choices);
-  if (input.columns.length === 0 || answer.columns.length === 0) {
+  const isTaught = choices.teacher !== undefined;
+  const guessed = isTaught ? { columns: [], sure: true } : guessAnswer(pool, input.columns);
+  const answer = await confirm(givenAnswer ?? guessed, 'answer', table, choices);
+  if (isTaught && answer.columns.length > 1)
+    throw new InputError('--answer', "a teacher's replies are one column", 'Name that one, or none.');
+  if (isTaught && input.columns.length === 0) {
+    const problem = `it is no log of requests, and none of its columns looks like an input: ${namesOf(columns).join(', ')}`;
+    throw new InputError(name, problem, 'Name the input with --input.');
+  }
+  if (input.columns.length === 0 || (answer.columns.length === 0 && !isTaught)) {
     throw new InputError(
       name,
       `a column of inputs and one of right answers are needed, but its columns are: ${namesOf(columns).join(', ')}`,
-      'Fill in the missing column, or name both with --input and --answer.',
+      'Fill in the missing column, or name both with --input and --answer. For rows with no answers, add --teacher MODEL.',
     );
   }
   const both = input.columns.find((column) => namesOf(answer.columns).includes(column.name));
@@ -90,5 +101,6 @@ export async function chooseColumns(rows: readonly JsonObject[], name: string, c
     );
   }
   const unused = givenInput ? [] : leftOut(pool, input.columns, answer.columns);
-  return { inputs: input.columns, answers: answer.columns, unused, sure: input.sure && answer.sure };
+  const sure = input.sure && answer.sure && !(isTaught && unused.length > 0);
+  return { inputs: input.columns, answers: answer.columns, unused, sure };
 }

@@ -100,7 +100,7 @@ export function guessAnswer(all: readonly Column[], inputs: readonly Column[]): 
     .filter((column) => answerRank(column) > 0)
     .sort((a, b) => answerRank(b) - answerRank(a) || Number(isVaried(a)) - Number(isVaried(b)));
   if (best) {
-    const isPlain = !best.isPart || best.caption === 'answer';
+    const isPlain = !best.isPart;
     const isWeaklyNamed = answerRank(best) < 4;
     return {
       columns: [best],

@@ -2,20 +2,23 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { InputError } from '../core/errors.ts';
 import { writeFileAtomic } from '../core/files.ts';
-import { asText } from '../core/json.ts';
 import { loadDomain } from '../domain/load.ts';
+import { checkModelName } from '../model/resolve.ts';
 import { countsOf } from '../stats/summary.ts';
-import { type AnswerKind, answerKindOf, labelsIn } from './answer-kind.ts';
-import { type Choices, chooseColumns, namesOf } from './choose.ts';
+import { labelsIn } from './answer-kind.ts';
+import type { Choices } from './choose.ts';
 import { domainText } from './domain-text.ts';
+import { readLog } from './logs/formats.ts';
+import { readingOfLog } from './logs/reading.ts';
 import { embedderNote, nextStep } from './next-step.ts';
-import { answerNotes, repeatNotes, unusedNotes } from './notes.ts';
-import { readSource } from './source.ts';
+import { repeatNotes } from './notes.ts';
+import { type Reading, readingOfTable } from './reading.ts';
+import { readSource, type Source } from './source.ts';
 import { starterSource } from './starter.ts';
 
 interface InitOptions extends Choices {
-  /** The data file. Without one, a starter's rows are written beside the domain. */
-  from?: string;
+  /** The data file, or the files of a log. Without one, a starter's rows are written beside the domain. */
+  from?: string | readonly string[];
   encoding?: string;
   out: string;
   force?: boolean;
@@ -25,11 +28,13 @@ interface InitOptions extends Choices {
 export interface InitResult {
   domain: string;
   dataset: string;
+  format: Reading['format'];
   rows: number;
   input: string[];
   answer: string[];
   labels: string[] | null;
-  /** Whether the columns were named, confirmed or plain to see. */
+  teacher: string | null;
+  /** Whether nothing was guessed. If not, the first notes may say what was. */
   sure: boolean;
   /** What must be corrected in the data before `command` works. */
   problem: string | null;
@@ -40,9 +45,10 @@ export interface InitResult {
 const STARTER_FILE = 'generated-tickets.csv';
 
 function assertWritable({ from, out, force }: InitOptions, paths: readonly string[]): void {
-  if (from === '-')
+  const files = [from ?? []].flat();
+  if (files.includes('-'))
     throw new InputError('--from', 'a domain cannot point at stdin', 'Save the rows to a file.');
-  if (!/\.ya?ml$/i.test(out) || (from !== undefined && resolve(from) === resolve(out))) {
+  if (!/\.ya?ml$/i.test(out) || files.some((file) => paths.some((path) => resolve(file) === resolve(path)))) {
     throw new InputError(
       '--out',
       `\`${out}\` cannot be the domain file`,
@@ -72,45 +78,72 @@ async function problemIn(domainPath: string, rows: number): Promise<string | nul
   }
 }
 
-/** Writes a domain file for a data file, or a starter with generated rows, and loads it as `grow` would. */
-export async function initDomain(options: InitOptions): Promise<InitResult> {
-  const { from, out } = options;
-  const dataset = from ?? join(dirname(out), STARTER_FILE);
-  assertWritable(options, from === undefined ? [out, dataset] : [out]);
-  const source = from === undefined ? starterSource(dataset) : await readSource(from, options);
-  const { rows } = source;
-  const { inputs, answers, unused, sure } = await chooseColumns(rows, dataset, options);
-  const [only] = answers.length === 1 ? answers : [];
-  const answer: AnswerKind = only ? answerKindOf(only) : { kind: 'fields', keys: namesOf(answers) };
+/** Columns that are named make the file a table, whatever it holds. */
+async function readingOf({ records }: Source, files: readonly string[], file: string, options: InitOptions) {
+  const log = options.input || options.answer ? undefined : readLog(records, options.teacher !== undefined);
+  if (log) return readingOfLog(log, file, options);
+  if (files.length > 1)
+    throw new InputError('--from', 'only logs can be joined', 'Put the rows in one file.');
+  return readingOfTable(
+    records.map(({ row }) => row),
+    file,
+    options,
+  );
+}
 
+/** Writes a domain file for a table or a log, or a starter with generated rows, and loads it as `grow` would. */
+export async function initDomain(options: InitOptions): Promise<InitResult> {
+  const { out } = options;
+  const files = [options.from ?? []].flat();
+  const [file = join(dirname(out), STARTER_FILE)] = files;
+  if (options.teacher !== undefined) checkModelName(options.teacher);
+  assertWritable(options, files.length === 0 ? [out, file] : [out]);
+  const source = files.length === 0 ? starterSource() : await readSource(files, options);
+  const { format, rows, draft, doubts, ...reading } = await readingOf(source, files, file, options);
+
+  const isLog = format !== 'table';
+  const dataset = isLog ? out.replace(/\.ya?ml$/i, '.rows.jsonl') : file;
+  const path = pathFrom(dirname(out), dataset);
+  const repeats = isLog && draft.teacher ? 'traffic' : undefined;
   const text = domainText({
-    name: basename(dataset).replace(/(?<=.)\.\w+(\.gz)?$/, ''),
-    dataset: { path: pathFrom(dirname(out), source.path), encoding: options.encoding },
-    inputs,
-    answer,
-    answerCaption: only?.caption,
-    generated: from === undefined,
+    ...draft,
+    name: basename(file).replace(/(?<=.)\.\w+(\.gz)?$/, ''),
+    dataset: isLog ? { path, repeats } : { path, encoding: options.encoding },
+    origin: isLog ? 'log' : files.length === 0 ? 'starter' : 'table',
   });
-  if (source.content !== undefined) writeFileAtomic(source.path, source.content);
+  const content = isLog ? rows.map((row) => `${JSON.stringify(row)}\n`) : source.content;
+  if (content !== undefined) {
+    assertWritable(options, [dataset]);
+    writeFileAtomic(dataset, content);
+  }
   writeFileAtomic(out, text);
 
-  const distinctInputs = countsOf(rows.map((_, at) => asText(inputs.map(({ texts }) => texts[at]))));
-  const { command, notes } = nextStep(out, distinctInputs.size, options.environment);
+  const distinctInputs = countsOf(reading.inputTexts);
+  const labels = labelsIn(draft.answer);
+  const teacher = draft.teacher?.model;
+  const { command, notes } = nextStep(
+    out,
+    repeats ? rows.length : distinctInputs.size,
+    options.environment,
+    teacher,
+  );
   return {
     domain: out,
     dataset,
+    format,
     rows: rows.length,
-    input: namesOf(inputs),
-    answer: namesOf(answers),
-    labels: labelsIn(answer) ?? null,
-    sure,
+    input: reading.inputs,
+    answer: reading.answers,
+    labels: labels ?? null,
+    teacher: teacher ?? null,
+    sure: reading.sure && doubts.length === 0,
     problem: await problemIn(out, rows.length),
     notes: [
       ...source.notes,
-      ...answerNotes(answer, answers, rows.length),
-      ...repeatNotes([...distinctInputs.values()]),
-      ...unusedNotes(unused),
-      ...(labelsIn(answer) ? [embedderNote([...distinctInputs.keys()])] : []),
+      ...doubts,
+      ...reading.notes,
+      ...(repeats ? [] : repeatNotes([...distinctInputs.values()])),
+      ...(labels ? [embedderNote([...distinctInputs.keys()])] : []),
       ...notes,
     ],
     command,

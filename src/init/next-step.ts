@@ -21,6 +21,7 @@ const MULTILINGUAL_EMBEDDER = 'local:sentence-transformers/paraphrase-multilingu
 const SAMPLE_ROWS = 500;
 const HOSTED_ROWS = 1000;
 const LOCAL_ROWS = 200;
+const TEACHER_USD = 5;
 const CALLS_PER_ROW = 10;
 const TARGETS = [0.95, 0.9, 0.8, 0.7, 0.6];
 const LOWEST_TARGET = 0.5;
@@ -48,9 +49,36 @@ function modelFlags(rows: number, environment: Environment) {
   return { ...common, budget: ['--budget-calls', String(calls)], notes: [note] };
 }
 
+/** A student needs every row, and the teacher is the model to beat. Its price is unknown where the server is another's. */
+function teacherFlags(rows: number, environment: Environment, teacher: string) {
+  const providerOf = (model: string) => model.slice(0, model.indexOf(':'));
+  const isElsewhere = providerOf(teacher) === 'openai' && environment.OPENAI_BASE_URL;
+  const cheap = isElsewhere
+    ? undefined
+    : HOSTED.find(({ model }) => providerOf(model) === providerOf(teacher));
+  const budget = cheap
+    ? ['--budget-usd', String(TEACHER_USD)]
+    : ['--budget-calls', String(CALLS_PER_ROW * rows)];
+  const rival = cheap && cheap.model !== teacher ? ['--model', cheap.model] : [];
+  return {
+    model: teacher,
+    maxRows: rows,
+    targets: TARGETS,
+    budget: [...rival, ...budget],
+    notes: [] as string[],
+  };
+}
+
 /** A first `grow` for a domain with this many distinct rows: short, cheap, and with a target that they can certify. */
-export function nextStep(domainPath: string, rows: number, environment: Environment): NextStep {
-  const { model, maxRows, targets, budget, notes } = modelFlags(rows, environment);
+export function nextStep(
+  domainPath: string,
+  rows: number,
+  environment: Environment,
+  teacher?: string,
+): NextStep {
+  const { model, maxRows, targets, budget, notes } = teacher
+    ? teacherFlags(rows, environment, teacher)
+    : modelFlags(rows, environment);
   const used = Math.min(rows, maxRows);
   const target = targets.find((candidate) => used >= SLACK * fewestRows(candidate)) ?? LOWEST_TARGET;
   const path = domainPath.startsWith('-') ? `./${domainPath}` : domainPath;

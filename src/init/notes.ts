@@ -13,7 +13,7 @@ const DECIMAL_COMMA = /^-?[\d.]*\d,\d{1,2}$/;
 const ASSERTION =
   /^(not-)?(i?contains[\w-]*|equals|regex|starts-with|similar|llm-rubric|javascript|python)(\([\d.]+\))?:/;
 
-const listed = (texts: readonly string[]) =>
+export const listed = (texts: readonly string[]) =>
   texts
     .slice(0, 10)
     .map((text) => JSON.stringify(text))

@@ -45,11 +45,11 @@ const PATTERNS = {
 };
 
 /** Generated support messages, the same ones each time, as rows and as the text of a CSV file. */
-export function starterSource(path: string): Source {
+export function starterSource(): Source {
   const all = Object.entries(PATTERNS).flatMap(([intent, patterns]) =>
     patterns.flatMap((pattern) => ITEMS.map((item) => ({ message: pattern.replace('_', item), intent }))),
   );
   const rows = shuffled(seededRandom('starter'), all);
   const content = `message,intent\n${rows.map((row) => `${row.message},${row.intent}\n`).join('')}`;
-  return { path, rows, notes: [], content };
+  return { records: rows.map((row) => ({ row, place: 'the starter' })), notes: [], content };
 }

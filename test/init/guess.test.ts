@@ -61,8 +61,11 @@ test('reads a chat by its roles, or by the paths that are given', async () => {
     ),
   }));
   const paths = { input: ['messages.1.content'], answer: ['messages.2.content'] };
-  for (const result of [await init(chats), await init(chats, paths)]) {
-    expect(result).toMatchObject({ ...paths, labels: ['calm', 'glad', 'sad'] });
+  const [byRoles, byPaths] = [await init(chats), await init(chats, paths)];
+  expect(byRoles.prompt).toBe(`[system]\nLabel it.\n\n[user]\n${said(0)}`);
+  expect(byPaths).toMatchObject(paths);
+  for (const result of [byRoles, byPaths]) {
+    expect(result.labels).toEqual(['calm', 'glad', 'sad']);
     expect(await result.passes('sad', 1)).toBe(true);
   }
 });

@@ -1,0 +1,160 @@
+import { InputError } from '../../core/errors.ts';
+import { asText, type JsonObject, own, ownPath } from '../../core/json.ts';
+import type { PlacedRow } from '../../data/placed-row.ts';
+import type { Turn } from '../../domain/types.ts';
+import { ANSWER_WORDS } from '../names.ts';
+import { type LoggedRequest, replyIn, requestIn, requestOfText, USES_TOOLS, unpacked } from './wire.ts';
+
+export type LogFormat = 'chat' | 'batch' | 'pairs' | 'langfuse' | 'litellm';
+
+/** One request of a log, and what became of it. */
+export interface Exchange {
+  id: string | undefined;
+  /** They end with the user's. */
+  messages: Turn[];
+  reply: string | undefined;
+  /** A right answer that the record gives beside the request. */
+  key: string | undefined;
+  /** What the request and the reply call the model. */
+  models: string[];
+  provider: string | undefined;
+  /** The settings that shape a reply, and that a domain does not send. */
+  settings: string[];
+}
+
+export interface Log {
+  format: LogFormat;
+  exchanges: Exchange[];
+  /** The places of the records that cannot be used, by reason. A reason follows the word "they". */
+  leftOut: Map<string, string[]>;
+}
+
+const SHAPING_SETTINGS = ['response_format', 'tools', 'text.format', 'stop', 'stop_sequences', 'logit_bias'];
+const REPLY_MEMBERS = ['response', 'response_body', 'output', 'result', 'completion'];
+const NO_PROMPT = 'are replies without their requests';
+const REMEDIES = new Map([
+  [
+    NO_PROMPT,
+    'Give the requests too. For a batch, name its input and its output file, each after its own --from.',
+  ],
+  [
+    USES_TOOLS,
+    'A protocol sends text and gets text. Export requests whose answer is in the text of the reply.',
+  ],
+]);
+
+const firstOf = (row: JsonObject, names: readonly string[]) =>
+  names.map((name) => own(row, name)).find((value) => value !== undefined && value !== null && value !== '');
+const hasAll = (row: JsonObject, ...names: string[]) => names.every((name) => Object.hasOwn(row, name));
+const keyIn = (row: JsonObject) => firstOf(row, [...(ANSWER_WORDS[0] ?? [])]);
+const promptIn = (row: JsonObject) => firstOf(row, ['prompt', 'request']);
+const isBatchOutput = (row: JsonObject) =>
+  hasAll(row, 'custom_id') && (hasAll(row, 'response') || hasAll(row, 'result')) && !requestIn(row);
+
+/** A prompt as plain text may as well be a table's input, so it counts only where a model is known. */
+function formatOf(row: JsonObject, hasTeacher: boolean): LogFormat | undefined {
+  if (isBatchOutput(row) || hasAll(row, 'custom_id', 'body') || hasAll(row, 'custom_id', 'params')) {
+    if (requestIn(row) || hasAll(row, 'url') || isBatchOutput(row)) return 'batch';
+  }
+  if (hasAll(row, 'type', 'trace_id') || hasAll(row, 'type', 'traceId')) {
+    if (/^[A-Z]+$/.test(String(row.type))) return 'langfuse';
+  }
+  if (hasAll(row, 'messages', 'startTime') || hasAll(row, 'messages', 'call_type')) return 'litellm';
+  if (requestIn(row)) return REPLY_MEMBERS.some((name) => hasAll(row, name)) ? 'pairs' : 'chat';
+  if (row.object === 'chat.completion' || row.object === 'response') return 'pairs';
+  const isOfModel = hasTeacher || (hasAll(row, 'model') && keyIn(row) === undefined);
+  return isOfModel && typeof promptIn(row) === 'string' ? 'pairs' : undefined;
+}
+
+function requestOf(row: JsonObject, format: LogFormat): LoggedRequest | undefined {
+  const found = requestIn(row);
+  const text = unpacked(format === 'langfuse' ? row.input : format === 'litellm' ? row.messages : undefined);
+  const prompt = text ?? promptIn(row);
+  return found ?? (typeof prompt === 'string' && prompt !== '' ? requestOfText(prompt, row) : undefined);
+}
+
+/** The exchange in a record, or why there is none. `output` is the record that holds the reply. */
+function exchangeOf(row: JsonObject, format: LogFormat, output: JsonObject): Exchange | string {
+  const request = requestOf(row, format);
+  if (!request) return isBatchOutput(row) || hasAll(row, 'object') ? NO_PROMPT : 'hold no chat request';
+  if (request.obstacle) return request.obstacle;
+  const { messages, body } = request;
+  if (messages.at(-1)?.content === 'redacted-by-litellm') return 'were redacted by LiteLLM';
+  const logged = hasAll(output, 'choices') ? output : firstOf(output, REPLY_MEMBERS);
+  const reply = replyIn(logged);
+  if (reply.callsTool) return USES_TOOLS;
+  if (logged === undefined && messages.at(-1)?.role === 'assistant') {
+    const target = messages.findLastIndex(({ role, isTarget }) => role === 'assistant' && isTarget);
+    if (target < 0) return 'have no reply to learn from';
+    reply.text = messages.splice(target)[0]?.content || undefined;
+  }
+  if (messages.at(-1)?.role !== 'user') return 'do not end with a message from the user';
+  const parameters = [body, unpacked(firstOf(row, ['model_parameters', 'modelParameters']))];
+  const id = firstOf(row, ['custom_id', 'id', 'request_id']);
+  const models = [
+    own(body, 'model'),
+    firstOf(row, ['provided_model_name', 'providedModelName', 'model']),
+    reply.model,
+  ];
+  return {
+    id: id === undefined ? undefined : asText(id),
+    messages: messages.map(({ role, content }) => ({ role, content })),
+    reply: row.status === 'failure' || row.level === 'ERROR' ? undefined : reply.text,
+    key: keyIn(row) === undefined ? undefined : asText(keyIn(row)),
+    models: models.filter((name) => typeof name === 'string' && name !== '') as string[],
+    provider: typeof row.custom_llm_provider === 'string' ? row.custom_llm_provider : undefined,
+    settings: SHAPING_SETTINGS.filter((name) => parameters.some((holder) => ownPath(holder, name))),
+  };
+}
+
+/** A batch's output is in any order, and only `custom_id` ties a reply to its request. */
+function batchOutputs(records: readonly PlacedRow[]): Map<unknown, JsonObject> {
+  const outputs = records.filter(({ row }) => isBatchOutput(row));
+  const requests = records.filter(({ row }) => hasAll(row, 'custom_id') && !isBatchOutput(row));
+  for (const side of outputs.length > 0 ? [requests, outputs] : []) {
+    const places = new Map<unknown, string>();
+    for (const { row, place } of side) {
+      if (places.has(row.custom_id)) {
+        const problem = `its \`custom_id\` is also at ${places.get(row.custom_id)}, so replies cannot be matched`;
+        throw new InputError(place, problem, 'Give the two files of one batch.');
+      }
+      places.set(row.custom_id, place);
+    }
+  }
+  return new Map(outputs.map(({ row }) => [row.custom_id, row]));
+}
+
+/** `undefined` if most records are no part of a log. Throws `InputError` if it is a log of which none can be used. */
+export function readLog(records: readonly PlacedRow[], hasTeacher: boolean): Log | undefined {
+  const formats = records.map(({ row }) => formatOf(row, hasTeacher));
+  const [format, ...others] = formats.filter((each) => each !== undefined);
+  if (!format || others.length + 1 <= records.length / 2) return undefined;
+  const outputs = batchOutputs(records);
+  const requested = new Set(records.flatMap(({ row }) => (isBatchOutput(row) ? [] : [row.custom_id])));
+  const log: Log = { format, exchanges: [], leftOut: new Map() };
+  const seen = new Set<string>();
+  for (const [index, { row, place }] of records.entries()) {
+    const kind = formats[index] ?? format;
+    if (kind === 'langfuse' && row.type !== 'GENERATION') continue;
+    if (isBatchOutput(row) && requested.has(row.custom_id)) continue;
+    const found = exchangeOf(row, kind, outputs.get(row.custom_id) ?? row);
+    if (typeof found === 'string') {
+      log.leftOut.get(found)?.push(place) ?? log.leftOut.set(found, [place]);
+      continue;
+    }
+    // Exports overlap. A request that is there twice under one id was made once.
+    const identity = found.id === undefined ? place + index : asText([found.id, found.messages.at(-1)]);
+    if (!seen.has(identity)) log.exchanges.push(found);
+    seen.add(identity);
+  }
+  if (log.exchanges.length > 0) return log;
+  const [[reason, places] = ['are not of the type GENERATION', []]] = [...log.leftOut].sort(
+    (a, b) => b[1].length - a[1].length,
+  );
+  throw new InputError(
+    places[0] ?? records[0]?.place ?? '--from',
+    `the records of this log cannot be used: they ${reason}`,
+    REMEDIES.get(reason) ??
+      'Export the model calls with the text of their messages, or name columns with --input.',
+  );
+}
