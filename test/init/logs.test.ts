@@ -58,7 +58,7 @@ test.each([
   const model = scriptedModel(({ messages }) => teamOf(messages.at(-1).content) ?? 'A', { name: TEACHER });
   const grown = await grow({ domain: result.domain, models: [model], target: 0.9, store: false });
   expect(grown.certificate).toMatchObject({ certified: true, agreesWith: TEACHER, population: 'traffic' });
-  expect(grown.protocol).toContain('STUDENT');
+  expect(grown.text).toContain('STUDENT');
 });
 
 test('rows with no answers get a teacher, and are refused without one', async () => {
@@ -207,6 +207,11 @@ test.each([
 ])('takes the labels from the prompt, or says that it could not: %j', async (prompt, unseen) => {
   const result = await ofPairs((at) => [system(prompt), user(textOf(at))]);
   expect([result.labels.toSorted(), result.sure]).toEqual([[...TEAMS, ...unseen].sort(), false]);
+});
+
+test('one reply that hedges does not make the answers sets of labels', async () => {
+  const result = await ofPairs(messagesOf, (at) => (at === 7 ? 'billing, sales' : TEAMS[at % 3]));
+  expect([result.loaded.classes.several, result.labels, result.sure]).toEqual([false, TEAMS, false]);
 });
 
 test('of a JSON answer, the label must agree and its explanation need not', async () => {

@@ -1,7 +1,7 @@
-import { formatPercent } from '../../core/format.ts';
+import { excerpt, formatPercent, plural } from '../../core/format.ts';
 import { asText, isRecord, type Json, own } from '../../core/json.ts';
 import { wholeJson } from '../../domain/answer/find-json.ts';
-import { NORMALIZERS } from '../../domain/answer/normalize.ts';
+import { membersOf, NORMALIZERS } from '../../domain/answer/normalize.ts';
 import { sum } from '../../stats/summary.ts';
 import { type AnswerKind, answerKindOf, isShort, type Label, withLabels } from '../answer-kind.ts';
 import { listed } from '../notes.ts';
@@ -11,6 +11,7 @@ const NEARLY_ALL = 0.9;
 const MOST_LABEL_WORDS = 4;
 const LONG_FIELD = 60;
 const COMMENTARY = /reason|rationale|expla|justif|thought|confiden|probab/i;
+const QUOTED = /^["'“`][^"“`]+["'”`]$/;
 const SEPARATOR = /(,? +(?:or|and) +| *[,|/] *)/;
 
 const keyOf = (text: string) => NORMALIZERS.text(text);
@@ -30,7 +31,7 @@ function itemsInSentence(sentence: string, isKnown: (text: string) => boolean): 
     const ends = words.map((_, cut) =>
       (at === 0 ? words.slice(cut) : words.slice(0, words.length - cut)).join(' '),
     );
-    return ends.find((end) => isKnown(unquoted(end))) ?? ends.at(-1) ?? '';
+    return ends.find((end) => isKnown(unquoted(end)) || QUOTED.test(end)) ?? ends.at(-1) ?? '';
   });
 }
 
@@ -86,43 +87,62 @@ function settleFields(answer: AnswerKind & { keys: string[] }, objects: readonly
   return { answer: { ...answer, keys }, doubts: loose.length > 0 ? [doubt] : [] };
 }
 
+type Settled = { answer: AnswerKind; doubts: string[] };
+
+function settleJson(
+  answer: AnswerKind & { keys: string[] },
+  texts: readonly string[],
+  wording: string,
+  given?: readonly string[],
+): Settled {
+  const objects = texts.map((text) => wholeJson(text) as Json);
+  const settled = settleFields(answer, objects);
+  const [field = '', ...others] = settled.answer.keys;
+  const values = objects.map((each) => own(each, field) as Json).filter((value) => value !== undefined);
+  const inner = answerKindOf({ name: answer.column ?? '', values });
+  if (others.length > 0 || inner.kind !== 'label') {
+    const unused = given
+      ? ['--labels was not used, since the answers are JSON with more than one label.']
+      : [];
+    return { answer: settled.answer, doubts: [...settled.doubts, ...unused] };
+  }
+  const labelled = settleLabels({ ...inner, field }, wording, given);
+  return { answer: labelled.answer, doubts: [...settled.doubts, ...labelled.doubts] };
+}
+
+function settle(column: string, values: string[], wording: string, given?: readonly string[]): Settled {
+  const answer: AnswerKind =
+    values.length > 0 ? answerKindOf({ name: column, values }) : { kind: 'text', column };
+  if (answer.kind === 'fields') return settleJson(answer, values, wording, given);
+  if ('labels' in answer) return settleLabels(answer, wording, given);
+  if (given) return { answer: withLabels(answer, given), doubts: [] };
+  const doubt =
+    values.length === 0
+      ? 'There are no answers to take labels from. If answers are labels, list them with --labels.'
+      : 'The answers are free text, and agree only if they match but for case and spacing. If each gives a label, list them with --labels.';
+  return { answer, doubts: answer.kind === 'text' ? [doubt] : [] };
+}
+
+/** The forms that a task's answers may have. A few replies that name two labels are hedging, and make no set. */
+const FORMS: ((text: string) => boolean)[] = [
+  (text) => isRecord(wholeJson(text)),
+  (text) => /^-?[\d.,]+$/.test(text),
+  (text) => isShort(text) && membersOf(text).length === 1,
+  isShort,
+];
+
 /** What kind of answer a log's replies are. `wording` is the prompt's, and `given` are the user's labels. */
 export function answerOfReplies(
   column: string,
   replies: readonly string[],
   wording: string,
   given?: readonly string[],
-): { answer: AnswerKind; doubts: string[] } {
+): Settled {
   const texts = replies.map((reply) => reply.replace(/^\s*```\w*\n([\s\S]*)\n```\s*$/, '$1').trim());
-  const nearlyAll = (test: (text: string) => boolean) => {
-    const passing = texts.filter(test);
-    return passing.length >= NEARLY_ALL * texts.length ? passing : undefined;
-  };
-  const values =
-    nearlyAll((text) => isRecord(wholeJson(text))) ??
-    nearlyAll((text) => /^-?[\d.,]+$/.test(text)) ??
-    nearlyAll(isShort) ??
-    texts;
-  const answer: AnswerKind =
-    values.length > 0 ? answerKindOf({ name: column, values }) : { kind: 'text', column };
-  if (answer.kind === 'fields') {
-    const objects = values.map((text) => wholeJson(text) as Json);
-    const settled = settleFields(answer, objects);
-    const [only, ...others] = settled.answer.keys;
-    if (only === undefined || others.length > 0) return settled;
-    const inner = answerKindOf({
-      name: column,
-      values: objects.flatMap((each) => [own(each, only) as Json]).filter((value) => value !== undefined),
-    });
-    if (inner.kind !== 'label') return settled;
-    const labelled = settleLabels({ ...inner, field: only }, wording, given);
-    return { answer: labelled.answer, doubts: [...settled.doubts, ...labelled.doubts] };
-  }
-  if ('labels' in answer) return settleLabels(answer, wording, given);
-  if (given) return { answer: withLabels(answer, given), doubts: [] };
-  const doubt =
-    replies.length === 0
-      ? 'There are no answers to take labels from. If answers are labels, list them with --labels.'
-      : 'The answers are free text, and agree only if they match but for case and spacing. If each gives a label, list them with --labels.';
-  return { answer, doubts: answer.kind === 'text' ? [doubt] : [] };
+  const isUsual =
+    FORMS.find((form) => texts.filter(form).length >= NEARLY_ALL * texts.length) ?? (() => true);
+  const { answer, doubts } = settle(column, texts.filter(isUsual), wording, given);
+  const odd = texts.filter((text) => !isUsual(text)).map((text) => excerpt(text));
+  const doubt = `Found ${plural(odd.length, 'answer')} unlike the rest in form, such as ${listed(odd.slice(0, 3))}. The rules were chosen for the rest.`;
+  return { answer, doubts: odd.length > 0 ? [...doubts, doubt] : doubts };
 }
