@@ -147,3 +147,13 @@ test.each([
   );
   expect(notes[0]).toMatch(note);
 });
+
+test('notices inputs that recur, as in a log', async () => {
+  const log = csv(
+    ['message', 'intent'],
+    (at) => (at % 3 ? [`message ${at}`, 'fee'] : ['Hello?', 'other']),
+    30,
+  );
+  expect((await init(log)).notes.join()).toMatch(/leaves out 9 rows.*`repeats: traffic`/);
+  expect((await init(TICKETS)).notes.join()).not.toContain('repeats');
+});

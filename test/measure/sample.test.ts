@@ -5,6 +5,7 @@ import { certify, evaluate, grow, InputError, parseProtocol } from '../../src/en
 import { splitDomain } from '../../src/measure/split.ts';
 import {
   answering,
+  DEPOTS,
   depotOf,
   domainOf,
   numberIn,
@@ -270,4 +271,36 @@ it('warns when many sealed rows have a near-twin, until their families are group
   expect(await warningsOn(domainOf(rowsIn(30)))).toEqual([expect.stringMatching(/near-twin.*`group`/)]);
   expect(await warningsOn(sampled(rowsIn(30), { group: 'family' }))).toEqual([]);
   expect(await warningsOn(domainOf(rowsIn(300)))).toEqual([]);
+});
+
+describe('a student, where each customer has a depot that only their name tells', () => {
+  const nameOf = (customer) => Math.floor(seededRandom('name', customer)() * 36 ** 8).toString(36);
+  const rows = Array.from({ length: 800 }, (_, index) => {
+    const customer = index % 80;
+    return { id: index, customer, text: `${nameOf(customer)} sends ${index}`, depot: DEPOTS[customer % 3] };
+  });
+  const depots = new Map(rows.map(({ text, depot }) => [text, depot]));
+  const grown = (rows, settings) => {
+    const models = [{ ...answering((text) => depots.get(text)), ignoresPrompt: true }];
+    return grow({ domain: sampled(rows, settings), models, target: 0.8, maxCallsPerTask: 1, store: false });
+  };
+
+  it('answers for known customers, and is not believed about new ones', async () => {
+    expect((await grown(rows, {})).perTask.calls).toBeLessThan(0.3);
+    const result = await grown(rows, { group: 'customer' });
+    expect(result.status).toBe('certified');
+    expect(result.perTask.calls).toBeGreaterThan(0.8);
+  });
+
+  it('is tested on every sealed request, though all repeat what it learned', async () => {
+    const log = rows.map((row) => ({ ...rows[row.customer], id: row.id }));
+    const result = await grown(log, { repeats: 'traffic' });
+    expect([result.status, result.perTask.calls < 0.3]).toEqual(['certified', true]);
+    const domain = sampled(log, { repeats: 'traffic' });
+    const options = { protocol: parseProtocol(result.text), domain, split: 'sealed', store: false };
+    const { sealed } = await splitDomain(domain, {});
+    expect((await evaluate({ ...options, model: answering((text) => depots.get(text)) })).n).toBe(
+      sealed.length,
+    );
+  });
 });
