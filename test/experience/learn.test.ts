@@ -193,7 +193,7 @@ describe('a library in a protocol', () => {
     const knowing = scriptedModel(
       (_, { instance }) => TEAMS[TOPICS.indexOf(instance.fields.text.split(' ')[0])],
     );
-    const grown = (model) => grow({ ...options, store: false, models: [model], target: 0.8 });
+    const grown = (model) => grow({ ...options, store: false, models: [model], target: 0.8, student: false });
     const [helped, unhelped] = [await grown(reader), await grown(knowing)];
     expect([helped.status, parseProtocol(helped.text).lessons.length]).toEqual(['certified', 3]);
     expect([unhelped.status, parseProtocol(unhelped.text).lessons.length]).toEqual(['certified', 0]);
