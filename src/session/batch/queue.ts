@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { InputError, ProviderError, StoppedError } from '../../core/errors.ts';
 import type { BatchApi, Ending, LineResult } from '../../model/batch/types.ts';
 import { type GroupLimits, inGroups } from '../../model/gather.ts';
@@ -7,6 +8,7 @@ import { forgetPlace, type Place, placeOf } from '../../store/batches.ts';
 import { type BatchHost, Jobs, lineId } from './jobs.ts';
 import type { Rounds } from './rounds.ts';
 
+const RESULTS_A_TURN = 64;
 /** Room for what a batch puts around each request. */
 const LINE_BYTES = 120;
 /** The statuses say how a budget counts them: an expired request is not billed, and a lost one may have been. */
@@ -34,6 +36,8 @@ export class BatchQueue {
   /** The batches that the service had no room for. From the first, batches go one at a time. */
   readonly #overflows = new WeakSet<Ending>();
   #lastSize = 0;
+  #delivered = 0;
+  #turn = Promise.resolve();
   #isCrowded = false;
   #isDraining = false;
   /** Once set, nothing more is submitted. */
@@ -54,8 +58,15 @@ export class BatchQueue {
         const { status, body } = await this.#resultOf(key, String(init?.body)).catch((error) => {
           throw this.#halt(error);
         });
+        await this.#turnToDeliver();
         return Response.json(body ?? {}, { status });
       });
+  }
+
+  /** A response is large while it is read, so a batch's results are handed out a few at a time. */
+  #turnToDeliver(): Promise<void> {
+    if (this.#delivered++ % RESULTS_A_TURN === 0) this.#turn = this.#turn.then(() => nextTurn());
+    return this.#turn;
   }
 
   async #resultOf(key: string, body: string): Promise<LineResult> {
