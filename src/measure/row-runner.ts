@@ -1,11 +1,14 @@
+import { getHeapStatistics } from 'node:v8';
 import { mapInOrder, yieldIfBusy } from '../core/async.ts';
 import { WaitingLine } from '../model/waiting.ts';
 import type { Session } from '../session/session.ts';
 
 /** Rows may finish out of order. Holding this many for each in flight keeps a slow one from stalling a stream. */
 const ROWS_PER_SLOT = 4;
-/** A round of batches may take a day, so it holds as many rows as OpenAI takes in one. */
+/** A round of batches may take a day, so it holds as many rows as OpenAI takes in one, if memory allows. */
 const ROWS_IN_BATCHES = 50_000;
+/** About three times what a waiting row with a short prompt takes. */
+const HEAP_BYTES_A_ROW = 80_000;
 /** The most results that wait for a slow row before them. */
 const MOST_HELD = 50_000;
 const TICK_MS = 250;
@@ -62,8 +65,11 @@ async function* pastSlowRows<Item, Result>(
   }
 }
 
-const usualAtOnce = ({ guards, concurrency }: Session) =>
-  guards.usesBatches ? Math.max(ROWS_IN_BATCHES / ROWS_PER_SLOT, concurrency) : concurrency;
+function usualAtOnce({ guards, concurrency }: Session): number {
+  if (!guards.usesBatches) return concurrency;
+  const rows = Math.min(ROWS_IN_BATCHES, getHeapStatistics().heap_size_limit / HEAP_BYTES_A_ROW);
+  return Math.max(Math.floor(rows / ROWS_PER_SLOT), concurrency);
+}
 
 /**
  * The one loop over rows. It gives their results in order, as they are due, and reports progress. After a failure

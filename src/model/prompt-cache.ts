@@ -24,7 +24,9 @@ export function cacheMarkFor(request: ModelRequest, shared: number | undefined):
 function sharedTokens(request: ModelRequest, shared: number, { inputTokens }: Usage) {
   const text = textOf(request);
   const bytes = Buffer.byteLength(text + JSON.stringify(request.schema ?? ''));
-  const own = (inputTokens * Buffer.byteLength(text.slice(shared))) / bytes;
+  const ownBytes = Buffer.byteLength(text.slice(shared));
+  // No token is shorter than a byte. More come from a prompt that the service adds, which every row shares.
+  const own = ownBytes * Math.min(1, inputTokens / bytes);
   return { estimate: inputTokens - own, most: inputTokens - own * (1 - ESTIMATE_ERROR) };
 }
 
