@@ -17,6 +17,9 @@ export class Link<Incoming, Outgoing> {
   readonly address: Address;
   private readonly commands: Redis;
   private readonly inbox: Redis;
+  /** The connections that BullMQ has made from `commands`, one for each consumer. */
+  private readonly copies: Redis[] = [];
+  private isClosed = false;
   private readonly warn: Warn;
   private ticker: NodeJS.Timeout | undefined;
   private lastComplaint = '';
@@ -42,6 +45,8 @@ export class Link<Incoming, Outgoing> {
     this.commands = commands.setMaxListeners(0);
     this.inbox = inbox;
     this.warn = warn;
+    const duplicate = commands.duplicate.bind(commands);
+    commands.duplicate = ((options) => this.adopt(duplicate(options))) as Redis['duplicate'];
     let isLost = false;
     inbox.on('reconnecting', () => {
       if (!isLost) warn(`Lost Redis at ${address.shown}. Waiting for it to return.`);
@@ -102,8 +107,16 @@ export class Link<Incoming, Outgoing> {
 
   close(): void {
     clearInterval(this.ticker);
-    this.inbox.disconnect();
-    this.commands.disconnect();
+    this.isClosed = true;
+    for (const redis of [this.inbox, this.commands, ...this.copies]) redis.disconnect();
+  }
+
+  /** BullMQ reopens a connection that is closed during a long outage, which would keep the process alive. */
+  private adopt(copy: Redis): Redis {
+    const reopen = copy.connect.bind(copy);
+    copy.connect = () => (this.isClosed ? Promise.reject(new Error('Connection is closed.')) : reopen());
+    this.copies.push(copy.on('error', () => {}));
+    return copy;
   }
 
   /** Redis shares channels among its databases. */
