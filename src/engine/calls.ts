@@ -1,6 +1,7 @@
+import { OutOfSamples } from '../core/errors.ts';
 import { sha256 } from '../core/json.ts';
 import { productionCost } from '../model/prices.ts';
-import type { Model, ModelRequest, NamedModel, Reply } from '../model/types.ts';
+import type { CallContext, Model, ModelRequest, NamedModel, Reply } from '../model/types.ts';
 import { type CallSite, modelNameAt } from '../protocol/bounds.ts';
 import type { State } from './state.ts';
 import type { Environment } from './types.ts';
@@ -61,15 +62,27 @@ export async function draw(
   call: NumberedCall,
   timeoutMs?: number,
 ): Promise<Reply> {
-  const { run } = state;
-  run.signal?.throwIfAborted();
-  const reply = await model.call(call.request, {
-    signal: run.signal,
+  const { run, cover } = state;
+  const signal = cover?.signal ?? run.signal;
+  const context: CallContext = {
+    signal,
     instance: run.task,
     draw: call.draw,
     timeoutMs,
     shared: call.shared,
-  });
+  };
+  if (cover) {
+    context.hasFallback = cover.hasFallback;
+    context.onFailure = (cost) => run.charge(cost);
+  }
+  let reply: Reply;
+  try {
+    signal?.throwIfAborted();
+    reply = await model.call(call.request, context);
+  } catch (error) {
+    if (cover && !(error instanceof OutOfSamples)) cover.failedModel ??= model.name;
+    throw error;
+  }
   run.charge(productionCost(model, call.request, reply, call.isFollowUp ? undefined : call.shared));
   run.outputTokens += reply.usage?.outputTokens ?? 0;
   state.ms += reply.ms ?? 0;

@@ -6,6 +6,8 @@ import { compileAction } from './action.ts';
 import { compileBest } from './best.ts';
 import { kindOfCall, modelAt } from './calls.ts';
 import { check, condition, inOrder, loop, optional, parallel, retry } from './control.ts';
+import { fallback } from './fallback.ts';
+import { withStepSpan } from './spans.ts';
 import { ABSTENTION, type Runner } from './state.ts';
 import type { Environment, Step } from './types.ts';
 import { compilePoll, compileVote, type PollPart, type Voter } from './vote.ts';
@@ -50,8 +52,10 @@ export function compileTree(protocol: Protocol, environment: Environment): Runne
   const leaves = new Map<string, Runner>();
   const tracing =
     ({ node, id }: Placed) =>
-    (runner: Runner) =>
-      environment.trace ? traced(node, id, runner) : runner;
+    (runner: Runner) => {
+      const inner = environment.spans ? withStepSpan(node, id, runner) : runner;
+      return environment.trace ? traced(node, id, inner) : inner;
+    };
   const compile = (placed: Placed): Runner => tracing(placed)(compileNode(placed));
 
   function leaf(name: string): Runner {
@@ -128,6 +132,8 @@ export function compileTree(protocol: Protocol, environment: Environment): Runne
         return compilePoll(partsOf(placed));
       case 'best':
         return compileBest(node, voters(), environment);
+      case 'fallback':
+        return fallback(node, placedChildren(placed).map(compile), environment);
       case 'abstain':
         return () => Promise.reject(ABSTENTION);
       case 'settle':

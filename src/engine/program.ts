@@ -5,6 +5,7 @@ import { checkVisibility } from '../protocol/check.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { compileTree } from './compile.ts';
 import { compileInsight } from './insight.ts';
+import { withAnswerSpan } from './spans.ts';
 import { ABSTENTION, Run, State } from './state.ts';
 import { assign } from './symbols.ts';
 import type { Environment, Program, Result } from './types.ts';
@@ -35,7 +36,7 @@ function endingOfError(error: unknown): Ending {
 
 /**
  * Prepares a checked protocol to run in an environment. Throws `InputError` if the two do not fit.
- * A fault ends the whole answer, and never falls through to another branch, where it could raise a score.
+ * Where answers are scored, a fault ends the whole answer: in another branch it could raise the score.
  */
 export function compileProtocol(protocol: Protocol, environment: Environment): Program {
   checkVisibility(protocol, environment.domain.visible);
@@ -43,7 +44,7 @@ export function compileProtocol(protocol: Protocol, environment: Environment): P
   const lookAt = compileInsight(protocol, environment);
   const postconditions = protocol.postconditions.map(compileExpression);
 
-  return async (task, { signal, symbols } = {}) => {
+  const program: Program = async (task, { signal, symbols } = {}) => {
     const run = new Run(task, environment.domain, signal);
     // First values lie in a state of their own, so that a declared `@answer` is never taken for an output.
     const declared = new State(run);
@@ -77,7 +78,9 @@ export function compileProtocol(protocol: Protocol, environment: Environment): P
       ms: state.ms,
       by: answer && state.by,
       confidence: state.draft?.confidence,
+      fallback: run.fallback,
       steps: state.steps,
     };
   };
+  return environment.spans ? withAnswerSpan(environment.domain.name, program) : program;
 }

@@ -38,6 +38,15 @@ export interface Cell {
   by?: string;
 }
 
+/** What the calls under a `fallback` node share. */
+export interface Cover {
+  /** It also aborts at the deadline. */
+  signal: AbortSignal | undefined;
+  /** Whether another child stands ready, so that a failed call is not worth repeating. */
+  hasFallback: boolean;
+  failedModel?: string;
+}
+
 /** How many turns of loops pass between looks at the clock and the signal. */
 const TURNS_BETWEEN_CHECKS = 256;
 const PICODOLLARS = 1e12;
@@ -50,6 +59,7 @@ export class Run {
   readonly cost: Cost = { calls: 0, tokens: 0, usd: 0 };
   outputTokens = 0;
   insight: Insight | undefined;
+  fallback: string | undefined;
   /** Whole numbers add up to the same sum in whatever order the replies arrive. */
   private picodollars = 0;
   private turns = 0;
@@ -101,6 +111,7 @@ export class State {
   failure: Failure | undefined;
   /** The failure that the current attempt of a `retry` should repair. */
   critique: Failure | undefined;
+  cover: Cover | undefined;
   ms = 0;
   depth = 0;
   /** A bit for each action that has had a reply, in this branch or before it began. */
@@ -114,6 +125,7 @@ export class State {
     this.parent = parent;
     this.lane = lane ?? parent?.lane;
     this.critique = parent?.critique;
+    this.cover = parent?.cover;
     this.depth = parent?.depth ?? 0;
     this.asked = parent?.asked ?? 0;
   }

@@ -32,6 +32,10 @@ export interface Environment {
   tools?: ReadonlyMap<string, HostTool>;
   /** Whether to record every step. */
   trace?: boolean;
+  /** Whether answers and steps get OpenTelemetry spans. */
+  spans?: boolean;
+  /** Told why each time that a `fallback` moves on. Never set it where answers are scored: without it, none does. */
+  onFallback?(reason: string): void;
 }
 
 /** What one node did. A trace lists steps in tree order, each before those below it. */
@@ -71,6 +75,8 @@ export interface Result {
   by?: string;
   /** The last confidence that an action measured. */
   confidence?: number;
+  /** Why a `fallback` first moved on, if one did. */
+  fallback?: string;
   /** Empty unless the environment asks for a trace. */
   steps: Step[];
 }

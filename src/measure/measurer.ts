@@ -6,7 +6,7 @@ import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
 import type { Environment, Program } from '../engine/types.ts';
 import type { NamedModel } from '../model/types.ts';
-import type { Protocol } from '../protocol/types.ts';
+import { hasFallback, type Protocol } from '../protocol/types.ts';
 import type { Session } from '../session/session.ts';
 import { type RunKind, saveRun, saveTrace } from '../store/runs.ts';
 import { Grader, isFault, type RowResult } from './grader.ts';
@@ -57,6 +57,8 @@ export class Measurer {
   async prepare(protocols: readonly Protocol[]): Promise<void> {
     await this.session.load(modelsThatGrade(this.domain), protocols);
     for (const protocol of protocols) this.compile(protocol);
+    if (protocols.some(hasFallback))
+      this.session.warn('Only the first child of a `fallback` is measured, and with no deadline.');
   }
 
   /** From now on, a result on one of these rows says how `baseline` does there. It answers each once, when first needed. */

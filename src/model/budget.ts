@@ -64,7 +64,9 @@ function counted(model: NamedModel, ledger: Ledger): Model {
       ledger.record(costOfReply(model, request, reply));
       return reply;
     } catch (error) {
-      ledger.record(knownCostOfFailure(model, error) ?? worstCost(model, request, context));
+      const cost = knownCostOfFailure(model, error) ?? worstCost(model, request, context);
+      ledger.record(cost);
+      context?.onFailure?.(cost);
       throw error;
     }
   };
@@ -125,7 +127,9 @@ function capped(model: NamedModel, ledger: Ledger, calibration: Calibration): Mo
       reply = await model.call(request, context);
       cost = costOfReply(model, request, reply);
     } catch (error) {
-      settleFailure(reservation, worst, knownCostOfFailure(model, error));
+      const known = knownCostOfFailure(model, error);
+      settleFailure(reservation, worst, known);
+      context?.onFailure?.(known ?? worst);
       throw error;
     }
     settleReply(reservation, worst, cost, reply);

@@ -47,7 +47,9 @@ export function withTimeLimit(model: NamedModel): Model {
   const usual = model.timeoutMs ?? ((model.source ?? 'live') === 'live' ? LIVE_TIMEOUT_MS : Infinity);
   return (request, context) => {
     const limit = context?.timeoutMs ?? usual;
-    return (limit === Infinity ? model.call : withTimeout(model.call, limit))(request, context);
+    // A fallback's deadline must hold even if the model ignores its signal.
+    const isFree = limit === Infinity && !context?.hasFallback;
+    return (isFree ? model.call : withTimeout(model.call, limit))(request, context);
   };
 }
 
@@ -131,7 +133,7 @@ export function withRetry<Request, Result>(
         if (hopeless.size > 0) hopeless.clear();
         return attempt > 1 && options.late ? options.late(reply, lostMs) : reply;
       } catch (error) {
-        if (!(error instanceof ProviderError && error.retryable)) throw error;
+        if (!(error instanceof ProviderError && error.retryable) || context?.hasFallback) throw error;
         context?.signal?.throwIfAborted();
         const askedMs = error.retryAfterMs ?? 0;
         if (askedMs > PATIENCE_MS)

@@ -1,3 +1,4 @@
+import type { Cost } from '../core/cost.ts';
 import type { JsonObject } from '../core/json.ts';
 import type { ReasoningLevel } from '../core/reasoning.ts';
 import type { BatchApi } from './batch/types.ts';
@@ -53,6 +54,10 @@ export interface CallContext {
   timeoutMs?: number;
   /** @internal How many characters, from the start of the messages, are the same for every row. */
   shared?: number;
+  /** @internal Set when the protocol has something else to try, so that the call gets one attempt. */
+  hasFallback?: boolean;
+  /** @internal Told what each failed attempt cost, as the budget counts it. */
+  onFailure?: (cost: Cost) => void;
   /** @internal Asks for OpenAI's flex tier. */
   flex?: true;
   /** @internal Takes the request into a batch, in place of sending it. */

@@ -9,10 +9,11 @@ import { assertFitsSheet } from '../data/write-xlsx.ts';
 import { isAscii } from '../domain/unicode.ts';
 
 /** The members of a `run` row that follow the user's columns. */
-const ANSWER_COLUMNS = ['output', 'outcome', 'confidence', 'by', 'reason'] as const;
+const ANSWER_COLUMNS = ['output', 'outcome', 'confidence', 'by', 'reason', 'fallback'] as const;
 const MAX_FIELD_COLUMNS = 100;
 
-type Answer = { [Name in (typeof ANSWER_COLUMNS)[number]]?: Json };
+type AnswerColumn = (typeof ANSWER_COLUMNS)[number];
+type Answer = { [Name in AnswerColumn]?: Json };
 type Cells = [column: number, value: Json][];
 
 /** Values kept on disk, and read back by their number. The file has no name, so a crash leaves nothing behind. */
@@ -69,15 +70,17 @@ export class AnswerFile {
   private readonly columns = new Map<string | number, number>();
   /** In a sheet, each field of an answer also gets a column. */
   private readonly fields = new Set<string>();
+  private readonly answerColumns: AnswerColumn[];
   private delimiter: string | undefined;
 
   /** Throws if the file could not be written, so that nothing is spent in vain. */
-  constructor(path: string, input: unknown) {
+  constructor(path: string, input: unknown, hasFallback = false) {
     formatOf(path);
     assertWritable(path);
     if (typeof input === 'string' && isSameFile(path, input))
       throw new InputError(path, 'the answers would replace the input', 'Name another file.');
     this.path = path;
+    this.answerColumns = ANSWER_COLUMNS.filter((name) => hasFallback || name !== 'fallback');
     this.inputs = new Spool(path);
     this.answers = new Spool(path);
   }
@@ -98,7 +101,7 @@ export class AnswerFile {
   }
 
   addAnswer(answer: Answer): void {
-    this.answers.push(Object.fromEntries(ANSWER_COLUMNS.map((name) => [name, answer[name]])));
+    this.answers.push(Object.fromEntries(this.answerColumns.map((name) => [name, answer[name]])));
     if (!isRecord(answer.output) || formatOf(this.path) === '.jsonl') return;
     for (const field of Object.keys(answer.output))
       if (this.fields.size < MAX_FIELD_COLUMNS) this.fields.add(field);
@@ -112,7 +115,7 @@ export class AnswerFile {
       const parts = new Map(isRecord(answer.output) ? Object.entries(answer.output as JsonObject) : []);
       yield [
         ...own,
-        ...ANSWER_COLUMNS.map((name) => answer[name]),
+        ...this.answerColumns.map((name) => answer[name]),
         ...[...this.fields].map((field) => parts.get(field)),
       ];
     }
@@ -124,7 +127,7 @@ export class AnswerFile {
     const free = (name: string): string => (taken.has(foldName(name)) ? free(`espalier_${name}`) : name);
     const names = [
       ...own,
-      ...[...ANSWER_COLUMNS, ...[...this.fields].map((field) => `output.${field}`)].map(free),
+      ...[...this.answerColumns, ...[...this.fields].map((field) => `output.${field}`)].map(free),
     ];
     const hasByteOrderMark = !(this.inputs.isAscii && this.answers.isAscii && isAscii(names.join()));
     writeTable(this.path, { names, rows: this.rows(), delimiter: this.delimiter, hasByteOrderMark });

@@ -3,7 +3,7 @@ import { type Certificate, mismatches, type Subject, subjectOf } from '../certif
 import { StoppedError } from '../core/errors.ts';
 import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
-import type { Result, Task } from '../engine/types.ts';
+import type { Environment, Result, Task } from '../engine/types.ts';
 import { traceOf } from '../measure/traces.ts';
 import type { Protocol } from '../protocol/types.ts';
 import type { Session } from '../session/session.ts';
@@ -39,11 +39,25 @@ function traceKeeper(session: Session, subject: Subject, domain: Domain) {
   };
 }
 
+/** What sets an answer for a user apart from one for a grader. */
+export const inProduction = (session: Session): Pick<Environment, 'spans' | 'onFallback'> => ({
+  spans: true,
+  // A batch takes hours, and would miss every deadline.
+  onFallback: session.guards.usesBatches
+    ? undefined
+    : (reason) => session.warn(`${reason} A fallback took over, whose answers no certificate covers.`),
+});
+
 /** The session must have loaded the protocol. */
 export function answererOf(session: Session, options: AnswererOptions): Answerer {
   const { protocol, domain, certificate, keepsTraces } = options;
   const subject = subjectOf(protocol, domain, session.defaultModel);
-  const program = compileProtocol(protocol, { domain, ...session.reach(false), trace: keepsTraces });
+  const program = compileProtocol(protocol, {
+    domain,
+    ...session.reach(false),
+    ...inProduction(session),
+    trace: keepsTraces,
+  });
   const keep = keepsTraces ? traceKeeper(session, subject, domain) : undefined;
   return {
     protocol,

@@ -8,12 +8,14 @@ import { compileProtocol } from '../engine/program.ts';
 import type { Outcome, Result } from '../engine/types.ts';
 import { streamRows } from '../measure/row-runner.ts';
 import { traceOf } from '../measure/traces.ts';
+import { hasFallback } from '../protocol/types.ts';
 import { checkOptions } from '../session/check-options.ts';
 import type { RunOptions } from '../session/options.ts';
 import { Session } from '../session/session.ts';
 import { drawLog } from '../store/draws.ts';
 import { productionTraces } from '../store/runs.ts';
 import type { AnswerFile } from './answer-file.ts';
+import { inProduction } from './answerer.ts';
 import { loadInputs, warnOfDrift } from './inputs.ts';
 import { inputRows } from './run-input.ts';
 
@@ -34,6 +36,8 @@ export interface RunRow {
   by?: string;
   /** The chance that it is right, where the student or the model states one. */
   confidence?: number;
+  /** Why a `fallback` node passed over a model, if one did. No certificate covers such an answer. */
+  fallback?: string;
   /** What this answer costs in production, even if its draws were replayed. */
   usage: Cost;
   /** Why it was not answered. */
@@ -81,10 +85,19 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
     const { protocol, domain } = await loadInputs({ ...options, encoding: undefined }, session);
     if (options.batch) session.guards.useBatches();
     if (options.out !== undefined)
-      file = new (await import('./answer-file.ts')).AnswerFile(options.out, options.input);
+      file = new (await import('./answer-file.ts')).AnswerFile(
+        options.out,
+        options.input,
+        hasFallback(protocol),
+      );
     await session.load([], [protocol]);
     const keeps = options.store !== false;
-    const program = compileProtocol(protocol, { domain, ...session.reach(keeps), trace: keeps });
+    const program = compileProtocol(protocol, {
+      domain,
+      ...session.reach(keeps),
+      ...inProduction(session),
+      trace: keeps,
+    });
     warnOfDrift(session, options.protocol, protocol, domain);
 
     const subject = subjectOf(protocol, domain, session.defaultModel);
@@ -110,8 +123,19 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
           };
         const { task } = input;
         const result = await program(task, { signal: session.signal });
-        const { outcome, cost: usage, reason, by, confidence } = result;
-        const row = { index, id, outcome, output: outputOf(domain, result), by, confidence, usage, reason };
+        const { outcome, cost: usage, reason, by, confidence, fallback } = result;
+        const output = outputOf(domain, result);
+        const row = {
+          index,
+          id,
+          outcome,
+          output,
+          by,
+          confidence,
+          usage,
+          reason,
+          ...(fallback && { fallback }),
+        };
         const trace = traces && traceOf(domain, task, result);
         if (trace && hasRoomFor([task.fields, row], trace)) traces?.keep(index, trace);
         return row;

@@ -154,6 +154,9 @@ function checkNode(protocol: Protocol, node: Node, parent: Node | undefined): vo
   if (node.kind === 'parallel' && (node.need ?? 0) > node.children.length) {
     refuse(node, `it needs ${node.need} of only ${node.children.length} branches`, 'Lower `need`.');
   }
+  if (node.kind === 'fallback' && node.children.length < 2) {
+    refuse(node, 'this fallback has nothing to fall back on', 'Add a second child, such as `abstain`.');
+  }
   if (node.kind === 'vote' || node.kind === 'best') checkContest(protocol, node, parent);
   for (const child of childrenOf(node)) checkNode(protocol, child, node);
 }

@@ -12,9 +12,7 @@ import {
 
 const HEADER = /([A-Za-z_][\w-]*)[ \t]*\([ \t]*(?=\w+[ \t]*\)[ \t]*:)/y;
 const HEADER_WITHOUT_COLON = /[A-Za-z_][\w-]*[ \t]*\((?:action|condition|check)\)[ \t]*(?=\n)/y;
-const LONGEST_TIMEOUT_MS = 86_400_000;
 const TEMPERATURE = { min: 0, max: 2 };
-const MILLISECONDS = { ms: 1, s: 1000, m: 60_000 };
 const REPEATABLE = new Set(['flag', 'on']);
 
 type Settings<T> = Record<string, (scanner: Scanner, definition: T) => unknown>;
@@ -55,11 +53,7 @@ const ACTION_SETTINGS: Settings<Action> = {
     scanner.oneOf('limit', ['tokens']);
     action.maxTokens = scanner.number('max tokens', { min: 1, max: 10_000_000, whole: true });
   },
-  timeout(scanner, action) {
-    const amount = scanner.number('timeout', { min: 1, max: LONGEST_TIMEOUT_MS, whole: true });
-    action.timeoutMs = amount * MILLISECONDS[scanner.oneOf('unit', ['ms', 's', 'm'])];
-    if (action.timeoutMs > LONGEST_TIMEOUT_MS) scanner.fail('the timeout is over a day', 'Shorten it.');
-  },
+  timeout: (scanner, action) => (action.timeoutMs = scanner.duration('timeout')),
   examples(scanner, action) {
     const count = scanner.number('examples', { min: 1, max: 256, whole: true });
     action.examples = {

@@ -6,7 +6,7 @@ const COUNT = { min: 1, max: 1_000_000, whole: true };
 
 const KINDS = [
   ...['action', 'condition', 'check', 'sequence', 'selector', 'parallel', 'optional'],
-  ...['retry', 'loop', 'vote', 'poll', 'settle', 'best', 'abstain'],
+  ...['retry', 'loop', 'vote', 'poll', 'settle', 'best', 'fallback', 'abstain'],
 ] as Node['kind'][];
 
 type Readers = Record<string, () => unknown>;
@@ -100,6 +100,10 @@ function parseBody(scanner: Scanner, kind: Node['kind'], depth: number): Node {
         of: options.of ?? needs('of', 'of: 4'),
         children: children(),
       };
+    }
+    case 'fallback': {
+      const { deadline } = parseOptions(scanner, kind, { deadline: () => scanner.duration('deadline') });
+      return { kind, ...(deadline && { deadlineMs: deadline }), children: children() };
     }
     default:
       return { kind, children: children() };

@@ -21,6 +21,8 @@ const setting = (key: string, value: string | number | undefined): Line =>
 const quoted = (key: string, text: string | undefined): Line =>
   text !== undefined && `${key} ${printString(text)}`;
 
+export const printDuration = (ms: number): string => (ms % 1000 === 0 ? `${ms / 1000}s` : `${ms}ms`);
+
 function actionSettings(action: Action): Line[] {
   const { examples, embedder, laterTemperature, timeoutMs } = action;
   const later = laterTemperature === undefined ? '' : ` then ${laterTemperature}`;
@@ -33,8 +35,7 @@ function actionSettings(action: Action): Line[] {
     action.temperature !== undefined && `temperature ${action.temperature}${later}`,
     setting('reasoning', action.reasoning),
     setting('max tokens', action.maxTokens),
-    timeoutMs !== undefined &&
-      `timeout ${timeoutMs % 1000 === 0 ? `${timeoutMs / 1000}s` : `${timeoutMs}ms`}`,
+    timeoutMs !== undefined && `timeout ${printDuration(timeoutMs)}`,
     examples && `examples ${examples.count} ${examples.pick}`,
     setting('lessons', action.lessons),
     embedder &&
@@ -85,6 +86,8 @@ function optionsOf(node: Node): Line[] {
         `by: ${node.by}`,
         node.judge !== undefined && `judge: ${JSON.stringify(node.judge)}`,
       ];
+    case 'fallback':
+      return [node.deadlineMs !== undefined && `deadline: ${printDuration(node.deadlineMs)}`];
     default:
       return [];
   }

@@ -5,6 +5,9 @@ import { suggest } from '../core/suggest.ts';
 import { compileExpression, SyntaxProblem } from '../expr/expression.ts';
 import { compileTemplate } from '../expr/template.ts';
 
+const DAY_MS = 86_400_000;
+const MILLISECONDS = { ms: 1, s: 1000, m: 60_000 };
+
 const MAX_CHARACTERS = 50_000_000;
 const MAX_TEMPLATE_CHARACTERS = 200_000;
 /** Symbols, definitions, assignments and nodes together. */
@@ -132,6 +135,13 @@ export class Scanner {
     this.position += digits.length;
     // Negative zero prints as 0, so it is read as 0.
     return value === 0 ? 0 : value;
+  }
+
+  /** A time such as `30s`, in milliseconds. */
+  duration(what: string): number {
+    const amount = this.number(what, { min: 1, max: DAY_MS, whole: true });
+    const ms = amount * MILLISECONDS[this.oneOf('unit', ['ms', 's', 'm'])];
+    return ms > DAY_MS ? this.fail(`the ${what} is over a day`, 'Shorten it.') : ms;
   }
 
   /** A JSON string, or a block between `"""` lines that loses the closing line's indent. */

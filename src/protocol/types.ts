@@ -108,6 +108,13 @@ export interface Best {
   children: Node[];
 }
 
+/** Each child takes over when a model fails the one before it, or that one takes longer than the deadline. */
+export interface Fallback {
+  kind: 'fallback';
+  deadlineMs?: number;
+  children: Node[];
+}
+
 export type Node =
   | { kind: 'action' | 'condition' | 'check'; name: string }
   | { kind: 'sequence' | 'selector' | 'optional' | 'poll'; children: Node[] }
@@ -116,6 +123,7 @@ export type Node =
   | { kind: 'loop'; max: number; until?: string; children: Node[] }
   | Vote
   | Best
+  | Fallback
   | { kind: 'settle'; when?: string }
   | { kind: 'abstain' };
 
@@ -162,6 +170,9 @@ export function childrenOf(node: Node): readonly Node[] {
 export function nodesOf(node: Node): Node[] {
   return [node, ...childrenOf(node).flatMap(nodesOf)];
 }
+
+export const hasFallback = ({ root }: Protocol): boolean =>
+  nodesOf(root).some(({ kind }) => kind === 'fallback');
 
 /** The actions that a subtree can run, each once. */
 export function actionsOf(protocol: Protocol, node: Node = protocol.root): Action[] {

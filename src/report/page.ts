@@ -44,6 +44,7 @@ const MEANINGS: Record<Node['kind'], string> = {
   poll: "counts its steps' answers in one weighted tally",
   settle: 'ends the poll if its test holds',
   best: 'draws several answers and picks one',
+  fallback: 'moves on to its next step if a model fails or is late; only the first step is measured',
   abstain: 'gives no answer',
 };
 

@@ -1,6 +1,7 @@
 import type { HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import { excerpt } from '../core/format.ts';
+import { inTraceOf, isTracing } from '../core/spans.ts';
 import type { Session } from '../session/session.ts';
 import type { AccessCheck } from './access.ts';
 import type { Api } from './api.ts';
@@ -62,6 +63,7 @@ export function createApp(options: AppOptions) {
       checkAccess(env.incoming.headers);
       return next();
     })
+    .use(({ env }, next) => (isTracing() ? inTraceOf(env.incoming.headers, next) : next()))
     .get('/v1/status', () =>
       jsonResponse(Object.fromEntries([...catalog].map(([name, { status }]) => [name, status]))),
     )

@@ -29,6 +29,12 @@ export class Metrics {
     buckets: SECONDS,
     registers: [this.registry],
   });
+  private readonly fallbacks = new Counter({
+    name: 'espalier_fallbacks_total',
+    help: 'Requests that went to a fallback.',
+    labelNames: ['protocol'],
+    registers: [this.registry],
+  });
   private readonly errors = new Counter({
     name: 'espalier_errors_total',
     help: 'Replies that were errors, by their code.',
@@ -38,6 +44,7 @@ export class Metrics {
 
   readonly observe: Observer = (protocol, seconds, result) => {
     this.requests.inc({ protocol, outcome: result?.outcome ?? 'stopped' });
+    this.fallbacks.inc({ protocol }, result?.fallback ? 1 : 0);
     this.durations.observe({ protocol }, seconds);
   };
 

@@ -15,19 +15,19 @@ export interface Reply {
   text: string;
   inputTokens: number;
   outputTokens: number;
-  espalier: { outcome: Outcome; cost: Cost; warnings?: string[] };
+  espalier: { outcome: Outcome; cost: Cost; fallback?: string; warnings?: string[] };
 }
 
 /** Throws `ApiError` for a fault, which so keeps its HTTP status in a stream too. */
 export function replyOf(domain: Domain, { id, result }: Exchange, warnings: string[]): Reply {
-  const { outcome, cost, outputTokens, reason = 'The protocol gave no answer.' } = result;
+  const { outcome, cost, outputTokens, fallback, reason = 'The protocol gave no answer.' } = result;
   if (outcome === 'provider_error' || outcome === 'verifier_error') throw new ApiError(outcome, reason);
   return {
     id,
     text: outcome === 'answered' ? asText(outputOf(domain, result)) : reason,
     inputTokens: cost.tokens - outputTokens,
     outputTokens,
-    espalier: { outcome, cost, warnings: warnings.length > 0 ? warnings : undefined },
+    espalier: { outcome, cost, fallback, warnings: warnings.length > 0 ? warnings : undefined },
   };
 }
 

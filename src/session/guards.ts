@@ -9,6 +9,7 @@ import { withConcurrency } from '../model/limit.ts';
 import { withPrice } from '../model/prices.ts';
 import { withWarmCache } from '../model/prompt-cache.ts';
 import { withRetry, withTimeLimit } from '../model/retry.ts';
+import { withSpan } from '../model/spans.ts';
 import { delayed } from '../model/timing.ts';
 import type { Model, ModelRequest, NamedModel, Price, Reply } from '../model/types.ts';
 import { forgetFinishedBatches } from '../store/batches.ts';
@@ -96,7 +97,7 @@ export class Guards {
       this.#host.onReply(model.name, reply);
       return reply;
     };
-    return { ...model, call };
+    return { ...model, call: withSpan(call, model) };
   }
 
   holdingRounds(source: EmbeddingSource): EmbeddingSource {

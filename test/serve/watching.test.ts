@@ -92,3 +92,23 @@ test.each(['/v1/status', '/metrics'])('%s needs the key', async (route) => {
   const statusWith = async (headers) => (await fetch(new URL(route, url), { headers })).status;
   expect([await statusWith({}), await statusWith({ authorization: 'Bearer secret' })]).toEqual([401, 200]);
 });
+
+test('an answer from a fallback is marked in both APIs, counted, and logged once', async () => {
+  const text = LOCAL.replace('guess (action)', 'ask (action):\n  task "{{task}}"\n\nguess (action)');
+  const folder = scratch({
+    'safe.bt': text.replace('action guess', 'fallback { action ask  action guess }'),
+  });
+  const server = await serving(() => ({ status: 503, text: 'private' }), {
+    protocols: [join(folder, 'safe.bt')],
+  });
+  const espalier = {
+    outcome: 'answered',
+    fallback: 'openai:inner failed with HTTP 503.',
+    cost: { calls: 1 },
+  };
+  expect(await server.ask('sun')).toMatchObject({ espalier });
+  expect(await server.client.responses.create({ model: 'mood', input: 'sun' })).toMatchObject({ espalier });
+  expect(server.upstream.requests).toHaveLength(2);
+  expect(server.warnings).toEqual([expect.stringContaining(espalier.fallback)]);
+  expect((await metricsOf(server)).espalier_fallbacks_total).toMatchObject([{ value: '2' }]);
+});

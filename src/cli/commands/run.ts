@@ -30,12 +30,14 @@ async function answerRows(target: ChainOptions, input: string, { out, json }: Fl
   // Rows on the same terminal would tear a progress line.
   const onProgress = printsRows && process.stdout.isTTY ? undefined : target.onProgress;
   let spent = NO_COST;
+  let fallbacks = 0;
   async function* answers() {
     spent = yield* run({ ...target, onProgress, input });
   }
   try {
     for await (const row of answers()) {
       outcomes[row.outcome] = (outcomes[row.outcome] ?? 0) + 1;
+      if (row.fallback) fallbacks++;
       if (printsRows && !process.stdout.write(`${JSON.stringify(row)}\n`) && out === undefined)
         await once(process.stdout, 'drain', { signal: target.signal });
     }
@@ -48,6 +50,8 @@ async function answerRows(target: ChainOptions, input: string, { out, json }: Fl
       `${input === '-' ? 'stdin' : input} holds no rows. Give JSON, or a table whose first line names its columns.`,
     );
   else note(`${describeOutcomes(outcomes)} This run spent ${formatSpend(spent)}.`);
+  if (fallbacks > 0)
+    note(`${plural(fallbacks, 'row')} went to a fallback. The same command tries the first choice again.`);
   if (out !== undefined) note(`Wrote ${out}.`);
   if (outcomes.provider_error) note('The same command tries the rows that failed at the service again.');
   return EXIT.done;
