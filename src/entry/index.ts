@@ -18,6 +18,7 @@ export {
   type EvaluateResult,
   evaluate,
 } from '../operations/evaluate.ts';
+export { type AnswerResult, type OpenedProtocol, openProtocol } from '../operations/open.ts';
 export { type RunRow, run } from '../operations/run.ts';
 export { parseProtocol } from '../protocol/parse.ts';
 export { printProtocol } from '../protocol/print.ts';

@@ -34,7 +34,7 @@ export const SHARED = {
   concurrency: option.count('calls in flight to each model (default: 8)'),
   /** Orders search rows and recorded samples. Defaults to 0. */
   seed: option.integer('orders search rows and recorded samples (default: 0)'),
-  /** The store's folder, `.espalier` by default, or `false` to keep nothing. */
+  /** The store's folder, or `false` to keep nothing. Defaults to `.espalier`, and in `openProtocol` to `false`. */
   store: option.orFalse(
     option.path('where draws and traces are kept (default: .espalier)', { takes: '<folder>' }),
   ),
@@ -281,6 +281,8 @@ export const LEARN = {
   ...SHARED,
 };
 
+export const OPEN = { ...PROTOCOL, ...MODELS, ...SHARED };
+
 export const OPERATIONS = {
   grow: GROW,
   evaluate: EVALUATE,
@@ -288,4 +290,5 @@ export const OPERATIONS = {
   run: RUN,
   runChain: RUN_CHAIN,
   learn: LEARN,
+  openProtocol: OPEN,
 };

@@ -28,6 +28,7 @@ export interface EvaluateOptions extends OptionsOf<typeof tables.EVALUATE>, Inte
 export interface CertifyOptions extends OptionsOf<typeof tables.CERTIFY>, InternalOptions {}
 export interface RunOptions extends OptionsOf<typeof tables.RUN>, SplitOptions, InternalOptions {}
 export interface ChainOptions extends OptionsOf<typeof tables.RUN_CHAIN>, SplitOptions, InternalOptions {}
+export interface OpenOptions extends OptionsOf<typeof tables.OPEN>, InternalOptions {}
 export interface LearnOptions extends OptionsOf<typeof tables.LEARN>, InternalOptions {}
 
 export function requireBudget(budget: NonNullable<SharedOptions['budget']>): typeof budget {
