@@ -77,7 +77,7 @@ function growOnDocuments(): void {
     const peak = Number(readFileSync(at('peak'), 'utf8')) / 1024;
     const [written, stored] = [size(at('espalier-out/protocol.bt')), size(at('.espalier/store.db'))];
     console.log(
-      `grow, 700 rows of 100 kB: peak ${peak.toFixed(0)} MB, protocol ${written.toFixed(1)} MB, store ${stored.toFixed(0)} MB`,
+      `grow, 700 rows of 100 kB: peak ${peak.toFixed(0)} MB, protocol ${(written * 1024).toFixed(0)} kB, store ${stored.toFixed(0)} MB`,
     );
   });
 }

@@ -168,7 +168,8 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
     messagesOf(messages, asWritten(visibility.project(instance)), turnsColumn);
 
   return {
-    name: spec.name ?? 'unnamed',
+    // It goes into file comments, certificates, routes and terminals.
+    name: spec.name?.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]+/gu, ' ').trim() || 'unnamed',
     description: spec.description ?? '',
     hash: hashOf(written, hatches),
     graders: gradersOf(spec, shape),

@@ -29,7 +29,8 @@ function isId(column: Column, isLast: boolean): boolean {
   const isNamedAsAnswer = ANSWER_WORDS.some((words) => hasAny(column.words, words));
   if (isNamedAsAnswer) return false;
   if (column.words.at(-1) === 'id') return true;
-  if (!isUnique(column)) return false;
+  // At the end of a row, `key` is more often the answer's.
+  if (!isUnique(column) || (isLast && column.words.at(-1) === 'key')) return false;
   if (ID_WORDS.has(column.words.at(-1) ?? '')) return true;
   const first = Number(column.values[0]);
   const counts = column.values.length > 2 && column.values.every((value, at) => Number(value) === first + at);

@@ -125,3 +125,7 @@ test('the hash follows prompts, rules and functions, and not rows', () => {
   ];
   expect(new Set([hash({}), ...others]).size).toBe(5);
 });
+
+test('control characters in a name reach no output', () => {
+  expect(defineDomain({ name: 'a\u001b[2J\nb\u202e' }).name).toBe('a [2J b');
+});

@@ -137,7 +137,7 @@ test('labels that are equal as numbers stay apart', async () => {
 
 test('a list of accepted answers is no set of labels', async () => {
   const { labels, passes } = await init(
-    jsonLines((at) => ({ text: said(at), answer: [`Ada ${at}`, `A. ${at}`] })),
+    jsonLines((at) => ({ text: said(at), key: [`Ada ${at}`, `A. ${at}`] })),
   );
   expect([labels, await passes('Ada 0')]).toEqual([null, true]);
 });

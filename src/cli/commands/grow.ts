@@ -25,6 +25,8 @@ function requireBoth(chain: Partial<Flags['chain']>): void {
 }
 
 async function growCommand(flags: Flags, signal: AbortSignal): Promise<number> {
+  // V8 lets garbage reach four times what is in use, which on a large dataset is most of the memory taken.
+  (await import('node:v8')).setFlagsFromString('--heap-growing-percent=60');
   const { grow, planGrow } = await import('../../grow/grow.ts');
   const { describeEstimate, describeGrowth } = await import('../grow-summary.ts');
   const { nextCommand } = await import('../grow-next.ts');
