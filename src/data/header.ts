@@ -39,7 +39,7 @@ function headerByShape(rows: readonly Cells[]): Cells | undefined {
 function likeness(top: string, below: readonly string[]): number {
   if (below.length === 0 || !isFilled(top)) return 0;
   if (below.every(isFigure)) return isFigure(top) ? 1 : -1;
-  if (below.includes(top)) return 1;
+  if (below.some((cell) => foldName(cell) === foldName(top))) return 1;
   if (new Set(below).size <= below.length / 4) return -1;
   if (below.filter(isSentence).length <= below.length / 2) return 0;
   return isSentence(top) ? 1 : -1;

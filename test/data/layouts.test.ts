@@ -69,6 +69,7 @@ describe('a table with no header', () => {
   test.each([
     ['labels', MESSAGES],
     ['commas in tab-separated text', MESSAGES.replaceAll('Here', 'Well, here')],
+    ['a label in another case', MESSAGES.replace('spam', 'SPAM ')],
     ['numbers', lines(12, (at) => `What is twice ${at}?,${2 * at}`)],
     ['two sentences', lines(12, (at) => `This is sentence ${at},Dit is zin nummer ${at}`)],
     ['equal cells', lines(12, (at) => `${at},${at * at}`)],
