@@ -170,7 +170,7 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
     answeredBy: answerShares(traces),
     student: summarizeStudent(study, chosen),
     teacher: study.findings.teacher ?? null,
-    economics: economicsOf(arms, traces),
+    economics: traces.length > 0 ? economicsOf(arms, traces) : null,
     projection: projections.get(chosen) ?? null,
     ...(plan.proposer && { proposals }),
     explanation: [

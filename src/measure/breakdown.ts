@@ -1,3 +1,4 @@
+import { countsOf } from '../stats/summary.ts';
 import type { Trace } from './traces.ts';
 
 const MOST_CONFUSIONS = 10;
@@ -35,12 +36,6 @@ export interface Breakdown {
 
 type Graded = Pick<Trace, 'outcome' | 'slice' | 'labels'>;
 type Labelled = { key: string[]; given: string[] };
-
-function countsOf(values: readonly string[]): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  return counts;
-}
 
 const largestFirst = (counts: Map<string, number>) =>
   [...counts].sort(([a, ofA], [b, ofB]) => ofB - ofA || (a < b ? -1 : 1));

@@ -84,6 +84,7 @@ export function renderReport(run: string, record: GrowRecord, traces: readonly T
   const flows = flowsOf(nodes.length, traces);
   const chosen = record.comparison[0] as Figures;
   const saving = savingOf(record);
+  const isTraced = traces.length > 0;
   return String(html`<!doctype html>
 <html lang="en">
 <head>
@@ -96,12 +97,12 @@ export function renderReport(run: string, record: GrowRecord, traces: readonly T
 <body><main>
 ${verdict(record, chosen, saving)}
 ${frontSection(record, printOutline(protocol))}
-${protocolSection(record, protocol, flows, traces.length)}
+${isTraced && protocolSection(record, protocol, flows, traces.length)}
 ${studentSection(record)}
 ${comparisonSection(record, chosen, saving)}
 ${breakdownSection(record, traces)}
-${effectsSection(record, nodes, flows, traces)}
-${failuresSection(record, traces, run)}
+${isTraced && effectsSection(record, nodes, flows, traces)}
+${isTraced && failuresSection(record, traces, run)}
 ${ancestrySection(record)}
 ${provenance(record, run)}
 </main></body>

@@ -286,3 +286,9 @@ test('it quotes failed search rows, and no sealed row', async () => {
   expect(textOf(page)).toContain('Accuracy on sealed rows');
   expect([unsealed.some(isQuoted), sealed.some(isQuoted)]).toEqual([true, false]);
 });
+
+test('a search whose budget ended before its traces still has a report', () => {
+  const page = render({ ...search, traces: [] });
+  expect(page).not.toMatch(/NaN|Infinity|∞|on every search row/);
+  expect(page).toContain('Against the alternatives');
+});

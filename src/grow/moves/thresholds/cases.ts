@@ -2,6 +2,7 @@ import type { Classes } from '../../../domain/types.ts';
 import type { RowResult } from '../../../measure/grader.ts';
 import { runRows } from '../../../measure/row-runner.ts';
 import type { Row } from '../../../measure/split.ts';
+import { countsOf } from '../../../stats/summary.ts';
 import type { Candidate } from '../../candidate.ts';
 import { scoreOf } from '../../score.ts';
 import type { StudyView } from '../../study.ts';
@@ -36,11 +37,10 @@ export function sightsOf(study: StudyView, { protocol, scores }: Candidate): Pro
 
 /** The label that rows most often have when they are wrongly given `label`. */
 function confusedWith(label: string, seen: readonly Seen[]): string | undefined {
-  const counts = new Map<string, number>();
-  for (const { scored, sight } of seen) {
-    const [key = label] = scored.labels?.key ?? [];
-    if (key !== label && sight.said.includes(label)) counts.set(key, (counts.get(key) ?? 0) + 1);
-  }
+  const alarms = seen.filter(({ sight }) => sight.said.includes(label));
+  const counts = countsOf(
+    alarms.flatMap(({ scored }) => scored.labels?.key ?? []).filter((key) => key !== label),
+  );
   return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0];
 }
 
