@@ -96,8 +96,11 @@ describe('what the search pays a dear model', () => {
   test('it is compared on a sample of many sealed rows', async () => {
     const models = [promptable('cheap', 1, 1), promptable('dear', 1, 50)];
     const { certificate, comparison } = await grown({ domain: quiz(1000), models });
-    expect(certificate.n).toBeGreaterThan(450);
-    expect(comparison.map(({ n }) => n)).toEqual([certificate.n, 400, 400]);
+    expect(certificate.n + certificate.unread).toBeGreaterThan(450);
+    const [chosen, cheap, dear] = comparison.map(({ n }) => n);
+    expect([chosen, cheap]).toEqual([certificate.n, certificate.n]);
+    expect(dear).toBeGreaterThanOrEqual(10);
+    expect(dear).toBeLessThan(30);
   });
 });
 
