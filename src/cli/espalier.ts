@@ -6,6 +6,7 @@ import { addCheck } from './commands/check.ts';
 import { addEval } from './commands/eval.ts';
 import { addGrow } from './commands/grow.ts';
 import { addInit } from './commands/init.ts';
+import { addLabel } from './commands/label.ts';
 import { addLearn } from './commands/learn.ts';
 import { addMcp } from './commands/mcp.ts';
 import { addPrune } from './commands/prune.ts';
@@ -27,6 +28,7 @@ surviveClosedPipes();
 
 addInit(program);
 addCheck(program);
+addLabel(program);
 addGrow(program);
 addReport(program);
 addLearn(program);

@@ -13,6 +13,7 @@ import { assertColumns, assertLabels, compileGenerator, datasetRows, generatedRo
 import { compileRules } from './rules/compile.ts';
 import type { FieldUse } from './rules/rule.ts';
 import { assertSampled, samplingOf, samplingUses } from './sampling.ts';
+import { withSheets } from './sheets.ts';
 import { compileSlices, firstSlice } from './slices.ts';
 import { solutionOf } from './solution.ts';
 import { compileAt, type Source, sourceOf } from './source.ts';
@@ -90,7 +91,8 @@ function compileInstances(
   if (dataset && instanceGenerator) {
     throw source.at('dataset').error('there is both a `dataset` and an `instanceGenerator`', 'Remove one.');
   }
-  if (dataset && (dataset.path === undefined) === (dataset.rows === undefined)) {
+  const origins = [dataset?.path, dataset?.rows].filter((each) => each !== undefined).length;
+  if (dataset && (origins > 1 || (origins === 0 && dataset.labels === undefined))) {
     throw source.at('dataset').error('a dataset has either `path` or `rows`', 'Give exactly one of them.');
   }
   const generate =
@@ -167,7 +169,7 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
   const promptOf = (instance: Instance) =>
     messagesOf(messages, asWritten(visibility.project(instance)), turnsColumn);
 
-  return {
+  const domain: Domain = {
     // It goes into file comments, certificates, routes and terminals.
     name: spec.name?.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]+/gu, ' ').trim() || 'unnamed',
     description: spec.description ?? '',
@@ -204,6 +206,9 @@ export function compileDomain(input: unknown, options: DomainOptions, source: So
     sliceOf: slices.sliceOf,
     solutionOf: (instance) => solutionOf(spec, instance, reader.whole),
   };
+  if (spec.dataset?.labels === undefined) return domain;
+  const recompile = (changed: ValidSpec) => compileDomain(changed, options, source);
+  return withSheets(domain, written, options.baseDir ?? '.', source.at('dataset', 'labels'), recompile);
 }
 
 /** Makes a domain from its specification. Throws `InputError` at a fault; reads no file until `instances()`. */

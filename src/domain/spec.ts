@@ -107,6 +107,7 @@ export const domainSchema = z.strictObject({
       repeats: z.enum(['distinct', 'traffic']).optional(),
       group: name.optional(),
       time: name.optional(),
+      labels: z.union([name, z.array(name)]).optional(),
     })
     .optional(),
   instanceGenerator: z

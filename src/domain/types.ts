@@ -146,6 +146,26 @@ export interface Sampling {
   time?: string;
 }
 
+/** A row of a sheet from `label` that a person has labelled. */
+export interface SheetRow {
+  /** The key of its input, and in traffic which request with that input it is. */
+  input: string;
+  repeat: number;
+  picked: 'random' | 'unsure' | 'doubted';
+  labels: string[];
+  instance: Instance;
+  place: string;
+}
+
+/** The sheets that `dataset.labels` names. */
+export interface Sheets {
+  /** Whether the dataset has rows beside theirs. */
+  hasOwnRows: boolean;
+  labelled(): Promise<SheetRow[]>;
+  /** For a domain with a teacher: the same task with the sheets' random rows, and people's labels as the keys. */
+  gradedByPeople?: () => Domain;
+}
+
 export interface Domain extends DomainView {
   description: string;
   /** Covers all that decides a prompt or a verdict, and no rows, so that fresh rows keep a certificate valid. */
@@ -161,6 +181,7 @@ export interface Domain extends DomainView {
   /** Whether instances come from a generator, which can make as many as are asked for. */
   generated: boolean;
   sampling: Sampling;
+  sheets?: Sheets;
   /**
    * The labelled instances: every row of a dataset, or `count` from a generator (the same ones each time).
    * Rejects with `InputError`, naming the line, at a missing label or, except in traffic, an input with two labels.

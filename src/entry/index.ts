@@ -18,6 +18,7 @@ export {
   type EvaluateResult,
   evaluate,
 } from '../operations/evaluate.ts';
+export { type LabelResult, label } from '../operations/label/label.ts';
 export { type AnswerResult, type OpenedProtocol, openProtocol } from '../operations/open.ts';
 export { type RunRow, run } from '../operations/run.ts';
 export { parseProtocol } from '../protocol/parse.ts';
@@ -28,6 +29,7 @@ export type {
   ChainOptions,
   EvaluateOptions,
   GrowOptions,
+  LabelOptions,
   LearnOptions,
   RunOptions,
 } from '../session/options.ts';

@@ -62,6 +62,8 @@ export interface SearchPlan {
   training: Row[];
   /** The other rows of the groups that score. Only what is fitted in folds of groups may learn from them. */
   siblings: Row[];
+  /** Rows that a person labelled for their difficulty. Only a student learns from them. */
+  picked?: Row[];
   sealedCount: number;
   learned: Learned;
   chain?: GrowOptions['chain'];
@@ -163,6 +165,7 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
     scoring,
     training,
     siblings,
+    picked: split.picked,
     sealed,
     sealedCount: sealed.length,
     sealedShare: split.sealedShare,

@@ -56,7 +56,7 @@ function inOrder(twins: Row[], isTraffic: boolean): Row[] {
 }
 
 /** The first request with an input keeps that input's key, its side and its draws. These keys must never change. */
-function asRequest(row: Row, repeat: number): Row {
+export function asRequest(row: Row, repeat: number): Row {
   if (repeat === 0) return row;
   return { ...row, repeatOf: row.task.key, task: { ...row.task, key: fingerprint([row.task.key, repeat]) } };
 }

@@ -1,4 +1,5 @@
 import { InputError } from '../core/errors.ts';
+import { timesOf } from '../domain/sampling.ts';
 import type { Domain, Instance } from '../domain/types.ts';
 import { artefactsOf, type Learned } from '../protocol/artefacts.ts';
 import { requireCount, requireShare, type SplitOptions } from '../session/options.ts';
@@ -22,6 +23,8 @@ export interface Split extends Pick<Sample, 'twins'> {
   search: Row[];
   /** The unsealed rows that examples and lessons may come from. Those that are used never score a protocol. */
   training: Row[];
+  /** The rows that a person labelled for their difficulty. They teach a student, and are on neither side. */
+  picked: Row[];
   /** Rows left out because an earlier one has the same input. */
   duplicates: number;
   /** All rows on each side, measured or not. */
@@ -76,6 +79,33 @@ export function apartFrom(others: readonly Row[], rows: readonly Row[]): Row[] {
   return rows.filter((row) => !taken.has(unitOf(row)));
 }
 
+/** Those of some new rows that a student may learn from: none of a sealed group, or as new as the sealed rows. */
+export function teachableAmong<Each extends Row>(
+  rows: readonly Each[],
+  sealed: readonly Row[],
+  domain: Domain,
+): Each[] {
+  const apart = apartFrom(sealed, rows) as Each[];
+  const { time } = domain.sampling;
+  if (time === undefined) return apart;
+  const times = timesOf(
+    [...apart, ...sealed].map(({ instance }) => instance),
+    time,
+  );
+  const firstSealed = times.slice(apart.length).reduce((first, each) => Math.min(first, each), Infinity);
+  return apart.filter((_, index) => (times[index] as number) < firstSealed);
+}
+
+async function pickedRows(domain: Domain, rows: readonly Row[], sealed: readonly Row[]): Promise<Row[]> {
+  const unsure = (await domain.sheets?.labelled())?.filter(({ picked }) => picked === 'unsure') ?? [];
+  if (unsure.length === 0) return [];
+  const known = new Set(rows.map(inputOf));
+  const others = unsure
+    .map(({ instance }) => rowOf(domain, instance))
+    .filter((row) => !known.has(inputOf(row)));
+  return teachableAmong(others, sealed, domain);
+}
+
 /**
  * Splits by a hash of the visible fields, so that seed and row order change nothing, and a row stays on its side
  * when others are added. In traffic the hash is of a request, and with groups it is of a group's name.
@@ -107,6 +137,7 @@ export async function splitDomain(domain: Domain, options: SplitOptions): Promis
     sealed: measured.filter(isSealed),
     search,
     training: spare.length >= setAside.length ? spare : [...spare, ...setAside],
+    picked: await pickedRows(domain, rows, rows.filter(isSealed)),
     duplicates: twins.flat().length - rows.length,
     twins,
     sides: { sealed: rows.filter(isSealed), unsealed },
@@ -140,8 +171,11 @@ export function unseenBy(sources: readonly string[], rows: readonly Row[], { sid
  * Whether these are other requests than those that taught a protocol. They then share keys with its sources only
  * where traffic repeats itself, and to leave those rows out would bias the sample.
  */
-export function isNewTraffic(domain: Domain, sources: readonly string[], { sides }: Split): boolean {
+export function isNewTraffic(domain: Domain, sources: readonly string[], { sides, picked }: Split): boolean {
   const { repeats, group } = domain.sampling;
   if (repeats !== 'traffic' || group !== undefined) return false;
-  return rowsNamed(sources, sides).length < SAME_TRAFFIC * sources.length;
+  return (
+    rowsNamed(sources, { ...sides, unsealed: [...sides.unsealed, ...picked] }).length <
+    SAME_TRAFFIC * sources.length
+  );
 }

@@ -35,7 +35,7 @@ import type { CertifyOptions, EvaluateOptions } from '../session/options.ts';
 import { claimedIn, completeGoal, type FullGoal } from '../session/options.ts';
 import { type Evidence, inSession, type Session } from '../session/session.ts';
 import { markSearched } from '../store/looks.ts';
-import { loadInputs, protocolFrom, warnOfDrift, withExamples } from './inputs.ts';
+import { gradedByPeople, loadInputs, protocolFrom, warnOfDrift, withExamples } from './inputs.ts';
 
 const FAILURES_OF_EACH_KIND = 3;
 
@@ -74,12 +74,13 @@ export interface CertifyResult {
 
 async function setUp(
   session: Session,
-  options: EvaluateOptions,
+  options: EvaluateOptions & Pick<CertifyOptions, 'byPeople'>,
   side: 'search' | 'sealed' | 'all',
   asked: FullGoal,
   generated?: number,
 ) {
-  const { protocol, domain } = await loadInputs(options, session);
+  const { protocol, domain: own } = await loadInputs(options, session);
+  const domain = options.byPeople ? await gradedByPeople(own, session) : own;
   const goal = goalIn(domain, asked);
   if (goal.within === undefined && options.baseline !== undefined)
     session.warn(`${setting('--baseline')} is not used here without ${setting('--within')}.`);
@@ -224,7 +225,7 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
 /** Tests one protocol against a target, with no search. */
 export async function certify(options: CertifyOptions): Promise<CertifyResult> {
   const warnings = checkOptions('certify', options);
-  const side: string = options.split ?? 'sealed';
+  const side: string = options.byPeople ? 'all' : (options.split ?? 'sealed');
   if (side !== 'sealed' && side !== 'all')
     throw new InputError('split', 'search rows cannot certify', 'Give sealed, or all for fresh rows.');
   return inSession(options, async (session) => {

@@ -99,6 +99,15 @@ export function domainFor(
   return domainFrom(domain, { encoding, warn: (warning) => session?.warn(warning) });
 }
 
+export function gradedByPeople({ sheets }: Domain, session: Session): Promise<Domain> {
+  if (sheets?.gradedByPeople) return domainFor({ domain: sheets.gradedByPeople() }, session);
+  throw new InputError(
+    settingName('--by-people'),
+    'it needs a domain with a teacher, and sheets in `dataset.labels`',
+    'Write a sheet with `espalier label`. Without a teacher, the keys are the labels already.',
+  );
+}
+
 export async function loadInputs(
   options: ProtocolOptions,
   session?: Session,

@@ -11,6 +11,8 @@ import type { Session } from '../session/session.ts';
 /** A row to answer, or why there is nothing in it to answer. */
 export type InputRow = { id: Json | undefined } & ({ task: Task } | { skipped: string });
 
+type Input = Pick<RunOptions, 'input' | 'encoding'>;
+
 const ID_NAME = /(^|[\W_])(id|Id|ID)$|\p{Ll}(Id|ID)$/u;
 
 /** The column `id`, or else the first with a name such as `ticket_id`. */
@@ -33,7 +35,7 @@ function inputRowOf({ row, place, filler, uncalculated }: PlacedRow, domain: Dom
 }
 
 async function* placedRows(
-  { input, encoding }: RunOptions,
+  { input, encoding }: Input,
   domain: Domain,
   session: Session,
 ): AsyncGenerator<PlacedRow> {
@@ -47,7 +49,7 @@ async function* placedRows(
 
 /** The rows of `run`, each passed to `onRead` first. It ends at an abort even while the source is silent. */
 export async function* inputRows(
-  options: RunOptions,
+  options: Input,
   domain: Domain,
   session: Session,
   onRead: (row: PlacedRow) => void,

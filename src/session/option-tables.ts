@@ -206,6 +206,8 @@ export const CERTIFY = {
     fits: EVALUATE.split.fits,
     words: EVALUATE.split.words,
   }),
+  /** For a domain with a teacher: tests on the random rows of its sheets, with people's labels as the keys. */
+  byPeople: option.toggle("test on the random rows of the domain's sheets, against people's labels"),
   ...FRESH,
   ...SPLIT,
   ...SHARED,
@@ -282,6 +284,24 @@ export const LEARN = {
 };
 
 export const OPEN = { ...PROTOCOL, ...MODELS, ...SHARED };
+const { flex: _, ...WITHOUT_CALLS } = SHARED;
+
+export const LABEL = {
+  ...DOMAIN,
+  /** The rows to pick from, or the path of a data file. */
+  input: RUN.input,
+  /** How many rows the sheet has. */
+  count: option.count('how many rows the sheet has', { required: true }),
+  /** The sheet to write: a new `.xlsx`, `.csv`, `.tsv` or `.jsonl` file. */
+  out: option.path('the sheet to write: a new .xlsx, .csv or .jsonl file', { required: true }),
+  /** The share of the sheet that is picked at random, and so can measure accuracy. Defaults to 0.2. */
+  random: option.amount('the share that is picked at random, to measure accuracy (default: 0.2)', {
+    takes: '<share>',
+  }),
+  embedder: GROW.embedder,
+  sealed: SPLIT.sealed,
+  ...WITHOUT_CALLS,
+};
 
 export const OPERATIONS = {
   grow: GROW,
@@ -291,4 +311,5 @@ export const OPERATIONS = {
   runChain: RUN_CHAIN,
   learn: LEARN,
   openProtocol: OPEN,
+  label: LABEL,
 };

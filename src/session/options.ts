@@ -29,6 +29,7 @@ export interface CertifyOptions extends OptionsOf<typeof tables.CERTIFY>, Intern
 export interface RunOptions extends OptionsOf<typeof tables.RUN>, SplitOptions, InternalOptions {}
 export interface ChainOptions extends OptionsOf<typeof tables.RUN_CHAIN>, SplitOptions, InternalOptions {}
 export interface OpenOptions extends OptionsOf<typeof tables.OPEN>, InternalOptions {}
+export interface LabelOptions extends OptionsOf<typeof tables.LABEL> {}
 export interface LearnOptions extends OptionsOf<typeof tables.LEARN>, InternalOptions {}
 
 export function requireBudget(budget: NonNullable<SharedOptions['budget']>): typeof budget {

@@ -86,6 +86,14 @@ test('requests that repeat all count, but an export that overlaps another does n
   expect(await init({ 'a.json': log, 'b.json': log })).toMatchObject({ rows: 42, sure: true });
 });
 
+test('the names of its columns may be spelled as a sheet spells them', async () => {
+  const log = LOGS['Langfuse CSV'](upTo(30))['log.csv'].replace(
+    /.*/,
+    'ID,Trace ID,TYPE,providedModelName,Input,Output',
+  );
+  expect(await init({ 'log.csv': log })).toMatchObject({ format: 'langfuse', rows: 30, sure: true });
+});
+
 const SHOTS = [user('Ticket: {{free}} gift?'), { role: 'assistant', content: 'sales' }];
 test.each([
   ['shared turns', (at) => [system(SYSTEM), ...SHOTS, user(textOf(at))], ['text'], true],

@@ -82,6 +82,7 @@ it('keeps the options of the functions that call models', () => pin(ALL_OPTIONS.
 it('keeps the keys of --json', async () => {
   const { cwd, server } = await project((body) => replyTo(promptOf(body)), {
     'new.jsonl': '{"id": 1, "text": "parcel-1."}\n',
+    'more.jsonl': '{"text": "A new one."}\n',
     'quit.bt': protocolText('abstain'),
     'countdown.mjs': readFileSync('test/fixtures/release-1/countdown.mjs'),
   });
@@ -104,6 +105,7 @@ it('keeps the keys of --json', async () => {
     'run, a chain': 'run ask.bt --domain countdown.mjs --model openai:m --start n=1',
     prune: 'prune --older-than 1d',
     init: 'init --from rows.csv',
+    label: 'label domain.json --input more.jsonl --count 1 --out sheet.csv',
     learn: 'learn domain.json --model openai:m --no-distiller',
   };
   const lines = [];

@@ -36,8 +36,8 @@ async function certifyCommand(flags: Flags, signal: AbortSignal): Promise<number
   const options = await optionsFor(others, signal);
   const result = await hereOrQueued(flags, options, certify);
   const isCertified = result.status === 'certified';
-  // A failed test replaces no earlier certificate unless the user names the file.
-  const file = out ?? (isCertified ? certificatePathOf(protocol) : undefined);
+  // A failed test, or one by other keys, replaces no earlier certificate unless the user names the file.
+  const file = out ?? (isCertified && !flags.byPeople ? certificatePathOf(protocol) : undefined);
   if (file !== undefined) {
     const warning = forgottenLooks(certificateAt(file), result.certificate);
     if (warning) {

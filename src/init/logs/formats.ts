@@ -1,5 +1,6 @@
 import { InputError } from '../../core/errors.ts';
 import { asText, type JsonObject, own, ownPath } from '../../core/json.ts';
+import { foldName } from '../../data/columns.ts';
 import type { PlacedRow } from '../../data/placed-row.ts';
 import type { Turn } from '../../domain/types.ts';
 import { ANSWER_WORDS } from '../names.ts';
@@ -53,13 +54,10 @@ const isBatchOutput = (row: JsonObject) =>
 
 /** A prompt as plain text may as well be a table's input, so it counts only where a model is known. */
 function formatOf(row: JsonObject, hasTeacher: boolean): LogFormat | undefined {
-  if (isBatchOutput(row) || hasAll(row, 'custom_id', 'body') || hasAll(row, 'custom_id', 'params')) {
-    if (requestIn(row) || hasAll(row, 'url') || isBatchOutput(row)) return 'batch';
-  }
-  if (hasAll(row, 'type', 'trace_id') || hasAll(row, 'type', 'traceId')) {
-    if (/^[A-Z]+$/.test(String(row.type))) return 'langfuse';
-  }
-  if (hasAll(row, 'messages', 'startTime') || hasAll(row, 'messages', 'call_type')) return 'litellm';
+  if (isBatchOutput(row) || (hasAll(row, 'custom_id') && (hasAll(row, 'url', 'body') || requestIn(row))))
+    return 'batch';
+  if (hasAll(row, 'trace_id') && /^[A-Z]+$/.test(String(row.type))) return 'langfuse';
+  if (hasAll(row, 'messages', 'start_time') || hasAll(row, 'messages', 'call_type')) return 'litellm';
   if (requestIn(row)) return REPLY_MEMBERS.some((name) => hasAll(row, name)) ? 'pairs' : 'chat';
   if (row.object === 'chat.completion' || row.object === 'response') return 'pairs';
   const isOfModel = hasTeacher || (hasAll(row, 'model') && keyIn(row) === undefined);
@@ -89,13 +87,9 @@ function exchangeOf(row: JsonObject, format: LogFormat, output: JsonObject): Exc
     reply.text = messages.splice(target)[0]?.content || undefined;
   }
   if (messages.at(-1)?.role !== 'user') return 'do not end with a message from the user';
-  const parameters = [body, unpacked(firstOf(row, ['model_parameters', 'modelParameters']))];
+  const parameters = [body, unpacked(row.model_parameters)];
   const id = firstOf(row, ['custom_id', 'id', 'request_id']);
-  const models = [
-    own(body, 'model'),
-    firstOf(row, ['provided_model_name', 'providedModelName', 'model']),
-    reply.model,
-  ];
+  const models = [own(body, 'model'), firstOf(row, ['provided_model_name', 'model']), reply.model];
   return {
     id: id === undefined ? undefined : asText(id),
     messages: messages.map(({ role, content }) => ({ role, content })),
@@ -124,8 +118,24 @@ function batchOutputs(records: readonly PlacedRow[]): Map<unknown, JsonObject> {
   return new Map(outputs.map(({ row }) => [row.custom_id, row]));
 }
 
+/** One export has `traceId` where another has `trace_id`, and a sheet may have `Trace ID`. */
+function withPlainNames(records: readonly PlacedRow[]): PlacedRow[] {
+  const names = new Set(records.flatMap(({ row }) => Object.keys(row)));
+  const plain = new Map(
+    [...names].map((name) => [
+      name,
+      foldName(name.replace(/(?<=\p{Ll})\p{Lu}/gu, ' $&')).replaceAll(' ', '_'),
+    ]),
+  );
+  return records.map(({ row, place }) => ({
+    row: Object.fromEntries(Object.entries(row).map(([name, value]) => [plain.get(name), value])),
+    place,
+  }));
+}
+
 /** `undefined` if most records are no part of a log. Throws `InputError` if it is a log of which none can be used. */
-export function readLog(records: readonly PlacedRow[], hasTeacher: boolean): Log | undefined {
+export function readLog(given: readonly PlacedRow[], hasTeacher: boolean): Log | undefined {
+  const records = withPlainNames(given);
   const formats = records.map(({ row }) => formatOf(row, hasTeacher));
   const [format, ...others] = formats.filter((each) => each !== undefined);
   if (!format || others.length + 1 <= records.length / 2) return undefined;

@@ -74,7 +74,10 @@ function requestOf(list: readonly unknown[], body: unknown): LoggedRequest {
   const system = rules.filter(Boolean).join('\n\n');
   const messages = system ? [{ role: 'system' as const, content: system, isTarget: false }, ...turns] : turns;
   const has = (obstacle: string) => ({ messages, body, obstacle });
-  if (list.some((message) => callsTool(message) || !ROLES.has(roleOf(message)))) return has(USES_TOOLS);
+  if (list.some((message) => callsTool(message) || /^(tool|function)$/.test(String(roleOf(message)))))
+    return has(USES_TOOLS);
+  if (list.some((message) => !ROLES.has(roleOf(message))))
+    return has('have a message whose role is not system, user or assistant');
   if (
     list.some((message) => partsOf(contentOf(message)).some((part) => typeof textOfPart(part) !== 'string'))
   )

@@ -1,4 +1,5 @@
 import { ProviderError, StoppedError } from '../../../core/errors.ts';
+import { personsLabelsOf } from '../../../domain/sheets.ts';
 import type { Domain } from '../../../domain/types.ts';
 import { embeddingOf } from '../../../engine/insight.ts';
 import { TEXTS_AT_ONCE } from '../../../experience/meaning.ts';
@@ -21,16 +22,23 @@ export interface Labelled {
 /** Equal for equal sets of labels. */
 export const spelt = (labels: readonly string[]): string => JSON.stringify(labels.toSorted());
 
-/** Where labels alone make no answer, as with several fields, each whole answer is one label. */
+/** A person's labels outrank a teacher's. Where labels alone make no answer, as with several fields, each whole answer is one label. */
 export function labelsOf(domain: Domain, { instance }: Row): string[] | undefined {
-  if (domain.classes?.isWholeAnswer) return domain.keyLabelsOf(instance);
+  if (domain.classes?.isWholeAnswer) return personsLabelsOf(instance) ?? domain.keyLabelsOf(instance);
   const solution = domain.solutionOf(instance);
   return solution === undefined ? undefined : [solution];
 }
 
 /** The unsealed rows that have keys, or none if the answers are no closed set. */
-export function teachingRows({ measurer, scoring, training, siblings, student }: SearchPlan): Labelled[] {
-  const labelled = (student ? [...scoring, ...training, ...siblings] : []).flatMap((row) => {
+export function teachingRows({
+  measurer,
+  scoring,
+  training,
+  siblings,
+  picked = [],
+  student,
+}: SearchPlan): Labelled[] {
+  const labelled = (student ? [...scoring, ...training, ...siblings, ...picked] : []).flatMap((row) => {
     const labels = labelsOf(measurer.domain, row);
     return labels ? [{ row, labels }] : [];
   });
