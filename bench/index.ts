@@ -10,6 +10,8 @@ const OFFLINE = ['frontier', 'search-calls', 'engine-step', 'call-overhead', 'gr
 const USUAL_CAPS: Caps = { minutes: 20, gigabytes: 4 };
 const LARGER_CAPS: Record<string, Partial<Caps>> = {
   hanoi: { minutes: 60 },
+  students: { minutes: 60 },
+  teachers: { minutes: 60 },
   lessons: { minutes: 60 },
   live: { minutes: 180, gigabytes: 8 },
 };

@@ -1,6 +1,7 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineDomain } from '../../src/domain/define.ts';
+import type { RuleSpec } from '../../src/domain/spec.ts';
 import type { Domain } from '../../src/domain/types.ts';
 import { withPrice } from '../../src/model/prices.ts';
 import { resolveModel } from '../../src/model/resolve.ts';
@@ -26,17 +27,25 @@ export function linesOf<Line>(folder: Folder, file: string): Line[] {
 }
 
 /** The split hashes the visible fields, so another name for the text's field gives another split. */
-export function domainOf(name: string, rows: readonly LabelledRow[], split: number): Domain {
+export function domainOf(
+  name: string,
+  rows: readonly (LabelledRow & { logged?: string })[],
+  split: number,
+  rule: RuleSpec = { type: 'equals', fieldRef: 'label' },
+): Domain {
   const values = [...new Set(rows.map(({ label }) => label))];
   return defineDomain({
     name,
-    dataset: { rows: rows.map(({ id, text, label }) => ({ id, label, [`text${split}`]: text })) },
+    dataset: {
+      rows: rows.map(({ id, text, label, logged }) => ({
+        id,
+        ...(rule.type === 'agrees' ? { logged } : { label }),
+        [`text${split}`]: text,
+      })),
+    },
     taskTemplate: `{{text${split}}}`,
     verifier: {
-      rules: [
-        { type: 'one_of', values },
-        { type: 'equals', fieldRef: 'label' },
-      ],
+      rules: [{ type: 'one_of', values }, rule],
     },
   });
 }
@@ -56,10 +65,12 @@ export async function recorded(
   return withPrice({ ...model, name, call }, price);
 }
 
-export function embedAll(rows: readonly LabelledRow[], store: string): Promise<void> {
+export function embedAll(rows: readonly LabelledRow[], store: string): Promise<Float32Array[]> {
   return inSession({ store }, async (session) => {
     const embedder = await session.embedder(EMBEDDER);
-    for (const { text } of rows) await embedder.embed(text);
+    const vectors = [];
+    for (const { text } of rows) vectors.push((await embedder.embed(text)).vector);
+    return vectors;
   });
 }
 
