@@ -9,8 +9,8 @@ import { inputsOf, labelsOf, spelt, trainingOptions } from './rows.ts';
 const FIRST_BATCH = 100;
 /** Each batch adds this share to the keys that have been bought. */
 const GROWTH = 0.3;
-/** Buying stops when the calls that the last two batches save would take more rows than this to pay for them. */
-const PAYBACK_ROWS = 50_000;
+/** The last two batches must pay for themselves within so many rows of traffic, or within as many as the dataset has. */
+const PAYBACK_ROWS = 10_000;
 /** The saving is averaged over these shares of the errors that the target allows, which steadies it. */
 const ERROR_SHARES = [0.5, 0.75, 1];
 
@@ -39,11 +39,11 @@ function progressOf(draft: Draft, held: readonly TrainingRow[], aim: number, row
 }
 
 /** At first a student may grow more accurate and still save nothing, so either gain counts. */
-function isWorthMore(history: readonly Progress[]): boolean {
+function isWorthMore(history: readonly Progress[], paybackRows: number): boolean {
   const [before, , last] = history.slice(-3);
   if (!before || !last) return true;
   const gain = Math.max(last.saving - before.saving, last.accuracy - before.accuracy);
-  return last.saving < 1 && gain * PAYBACK_ROWS > last.rows - before.rows;
+  return last.saving < 1 && gain * paybackRows > last.rows - before.rows;
 }
 
 /**
@@ -67,9 +67,11 @@ export async function buyWhereUnsure(
   const held = taughtBy(plan.scoring);
   const taught = taughtBy([...plan.training, ...plan.siblings]);
   const history: Progress[] = [];
+  // About half of a dataset is unsealed.
+  const paybackRows = Math.max(PAYBACK_ROWS, 2 * inputs.size);
   let pool = [...unlogged];
   let draft: Draft | undefined;
-  while (pool.length > 0 && isWorthMore(history)) {
+  while (pool.length > 0 && isWorthMore(history, paybackRows)) {
     const leads = new Map<Row, number>();
     for (const row of pool) {
       const input = inputs.get(row);
