@@ -1,4 +1,4 @@
-// Is anything lost to `kill -9`? Kills grow, learn and run at random moments against a loopback model, and resumes.
+// Is anything lost to `kill -9`? Kills grow, with labels and without, learn and run at random moments against a loopback model, and resumes.
 // Usage: npm run bench -- kill [KILLS]
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
@@ -18,6 +18,7 @@ const IN_FLIGHT = 4;
 const ROWS = 60;
 const COMMANDS = {
   grow: 'grow domain.json --target 0.6 --out out',
+  'grow with a teacher': 'grow taught.json --target 0.6 --out out',
   learn: 'learn domain.json --library out/lessons.yaml',
   run: 'run ask.bt --domain domain.json --input rows.csv',
 };

@@ -1,4 +1,5 @@
 import { fingerprint } from '../core/json.ts';
+import { TEACHER_KEY, withoutTeachersKey } from '../domain/teacher.ts';
 import type { RowResult } from '../measure/grader.ts';
 import type { Measurer } from '../measure/measurer.ts';
 import type { Row } from '../measure/split.ts';
@@ -45,8 +46,10 @@ function gradesOf(scored: readonly RowResult[], goal: FullGoal) {
 }
 
 /** What came of asking again, rather than of grading. */
-function answerOf({ result, baseline }: RowResult, { latencyP95 }: FullGoal) {
-  const others = [baseline?.grade, latencyP95 && result.ms].filter((each) => each !== undefined);
+function answerOf({ row, result, baseline }: RowResult, { latencyP95 }: FullGoal) {
+  const others = [baseline?.grade, latencyP95 && result.ms, row.instance[TEACHER_KEY]].filter(
+    (each) => each !== undefined,
+  );
   return [result.outcome, result.answer?.text ?? null, ...others];
 }
 
@@ -115,7 +118,10 @@ export class Look {
 
   private describe(protocol: Protocol, scored: readonly RowResult[]): Omit<Test, 'look' | 'passed'> {
     return {
-      tested: fingerprint([identify(this.measurer, [protocol]), this.rows.map(({ instance }) => instance)]),
+      tested: fingerprint([
+        identify(this.measurer, [protocol]),
+        this.rows.map(({ instance }) => withoutTeachersKey(instance)),
+      ]),
       goal: fingerprint(this.asked),
       answers: fingerprint(scored.map((each) => answerOf(each, this.goal))),
       grades: fingerprint(gradesOf(scored, this.goal)),

@@ -22,13 +22,18 @@ export interface Stop {
 }
 
 /** Whether reading a row costs money, or may. */
-function isPaid({ session, domain, baseline }: Measurer, protocol: Protocol): boolean {
+function isPaid({ session, domain, baseline }: Measurer, protocol: Protocol, rows: readonly Row[]): boolean {
   const answering = [protocol, ...(baseline ? [baseline] : [])].flatMap(modelsOf);
-  return [...answering, ...domain.judges.map(({ model }) => model)].some((name) => {
-    const model = session.liveModel(name);
-    const price = model.priceOf?.({ usage: { inputTokens: 1000, outputTokens: 1000 } });
-    return !abilitiesOf(model).isFreeToSample && price !== 0;
-  });
+  const { judges, teacher } = domain;
+  const isLogged = rows.every(({ instance }) => teacher?.loggedReply(instance) !== undefined);
+  const called = [...answering, ...[...judges, ...(teacher ? [teacher] : [])].map(({ model }) => model)];
+  return called
+    .filter((name) => !isLogged || name !== teacher?.model)
+    .some((name) => {
+      const model = session.liveModel(name);
+      const price = model.priceOf?.({ usage: { inputTokens: 1000, outputTokens: 1000 } });
+      return !abilitiesOf(model).isFreeToSample && price !== 0;
+    });
 }
 
 /**
@@ -79,7 +84,7 @@ export async function readUntilSettled(
   { claims, risk, ...pace }: { claims: readonly Claim[]; risk: number; activity: string; trace: boolean },
 ): Promise<Reading> {
   const total = rows.length;
-  const stops = isPaid(measurer, protocol) ? stopsFor(claims, total) : [{ rows: total, riskShare: 1 }];
+  const stops = isPaid(measurer, protocol, rows) ? stopsFor(claims, total) : [{ rows: total, riskShare: 1 }];
   const order = stops.length > 1 ? shuffled(seededRandom('sealed rows'), rows) : rows;
   let reading: Reading = { scored: [], riskShare: 0 };
   for (const { rows: end, riskShare } of stops) {

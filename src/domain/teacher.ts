@@ -2,7 +2,7 @@ import { asText, ownPath } from '../core/json.ts';
 import { isBlank } from './rules/rule.ts';
 import type { Source } from './source.ts';
 import { type RuleOf, type RuleSpec, rulesOf, type ValidSpec } from './spec.ts';
-import type { Domain, Teacher } from './types.ts';
+import type { Domain, Instance, Teacher } from './types.ts';
 
 /** The field that a row gains when its teacher has answered. No dataset holds it. */
 export const TEACHER_KEY = "teacher's answer";
@@ -49,4 +49,9 @@ export function compileTeacher(spec: ValidSpec, domain: Source): Teacher | undef
 
 export function modelsThatGrade({ judges, teacher }: Domain): string[] {
   return [...new Set([...judges, ...(teacher ? [teacher] : [])].map(({ model }) => model))];
+}
+
+/** The instance as its dataset holds it. */
+export function withoutTeachersKey({ [TEACHER_KEY]: _, ...instance }: Instance): Instance {
+  return instance;
 }

@@ -75,7 +75,7 @@ export function summarizeStudent(study: StudyView, chosen: Candidate): StudentSu
     };
   });
   return {
-    rows: alone.protocol.student?.sources.length ?? 0,
+    rows: (alone.protocol.student && study.measurer.outOfFold.get(alone.protocol.student)?.size) ?? 0,
     embedder: alone.protocol.student?.classifier.embedder?.name ?? null,
     accuracy: accuracyOf(alone.scores),
     fallback: to?.fallback?.edit ?? null,

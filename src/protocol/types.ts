@@ -145,7 +145,7 @@ export interface FrozenLesson extends Partial<Example> {
 
 export interface CarriedStudent {
   classifier: StoredStudent;
-  /** The keys of the rows that it learned from. */
+  /** The keys of the rows that it learned from, or that those were chosen among. */
   sources: string[];
 }
 

@@ -21,6 +21,7 @@ import { splitDomain } from '../../src/measure/split.ts';
 import { writeReport } from '../../src/report/write.ts';
 import { textOf } from '../report/text.ts';
 import { scratch } from '../support/cli.ts';
+import { growGate } from '../support/gates.ts';
 import { MESSAGE_SPEC, messages, oracle, TOPICS } from '../support/messages.ts';
 import { collect, protocolOf } from '../support/parcels.ts';
 
@@ -76,6 +77,8 @@ describe('a search with no labels', () => {
     }
 
     const protocol = parseProtocol(result.text);
+    // The rows whose answers it did not buy are the easy ones, and would flatter it.
+    await expect(evaluate({ protocol, domain, models: [model], store })).rejects.toThrow(/learned from all/);
     await collect(run({ protocol, domain, models: [model], store, input: rows }));
     expect(timesAsked(model)).toBe(50);
   });
@@ -159,8 +162,7 @@ describe('a teacher that gives no usable answer', () => {
       expect([correct, n]).toEqual([sound.length, search.length]);
     }
     const result = await grow({ domain, models: [model], target: 0.5, store: false });
-    const { student } = parseProtocol(result.text);
-    expect(student.sources).toEqual(sound.map(({ task }) => task.key).sort());
+    expect(result.student.rows).toBe(sound.length);
     expect(result.warnings).toContainEqual(expect.stringMatching(/The teacher gave no key for/));
 
     const library = join(scratch(), 'lessons.yaml');
@@ -213,6 +215,26 @@ describe('certify and eval', () => {
       expect(text).not.toMatch(/\bis right\b|[Aa]ccura/);
   });
 
+  it('count no new look when what has passed is tested on fresh answers of the teacher', async () => {
+    const rows = messages(120);
+    const [pupil, truthful] = [oracle(rows, 'pupil'), oracle(rows)];
+    const options = {
+      protocol: protocolOf(),
+      domain: taught(rows),
+      model: pupil,
+      target: 0.7,
+      store: scratch(),
+    };
+    const drifting = (request, context) =>
+      context.instance.id.endsWith('7')
+        ? Promise.resolve({ text: 'account', finish: 'stop', usage: null })
+        : truthful.call(request, context);
+    const first = await certify({ ...options, models: [truthful] });
+    const again = await certify({ ...options, models: [{ ...truthful, call: drifting }], fresh: true });
+    expect(again.certificate.correct).toBeLessThan(first.certificate.correct);
+    expect(again.certificate).toMatchObject({ certified: true, looks: 1 });
+  });
+
   it('report how seldom a noisy teacher agrees with itself', async () => {
     const noisy = scriptedModel((_, { instance, draw }) => pick(seededRandom(instance.key, draw), TOPICS), {
       name: 'oracle',
@@ -236,4 +258,11 @@ it.each([
   ],
 ])('a domain with %j is refused', async (change, problem) => {
   await expect(async () => taught(messages(5), () => true, change).instances(5)).rejects.toThrow(problem);
+});
+
+it('certifies a gate to a noisy teacher that truly agrees, though the student alone is just short', async () => {
+  const runs = [];
+  for (let seed = 0; seed < 8; seed++) runs.push(await growGate({ purity: [0.6, 0.99] }, 0.8, seed, 400));
+  expect(runs.filter(({ certified, local }) => certified && local > 0.3).length).toBeGreaterThan(5);
+  expect(runs.filter(({ isFalse }) => isFalse).length).toBeLessThan(2);
 });

@@ -14,8 +14,8 @@ import { teachingRows } from './students/rows.ts';
 
 /** The rows on which the teacher is asked a second time. */
 export const ROWS_ASKED_TWICE = 50;
-/** The keys that are bought for prompts to show, where no student needs more. */
-export const KEYS_FOR_EXAMPLES = 48;
+/** The keys that are bought at random, for prompts to show and for a student to start from. */
+const RANDOM_KEYS = 100;
 /** Above this share of unusable answers, the domain is more likely at fault than the teacher. */
 const MANY_UNUSABLE = 0.02;
 
@@ -75,11 +75,12 @@ export const teacher: Move = {
       [...plan.training, ...plan.siblings].filter((row) => !toBuy.has(row)),
     );
     const buyKeys = (rows: readonly Row[]) => buy(study, keys, rows);
-    if (teachingRows(plan).length > 0)
-      findings.learningCurve = await buyWhereUnsure(study, unlogged, buyKeys);
-    else if (plan.models.length > 1) await buyKeys(unlogged.slice(0, KEYS_FOR_EXAMPLES));
-
+    const teaches = teachingRows(plan).length > 0;
+    if (teaches || plan.models.length > 1) await buyKeys(unlogged.slice(0, RANDOM_KEYS));
+    // Were the hard rows examples, the rows left to score them on would be the easy ones.
     findings.examples = examplesFrom(domain, plan.training);
+    if (teaches) findings.learningCurve = await buyWhereUnsure(study, unlogged.slice(RANDOM_KEYS), buyKeys);
+
     const { model } = keys.teacher;
     findings.teacher = { model, selfAgreement: await selfAgreement(study, keys) };
     const proposals = [plainCall(study, session.model(model))];

@@ -2,11 +2,12 @@ import { yieldIfBusy } from '../../../core/async.ts';
 import type { Row } from '../../../measure/split.ts';
 import { mean } from '../../../stats/summary.ts';
 import { type CurvePoint, type Draft, fitDraft } from '../../../student/draft.ts';
+import type { StudentInput } from '../../../student/features.ts';
 import type { TrainingRow } from '../../../student/training.ts';
 import type { StudyView } from '../../study.ts';
 import { inputsOf, labelsOf, spelt, trainingOptions } from './rows.ts';
 
-const FIRST_BATCH = 100;
+const SMALLEST_BATCH = 100;
 /** Each batch adds this share to the keys that have been bought. */
 const GROWTH = 0.3;
 /** The last two batches must pay for themselves within so many rows of traffic, or within as many as the dataset has. */
@@ -69,23 +70,22 @@ export async function buyWhereUnsure(
   const history: Progress[] = [];
   // About half of a dataset is unsealed.
   const paybackRows = Math.max(PAYBACK_ROWS, 2 * inputs.size);
-  let pool = [...unlogged];
+  const pool = [...unlogged];
   let draft: Draft | undefined;
-  while (pool.length > 0 && isWorthMore(history, paybackRows)) {
-    const leads = new Map<Row, number>();
-    for (const row of pool) {
-      const input = inputs.get(row);
-      leads.set(row, draft && input ? draft.guess(input).lead : 0);
-      await yieldIfBusy();
-    }
-    pool = pool.toSorted((a, b) => (leads.get(a) ?? 0) - (leads.get(b) ?? 0));
-    const batch = pool.splice(0, Math.max(FIRST_BATCH, Math.round(GROWTH * taught.length)));
-    await buy(batch);
-    for (const row of taughtBy(batch)) taught.push(row);
-    if (taught.length === 0) break;
+  while (taught.length > 0) {
     session.progress('Choosing what to ask the teacher');
     draft = await fitDraft({ ...trainingOptions(plan), rows: taught, warmStart: draft });
     history.push(progressOf(draft, held, odds.aim, taught.length));
+    if (pool.length === 0 || !isWorthMore(history, paybackRows)) break;
+    const leads = new Map<Row, number>();
+    for (const row of pool) {
+      leads.set(row, draft.guess(inputs.get(row) as StudentInput).lead);
+      await yieldIfBusy();
+    }
+    pool.sort((a, b) => (leads.get(a) ?? 0) - (leads.get(b) ?? 0));
+    const batch = pool.splice(0, Math.max(SMALLEST_BATCH, Math.round(GROWTH * taught.length)));
+    await buy(batch);
+    for (const row of taughtBy(batch)) taught.push(row);
   }
   return history.map(({ saving, ...point }) => point);
 }

@@ -98,7 +98,9 @@ export const student: Move = {
     }
 
     const keys = rows.map(({ row }) => row.task.key);
-    const carried = { classifier, sources: keys.toSorted() };
+    // The rows that it passed over are no fair sample either: they are those that it was surest of.
+    const considered = [...plan.scoring, ...plan.training, ...plan.siblings].map(({ task }) => task.key);
+    const carried = { classifier, sources: [...new Set([...keys, ...considered])].sort() };
     measurer.outOfFold.set(carried, new Map(keys.map((key, index) => [key, outOfFold[index] as Prediction])));
     const protocol = singleCall({ ...study.learned, student: carried }, STUDENT_ACTION);
     const proposals = [{ protocol, edit: 'the student alone' }];
