@@ -49,7 +49,7 @@ export class Forecaster {
     const isSingle = ({ policy }: Point) => settingsIn(policy) === 0;
     const front = frontOf([...this.plain.filter(isSingle), ...points], ({ standing }) => standing);
     // Luck has decided which points are here. Counted again, it would refuse the same gain twice.
-    const measured = (point: Point) => ({ ...point, quality: point.standing.quality });
+    const measured = (point: Point) => ({ ...point, quality: point.standing.quality + point.standing.luck });
     const kept: Point[] = [];
     for (const point of front.toReversed()) {
       const cheaper = kept.at(-1);
