@@ -11,6 +11,7 @@ import { modelsOf } from '../protocol/bounds.ts';
 import { protocolHash } from '../protocol/print.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { formatDrawnAt } from '../session/draw-dates.ts';
+import type { FullGoal } from '../session/options.ts';
 import type { Evidence } from '../session/session.ts';
 import { type ClaimResult, describeClaims, followsFromRates } from './claims/claim.ts';
 import { describeGoal } from './claims/index.ts';
@@ -19,7 +20,7 @@ import { wordsFor } from './population.ts';
 export const CERTIFICATE_FORMAT = 1;
 
 /** The result of testing one protocol on sealed rows. */
-export interface Certificate extends Grading {
+export interface Certificate extends Grading, Pick<FullGoal, 'recall' | 'precision' | 'latencyP95'> {
   format: number;
   certified: boolean;
   /** 0 if no accuracy was claimed. */

@@ -36,6 +36,11 @@ export const confirmationIn = ({ labels = [] }: Classes): string =>
 
 export const personsLabelsOf = (instance: Instance) => own(instance, PERSONS_LABELS) as string[] | undefined;
 
+export const withPersonsLabels = (instance: Instance, labels: string[]): Instance => ({
+  ...instance,
+  [PERSONS_LABELS]: labels,
+});
+
 /** The columns of the input that a sheet carries. */
 export const carriedColumns = ({ visible, sampling: { group, time } }: Domain): string[] => [
   ...new Set(['id', ...visible, ...[group, time].filter((name) => name !== undefined)]),
@@ -176,7 +181,7 @@ export function withSheets(
     );
     return [...latest.values()].map((row) => ({
       ...row,
-      instance: { ...row.instance, [PERSONS_LABELS]: row.labels },
+      instance: withPersonsLabels(row.instance, row.labels),
     }));
   }
 

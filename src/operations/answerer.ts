@@ -5,6 +5,7 @@ import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
 import type { Environment, Result, Task } from '../engine/types.ts';
 import { traceOf } from '../measure/traces.ts';
+import type { NamedModel } from '../model/types.ts';
 import type { Protocol } from '../protocol/types.ts';
 import type { Session } from '../session/session.ts';
 import { productionTraces } from '../store/runs.ts';
@@ -24,6 +25,8 @@ interface AnswererOptions {
   certificate: Certificate | undefined;
   /** Whether the session's store keeps each task with its trace. */
   keepsTraces: boolean;
+  /** Wraps each model that the protocol calls. */
+  adapt?: (model: NamedModel) => NamedModel;
 }
 
 function traceKeeper(session: Session, subject: Subject, domain: Domain) {
@@ -50,11 +53,12 @@ export const inProduction = (session: Session): Pick<Environment, 'spans' | 'onF
 
 /** The session must have loaded the protocol. */
 export function answererOf(session: Session, options: AnswererOptions): Answerer {
-  const { protocol, domain, certificate, keepsTraces } = options;
+  const { protocol, domain, certificate, keepsTraces, adapt } = options;
   const subject = subjectOf(protocol, domain, session.defaultModel);
   const program = compileProtocol(protocol, {
     domain,
     ...session.reach(false),
+    ...(adapt && { model: (name) => adapt(session.liveModel(name)) }),
     ...inProduction(session),
     trace: keepsTraces,
   });

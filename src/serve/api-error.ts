@@ -5,6 +5,7 @@ export const ERROR_KINDS = {
   invalid_api_key: { status: 401, type: 'invalid_request_error' },
   not_local: { status: 403, type: 'invalid_request_error' },
   model_not_found: { status: 404, type: 'invalid_request_error' },
+  reply_not_found: { status: 404, type: 'invalid_request_error' },
   unknown_url: { status: 404, type: 'invalid_request_error' },
   body_too_large: { status: 413, type: 'invalid_request_error' },
   too_many_requests: { status: 429, type: 'rate_limit_error' },

@@ -9,6 +9,7 @@ import { ApiError, apiErrorOf, jsonResponse } from './api-error.ts';
 import type { Catalog } from './catalog.ts';
 import { CHAT_COMPLETIONS } from './completion.ts';
 import { failureLog } from './failure-log.ts';
+import { takeFeedback } from './feedback.ts';
 import { ignoredIn } from './ignored.ts';
 import type { Metrics } from './metrics.ts';
 import { replyOf, unixTime } from './reply.ts';
@@ -75,9 +76,14 @@ export function createApp(options: AppOptions) {
     })
     .post('/v1/chat/completions', answerIn(CHAT_COMPLETIONS))
     .post('/v1/responses', answerIn(RESPONSES))
+    .post('/v1/feedback', ({ env }) =>
+      traffic.admit(env.outgoing, async () =>
+        jsonResponse(await takeFeedback(catalog, parseBody(await readBody(env.incoming, maxBodyBytes)))),
+      ),
+    )
     .notFound(() => {
       const routes =
-        'POST /v1/chat/completions and /v1/responses, and GET /v1/models, /v1/status, /metrics and /health';
+        'POST /v1/chat/completions, /v1/responses and /v1/feedback, and GET /v1/models, /v1/status, /metrics and /health';
       return new ApiError('unknown_url', `This server answers only ${routes}.`).toResponse();
     })
     .onError((cause) => {

@@ -1,7 +1,7 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Cost } from '../core/cost.ts';
 import type { Catalog } from './catalog.ts';
-import type { Observer, Status } from './served.ts';
+import type { Observer } from './served.ts';
 
 /** From a student's answer to a long vote. */
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120];
@@ -66,7 +66,7 @@ function registryOf({ catalog, spent, inFlight }: Readings): Registry {
     labelNames,
     registers: [registry],
   });
-  const perProtocol = (name: string, help: string, count: Exclude<keyof Status, 'state'>) => {
+  const perProtocol = (name: string, help: string, count: 'answeredLocally' | 'audits' | 'disagreements') => {
     const counter = new Counter(metric(name, help, ['protocol']));
     for (const [protocol, { status }] of catalog) counter.inc({ protocol }, status[count]);
   };

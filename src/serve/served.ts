@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Domain } from '../domain/types.ts';
 import type { Result, Task } from '../engine/types.ts';
 import type { Answerer } from '../operations/answerer.ts';
+import { Watch, type WatchStatus } from './learning/watch.ts';
 
 /** One request to a served protocol, and what came of it. */
 export interface Exchange {
@@ -11,14 +12,11 @@ export interface Exchange {
   result: Result;
 }
 
-export interface Status {
-  state: 'certified' | 'uncertified';
+export interface Status extends WatchStatus {
   /** Those that reached the protocol, however they ended. */
   requests: number;
   /** Those that were answered with no call to a language model. */
   answeredLocally: number;
-  audits: number;
-  disagreements: number;
 }
 
 /** Hears of each request as it ends. Without a result, a stop or the client cut it short. */
@@ -27,11 +25,11 @@ export type Observer = (name: string, seconds: number, result: Result | undefine
 /** What answers under one model name. */
 export class Served {
   readonly name: string;
-  readonly counts: Omit<Status, 'state'> = { requests: 0, answeredLocally: 0, audits: 0, disagreements: 0 };
-  private readonly answerer: Answerer;
+  readonly counts = { requests: 0, answeredLocally: 0 };
+  private readonly answerer: Answerer | Watch;
   private readonly observe: Observer;
 
-  constructor(name: string, answerer: Answerer, observe: Observer) {
+  constructor(name: string, answerer: Answerer | Watch, observe: Observer) {
     this.name = name;
     this.answerer = answerer;
     this.observe = observe;
@@ -41,8 +39,20 @@ export class Served {
     return this.answerer.domain;
   }
 
+  /** Set where requests are audited or learned from. */
+  get watch(): Watch | undefined {
+    return this.answerer instanceof Watch ? this.answerer : undefined;
+  }
+
   get status(): Status {
-    return { state: this.answerer.certificate ? 'certified' : 'uncertified', ...this.counts };
+    const { answerer, counts } = this;
+    if (answerer instanceof Watch) return { ...answerer.status, ...counts };
+    return {
+      state: answerer.certificate ? 'certified' : 'uncertified',
+      ...counts,
+      audits: 0,
+      disagreements: 0,
+    };
   }
 
   /** Every request passes through here, whatever its route. Each API begins its ids in its own way. */
@@ -51,7 +61,7 @@ export class Served {
     const startedAt = performance.now();
     let result: Result | undefined;
     try {
-      result = await this.answerer.answer(task, signal);
+      result = await this.answerer.answer(task, signal, id);
       if (result.outcome === 'answered' && result.cost.calls === 0) this.counts.answeredLocally++;
       return { id, task, result };
     } finally {

@@ -4,11 +4,11 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import type { Cost } from '../core/cost.ts';
 import { codeOf, InputError, messageOf } from '../core/errors.ts';
-import { requireCount, type SharedOptions } from '../session/options.ts';
-import { Session } from '../session/session.ts';
+import { requireCount } from '../session/options.ts';
+import { Session, type SessionOptions } from '../session/session.ts';
 import { accessCheckFor } from './access.ts';
 import { createApp } from './app.ts';
-import { type CatalogOptions, loadCatalog } from './catalog.ts';
+import { type Catalog, type CatalogOptions, closeCatalog, loadCatalog } from './catalog.ts';
 import { Metrics } from './metrics.ts';
 import { Traffic } from './traffic.ts';
 
@@ -22,7 +22,7 @@ const HTTP_TIMEOUTS = {
   keepAliveTimeout: 75_000,
 };
 
-interface ServeOptions extends Omit<SharedOptions, 'signal'>, CatalogOptions {
+interface ServeOptions extends Omit<SessionOptions, 'signal'>, CatalogOptions {
   host: string;
   /** 0 takes any free port. */
   port: number;
@@ -36,6 +36,8 @@ interface RunningServer {
   /** The base URL for clients, ending in `/v1`. */
   url: string;
   models: string[];
+  /** Resolves when the audits and the training that have begun have ended. */
+  settled(): Promise<unknown>;
   /** Stops listening, lets the requests in flight finish, and resolves with all that was spent. */
   close(): Promise<Cost>;
 }
@@ -66,24 +68,28 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
     concurrency: options.concurrency ?? maxRequests,
     signal: undefined,
   });
+  let catalog: Catalog = new Map();
   try {
     const metrics = new Metrics();
-    const catalog = await loadCatalog(session, options, metrics.observe);
+    catalog = await loadCatalog(session, options, metrics.observe);
     const traffic = new Traffic(maxRequests);
     const app = createApp({ catalog, checkAccess, traffic, metrics, session, maxBodyBytes, onWarning });
     const server = createServer(HTTP_TIMEOUTS, getRequestListener(app.fetch));
     return {
       url: await listen(server, host, port),
       models: [...catalog.keys()],
+      settled: () => Promise.all([...catalog.values()].map(({ watch }) => watch?.settled())),
       async close() {
         server.close();
         await traffic.drain();
         server.closeAllConnections();
+        await closeCatalog(catalog);
         await session.close();
         return session.spent;
       },
     };
   } catch (error) {
+    await closeCatalog(catalog);
     await session.close();
     throw error;
   }

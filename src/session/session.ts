@@ -41,6 +41,11 @@ function addByName(models: Map<string, NamedModel>, model: NamedModel): void {
   models.set(model.name, model);
 }
 
+export interface SessionOptions extends SharedOptions {
+  /** Finds an embedder before the built-in prefixes do. */
+  findEmbedder?: (name: string) => Promise<EmbeddingSource | undefined>;
+}
+
 /** One invocation's models, budget and store. */
 export class Session {
   readonly concurrency: number;
@@ -52,7 +57,7 @@ export class Session {
   readonly sightings = new Sightings();
   /** Told of each draw that is used, whether paid for now or replayed. It may hear of one twice. */
   onDraw: ((key: string, cost: Cost) => void) | undefined;
-  private readonly options: SharedOptions;
+  private readonly options: SessionOptions;
   private readonly supplied = new Map<string, NamedModel>();
   /** Models under budget, retry and concurrency limit, whose every call is paid. */
   private readonly paid = new Map<string, NamedModel>();
@@ -66,7 +71,7 @@ export class Session {
   private draws: DrawLog<Reply> | undefined;
   private lastProgress = { stage: '', at: 0 };
 
-  constructor(options: SharedOptions) {
+  constructor(options: SessionOptions) {
     checkType('budget', SHARED.budget, options.budget);
     this.options = options;
     for (const choice of [options.model, ...(options.models ?? [])]) {
@@ -254,9 +259,9 @@ export class Session {
     if (known) return known;
     const signal = this.signal ?? new AbortController().signal;
     const job = { name, signal, report: (line: string) => this.options.onProgress?.(line) };
-    const opening = openEmbedder(job, (model) => this.guards.guard(model)).then((source) =>
-      this.guards.holdingRounds(source),
-    );
+    const opening = Promise.resolve(this.options.findEmbedder?.(name))
+      .then((found) => found ?? openEmbedder(job, (model) => this.guards.guard(model)))
+      .then((source) => this.guards.holdingRounds(source));
     this.embedders.set(name, opening);
     opening.then(
       (source) => this.opened.push(source),
@@ -272,7 +277,7 @@ export class Session {
 
 /** Runs `work` in a session, and closes it after. */
 export async function inSession<T>(
-  options: SharedOptions,
+  options: SessionOptions,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const session = new Session(options);

@@ -5,7 +5,7 @@ import { hasReasoned } from '../model/tokens.ts';
 import type { Reply } from '../model/types.ts';
 
 /** A name such as `openrouter/auto`, which is meant to pick a model for each request. */
-const ROUTER = /\b(auto|router)$/i;
+export const isRouter = (name: string): boolean => /\b(auto|router)$/i.test(name);
 
 type Versions = Map<string, Set<string>>;
 
@@ -25,7 +25,7 @@ export class Sightings {
   note(name: string, reply: Reply): string[] {
     if (hasReasoned(reply)) this.#reasoners.add(name);
     const { servedBy } = reply;
-    if (servedBy === undefined || ROUTER.test(name)) return [];
+    if (servedBy === undefined || isRouter(name)) return [];
     this.#watched?.set(name, (this.#watched.get(name) ?? new Set<string>()).add(servedBy));
     const versions = this.#versions.get(name) ?? new Set<string>();
     const isChange = versions.size === 1 && !versions.has(servedBy);

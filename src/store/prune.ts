@@ -33,7 +33,9 @@ export function prune(
 ): Record<'runs' | 'traces' | 'draws' | 'embeddings' | 'chains', number> {
   store.execute('PRAGMA secure_delete = ON');
   const erased = store.transaction(() => ({
-    traces: store.run(`DELETE FROM traces WHERE at < ? AND run IN (${PRODUCTION})`, before),
+    traces:
+      store.run(`DELETE FROM traces WHERE at < ? AND run IN (${PRODUCTION})`, before) +
+      store.run('DELETE FROM requests WHERE at < ?', before),
     runs: store.run(
       `DELETE FROM runs WHERE at < ? AND id IN (${PRODUCTION}) AND id NOT IN (SELECT run FROM traces)`,
       before,

@@ -30,6 +30,11 @@ const SCHEMA: Schema = {
      CREATE TABLE verdicts (id TEXT PRIMARY KEY, since INTEGER NOT NULL, fresh INTEGER NOT NULL, finished INTEGER);`,
     `CREATE TABLE batches (id TEXT PRIMARY KEY, remote TEXT, clue TEXT NOT NULL, at INTEGER NOT NULL);
      CREATE TABLE batched (key TEXT PRIMARY KEY, batch TEXT NOT NULL, position INTEGER NOT NULL) WITHOUT ROWID;`,
+    `CREATE TABLE served (name TEXT NOT NULL, file TEXT NOT NULL, content TEXT NOT NULL, PRIMARY KEY (name, file));
+     CREATE TABLE requests (
+       name TEXT NOT NULL, id TEXT NOT NULL, kind TEXT NOT NULL, at INTEGER NOT NULL, request TEXT NOT NULL,
+       PRIMARY KEY (name, id, kind));
+     CREATE INDEX requests_by_age ON requests (name, kind, at);`,
   ],
 };
 

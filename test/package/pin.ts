@@ -7,7 +7,11 @@ export function pin(given, file) {
   const lines = [...given];
   const promised = readFileSync(new URL(`surface/${file}`, import.meta.url), 'utf8').split('\n');
   // A program that gives a required argument keeps working when that argument becomes optional.
-  const relaxed = promised.filter((line) => lines.includes(line.replace(/; required$/, '')));
+  const relaxed = promised.filter((line) =>
+    [line.replace(/; required$/, ''), line.replace(/(\w+)\.\.\.$/, '[$1]...')].some((each) =>
+      lines.includes(each),
+    ),
+  );
   return expect(`${[...new Set([...lines, ...relaxed])].sort().join('\n')}\n`).toMatchFileSnapshot(
     `surface/${file}`,
   );
