@@ -53,3 +53,7 @@ ${content}</section>\n`;
 export function paragraph(...sentences: (string | false)[]): Markup {
   return html`<p>${sentences.filter(Boolean).join(' ')}</p>\n`;
 }
+
+export function tile(label: string, value: string, detail: string): Markup {
+  return html`<div><dt>${label}</dt><dd><strong>${value}</strong>${detail}</dd></div>`;
+}

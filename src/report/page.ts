@@ -1,5 +1,4 @@
-import { createHash } from 'node:crypto';
-import { html, raw } from 'hono/html';
+import { html } from 'hono/html';
 import { rightWord } from '../domain/graders.ts';
 import type { Figures, GrowRecord } from '../grow/result.ts';
 import type { Trace } from '../measure/traces.ts';
@@ -9,6 +8,7 @@ import { printOutline } from '../protocol/print.ts';
 import { type Node, nodesOf, type Protocol } from '../protocol/types.ts';
 import { breakdownSection } from './breakdown.ts';
 import { ancestrySection, comparisonSection, frontSection } from './comparison.ts';
+import { documentOf } from './document.ts';
 import { effectsSection } from './effects.ts';
 import { failuresSection } from './failures.ts';
 import { sourceOf } from './figures.ts';
@@ -16,19 +16,10 @@ import { type Flow, flowsOf } from './flow.ts';
 import { clip, type Markup, paragraph, section } from './markup.ts';
 import { savingOf } from './saving.ts';
 import { studentSection } from './student.ts';
-import { STYLE } from './style.ts';
 import { drawTree } from './tree.ts';
 import { provenance, verdict } from './verdict.ts';
 
 const LONGEST_OUTLINE = 40_000;
-
-/** The page may use its one style sheet, and nothing else: no script, no request, no form. */
-const POLICY = [
-  "default-src 'none'",
-  `style-src 'sha256-${createHash('sha256').update(STYLE).digest('base64')}'`,
-  "base-uri 'none'",
-  "form-action 'none'",
-].join('; ');
 
 const MEANINGS: Record<Node['kind'], string> = {
   action: 'asks a model, the student or a tool',
@@ -85,17 +76,9 @@ export function renderReport(run: string, record: GrowRecord, traces: readonly T
   const chosen = record.comparison[0] as Figures;
   const saving = savingOf(record);
   const isTraced = traces.length > 0;
-  return String(html`<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="${raw(POLICY)}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${record.domain} · Espalier report</title>
-<style>${raw(STYLE)}</style>
-</head>
-<body><main>
-${verdict(record, chosen, saving)}
+  return documentOf(
+    record.domain,
+    html`${verdict(record, chosen, saving)}
 ${frontSection(record, printOutline(protocol))}
 ${isTraced && protocolSection(record, protocol, flows, traces.length)}
 ${studentSection(record)}
@@ -104,8 +87,6 @@ ${breakdownSection(record, traces)}
 ${isTraced && effectsSection(record, nodes, flows, traces)}
 ${isTraced && failuresSection(record, traces, run)}
 ${ancestrySection(record)}
-${provenance(record, run)}
-</main></body>
-</html>
-`);
+${provenance(record, run)}`,
+  );
 }

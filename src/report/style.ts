@@ -99,6 +99,23 @@ td.text small { display: block; margin: 0; }
   margin: 12px 0; padding: 0; font-size: 12.5px; }
 .legend li { display: flex; gap: 6px; align-items: center; }
 
+.charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(400px, 100%), 1fr)); gap: 0 40px; }
+.charts h3 { margin: 0; font-size: 15px; font-weight: 600; color: var(--ink); }
+.charts figcaption { margin-bottom: 6px; font-size: 13px; color: var(--faint); }
+.charts .key { vertical-align: -4px; }
+.charts .chart { width: calc(100% - 56px); margin-left: 56px; }
+.charts .join { stroke-width: 2; stroke-linecap: round; }
+.dot { overflow: visible; fill: var(--front); }
+.dot.chosen { fill: var(--good); }
+.mark { stroke: var(--faint); stroke-dasharray: 2 3; }
+.mark.alarm { stroke: var(--bad); }
+.mark-label { font-size: 11px; font-weight: 600; fill: var(--faint); }
+.mark-label.alarm { fill: var(--bad); }
+.events { margin: 14px 0 0; padding: 0; list-style: none; font-size: 14px; }
+.events li { display: grid; grid-template-columns: 9.5em 6.5em 1fr; gap: 4px 10px; align-items: baseline; justify-items: start;
+  padding: 8px 0; border-bottom: 1px solid var(--rule); }
+.events time { font-variant-numeric: tabular-nums; }
+
 .tree { display: block; font: 12px var(--mono); fill: var(--ink); }
 .tree.narrow { display: none; }
 .node rect { fill: var(--page); stroke: var(--faint); stroke-opacity: .5; }
@@ -152,6 +169,7 @@ ${INDENTS.join('\n')}
   th, td { padding: 6px 5px; }
   .detail, .plot, .kind > summary svg { display: none; }
   .kind > summary { grid-template-columns: 12px 1fr auto; }
+  .events li > :last-child { grid-column: 1 / -1; }
   .trace .facts { grid-template-columns: minmax(0, 1fr); gap: 2px; }
 }
 @media print {

@@ -10,7 +10,7 @@ import { describeTeacher } from '../grow/moves/teacher.ts';
 import type { Figures, GrowRecord } from '../grow/result.ts';
 import { constantWarnings, describeConstant } from '../measure/constant.ts';
 import { batchCost, formatInterval, unitFor } from './figures.ts';
-import { type Markup, paragraph, sentenceCase, table } from './markup.ts';
+import { type Markup, paragraph, sentenceCase, table, tile } from './markup.ts';
 import type { Saving } from './saving.ts';
 
 const EVIDENCE = {
@@ -95,10 +95,6 @@ function claimTable({ certificate }: GrowRecord): Markup | false {
       },
     ])
   );
-}
-
-function tile(label: string, value: string, detail: string): Markup {
-  return html`<div><dt>${label}</dt><dd><strong>${value}</strong>${detail}</dd></div>`;
 }
 
 function costTile(chosen: Figures, unit = unitFor([chosen])): Markup {

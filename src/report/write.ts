@@ -2,14 +2,17 @@ import { join } from 'node:path';
 import { InputError } from '../core/errors.ts';
 import { writeFileAtomic } from '../core/files.ts';
 import type { GrowRecord, GrowResult } from '../grow/result.ts';
-import { exportTraces } from '../measure/export.ts';
+import { exportAudits, exportTraces } from '../measure/export.ts';
 import type { Trace } from '../measure/traces.ts';
-import { findRun, tracesOf } from '../store/runs.ts';
+import type { Database } from '../store/database.ts';
+import { findRun, lastRunAt, tracesOf } from '../store/runs.ts';
+import { allWatched, keptRequests, type Watched } from '../store/served.ts';
 import { DEFAULT_STORE, hasStore, openStore } from '../store/store.ts';
 import { renderReport } from './page.ts';
+import { renderServed } from './served.ts';
 
 interface ReportOptions {
-  /** A search's id, or the start of one. Defaults to the newest search. */
+  /** A search's id, the start of one, or a served model name. Defaults to the newest. */
   run?: string;
   store?: string;
   /** The file to write. */
@@ -26,7 +29,16 @@ function noSearch(folder: string): InputError {
   );
 }
 
-/** Writes the report of a stored search, and returns that search's id. It calls no model. */
+/** The served model name that is asked for. If nothing is, the last to be served, unless a search is newer. */
+function servedIn(store: Database, wanted: string | undefined): Watched | undefined {
+  const all = allWatched(store);
+  if (wanted !== undefined) return all.find(({ name }) => name === wanted);
+  const [last] = all;
+  const lastPeriod = last?.history.periods.at(-1)?.start ?? 0;
+  return last && lastPeriod + last.history.periodMs > lastRunAt(store, 'grow') ? last : undefined;
+}
+
+/** Writes the report of a stored search or a served model name, and returns that id or name. It calls no model. */
 export function writeReport({
   run,
   store: folder = DEFAULT_STORE,
@@ -36,6 +48,12 @@ export function writeReport({
   if (!hasStore(folder)) throw noSearch(folder);
   const store = openStore(folder);
   try {
+    const served = servedIn(store, run);
+    if (served) {
+      writeFileAtomic(out, renderServed(served));
+      if (rows !== undefined) exportAudits(rows, keptRequests(store, served.name, 'random'));
+      return served.name;
+    }
     const found = findRun<GrowRecord>(store, 'grow', run);
     if (!found) {
       const newest = findRun(store, 'grow');

@@ -73,6 +73,11 @@ export function findRun<Record>(
   return row && { id: row[0], record: store.parse<Record>(row[1]) };
 }
 
+/** 0 if there is no run of that kind. */
+export function lastRunAt(store: Database, kind: RunKind): number {
+  return store.get<[number | null]>('SELECT max(at) FROM runs WHERE kind = ?', kind)?.[0] ?? 0;
+}
+
 export function tracesOf<Trace>(store: Database, run: string): Trace[] {
   return store
     .all<[JsonBytes]>('SELECT CAST(trace AS BLOB) FROM traces WHERE run = ? ORDER BY position', run)

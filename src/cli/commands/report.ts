@@ -11,14 +11,14 @@ interface Flags {
 export function addReport(program: Command): void {
   program
     .command('report')
-    .description('rebuild the HTML report of a search from the store, with no model call')
-    .argument('[run]', "a search's id, or the start of one (default: the newest)")
+    .description('write the HTML report of a search or a server from the store, with no model call')
+    .argument('[run]', "a search's id, the start of one, or a served name (default: the newest)")
     .option('--out <file>', 'where to write it', 'report.html')
     .option(
       '--export <file>',
-      'also write every search row and its outcome to this .csv, .xlsx or .jsonl file',
+      'also write the search rows, or the audited requests, to this .csv, .xlsx or .jsonl file',
     )
-    .option('--store <folder>', 'the store that `grow` used (default: .espalier)')
+    .option('--store <folder>', 'the store that `grow` or `serve` used (default: .espalier)')
     .option('--json', 'print the result as JSON')
     .action((wanted: string | undefined, { json, ...files }: Flags) =>
       runCommand(async () => {
