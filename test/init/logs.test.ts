@@ -211,6 +211,7 @@ test.each([
     ['legal'],
   ],
   ['Answer billing or shipping or sales or legal and nothing else', ['legal']],
+  ['Teams: billing, legal?, shipping, sales. Which?', ['legal?']],
   ['Which team?', []],
 ])('takes the labels from the prompt, or says that it could not: %j', async (prompt, unseen) => {
   const result = await ofPairs((at) => [system(prompt), user(textOf(at))]);

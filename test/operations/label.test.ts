@@ -135,6 +135,7 @@ test("a person's labels outrank the teacher's in training, and the random rows c
   const before = textsOf((await splitDomain(domain(), {})).sealed);
   const first = await sheet(rows, 400, { random: 0.15 });
   expect(before).toEqual(expect.arrayContaining(textsOf(first.picked('random'))));
+  expect(first.picked('unsure').map((row) => row.suggested_label)).toEqual(first.picked('unsure').map(teach));
   expect(first.picked('unsure').filter(({ text }) => before.includes(text))).toEqual([]);
   first.fill();
 

@@ -43,7 +43,9 @@ function listInPrompt(wording: string, seen: readonly Label[]): string[] | undef
     line.replace(/^\s*([-*•]|\d+[.)])\s+/, '').replace(/(:| [-–—] | \().*/, '');
   const bulleted = wording.split('\n').filter((line) => /^\s*([-*•]|\d+[.)])\s/.test(line));
   const inBlocks = wording.split(/\n\s*\n|:\n/).map((block) => block.split('\n').map(itemOf));
-  const inSentences = wording.split(/[\n:;?!()[\]{}]|\.(?!\w)/).map((each) => itemsInSentence(each, isKnown));
+  const inSentences = wording
+    .split(/[\n:;()[\]{}]|[.?!](?![\w,])/)
+    .map((each) => itemsInSentence(each, isKnown));
   const coverageOf = (items: string[]) =>
     sum([...new Set(items.map(keyOf))].map((key) => counts.get(key) ?? 0));
   const [best = []] = [...inSentences, ...inBlocks, bulleted.map(itemOf)]

@@ -64,10 +64,10 @@ function writeSheet(
   const current = new Map(known.map((row) => [inputOf(row), currentLabelsOf(domain, row)]));
   const spelt = (labels: string[] | undefined) => (labels?.length === 0 ? '[]' : (labels?.join('; ') ?? ''));
   const rows = all.map(({ picked, row }) => {
-    const shown =
-      picked === 'random'
-        ? [undefined, undefined]
-        : [current.get(inputOf(row)), guesses.get(inputOf(row))?.labels];
+    const [labels, guess] = [current.get(inputOf(row)), guesses.get(inputOf(row))?.labels];
+    // Where the student is unsure, a teacher's answer is the better suggestion.
+    const suggested = picked === 'unsure' ? (labels ?? guess) : guess;
+    const shown = picked === 'random' ? [undefined, undefined] : [labels, suggested];
     return [...columns.map((name) => cellOf(row, name)), ...shown.map(spelt), '', picked, row.ref];
   });
   const names = [...columns, ...Object.values(SHEET)];
