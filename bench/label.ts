@@ -1,5 +1,6 @@
 // What 1,000 labels teach a student when `label` picks the rows, and when they are random. The gold column plays the person.
 // Usage: npm run bench -- label [--splits 5] [--rounds 1,5]
+import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { formatTable } from '../src/cli/table.ts';
@@ -29,6 +30,7 @@ const byText = new Map(linesOf<LabelledRow>('banking77-answers', 'rows.jsonl').m
 const byId = new Map([...byText.values()].map((row) => [row.id, row]));
 const classes = [...new Set([...byId.values()].map((row) => row.label))];
 
+const sheetsFolder = temporaryFolder();
 const vectors = new Map<string, Float32Array>();
 await inSession({ store: EMBEDDING_STORE }, async (session) => {
   const embedder = await session.embedder(EMBEDDER);
@@ -44,7 +46,7 @@ async function accuracyOf(taught: readonly LabelledRow[], heldOut: readonly Labe
 
 /** Starts with no labels and the default settings. Gives the rows that `grow` would learn from: none that is sealed. */
 async function taughtBySheets(pool: readonly LabelledRow[], sheets: number): Promise<LabelledRow[]> {
-  const [folder, labels] = [temporaryFolder(), [] as string[]];
+  const [folder, labels] = [mkdtempSync(join(sheetsFolder, 'run-')), [] as string[]];
   const domain = () =>
     defineDomain({
       dataset: { labels: [...labels] },
