@@ -47,17 +47,18 @@ def jevstiller():
 
 
 def tracer():
-    import tracer
+    from tracer.api import fit, load_router
+    from tracer.config import FitConfig
     from tracer.fit.pipeline import apply_stage
 
     traces = folder / "traces.jsonl"
     traces.write_text("".join(json.dumps({"input": t, "teacher": l}) + "\n" for t, l in zip(texts[:known], labels)))
     # Its trees and SGD take many minutes on 77 classes.
     slow = ("sgd_log", "dt", "rf", "et", "gbt", "xgb")
-    config = tracer.FitConfig(target, (target,), max_fit_labels=known, verbose=False, skip_candidates=slow)
-    if tracer.fit(traces, folder / "tracer", embeddings=vectors[:known], config=config).manifest.selected_method is None:
+    config = FitConfig(target, (target,), max_fit_labels=known, verbose=False, skip_candidates=slow)
+    if fit(traces, folder / "tracer", embeddings=vectors[:known], config=config).manifest.selected_method is None:
         return []
-    router = tracer.load_router(folder / "tracer")
+    router = load_router(folder / "tracer")
     guesses, _, scores = apply_stage(router._stages[0], vectors[known:])
     routed = router.predict_batch(vectors[known:])
     names = [label or router._label_space[guess] for label, guess in zip(routed["labels"], guesses)]

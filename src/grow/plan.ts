@@ -18,6 +18,7 @@ import type { NamedModel } from '../model/types.ts';
 import { domainFor, examplesFrom, lacksLessons, protocolFrom, withExamples } from '../operations/inputs.ts';
 import type { Learned } from '../protocol/artefacts.ts';
 import type { Protocol } from '../protocol/types.ts';
+import type { SplitOptions } from '../session/options.ts';
 import { completeGoal, type FullGoal } from '../session/options.ts';
 import { nameOf, type Session } from '../session/session.ts';
 import type { GrowOptions } from './options.ts';
@@ -79,6 +80,21 @@ function ampleRowsFor(goal: FullGoal, rows: readonly Row[], domain: Domain): num
   return Math.ceil(Math.max(AMPLE_SEARCH_ROWS, AMPLE_ERRORS / (1 - goal.target), ...forClaims));
 }
 
+/** Where each key is bought, few rows are sealed by default. A student can then choose what to learn among all the rest. */
+async function splitFor(domain: Domain, goal: FullGoal, options: SplitOptions) {
+  const { teacher } = domain;
+  const usual = await splitDomain(domain, options);
+  const buysKeys = Boolean(
+    teacher && usual.search.some(({ instance }) => teacher.loggedReply(instance) === undefined),
+  );
+  const isOurChoice = buysKeys && options.sealed === undefined && options.instances === undefined;
+  const needed = isOurChoice
+    ? (BOUGHT_SEALED * ampleRowsFor(goal, usual.sealed, domain)) / usual.sealed.length
+    : 1;
+  const split = needed < 1 ? await splitDomain(domain, { sealed: needed * usual.sealedShare }) : usual;
+  return { split, buysKeys };
+}
+
 export async function makePlan(session: Session, options: GrowOptions): Promise<Plan> {
   const asked = completeGoal(options);
   const maxCalls = options.maxCallsPerTask ?? DEFAULT_MAX_CALLS;
@@ -99,18 +115,13 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
     options.baseline === undefined
       ? undefined
       : await withExamples(withLessons(protocolFrom(options.baseline)), domain, splitOptions);
-  const split = await splitDomain(domain, splitOptions);
+  const { split, buysKeys } = await splitFor(domain, goal, splitOptions);
   session.warn(...sampleWarnings(domain, split));
   const learnedBefore = [{ examples: [], lessons }, ...(baseline ? [baseline] : [])];
   const sources = [...sourcesOf(learnedBefore), ...(library?.rows ?? [])];
   const unseen = (rows: Row[]) => unseenBy(sources, rows, split);
   const { teacher } = domain;
-  const buysKeys = Boolean(
-    teacher && split.search.some(({ instance }) => teacher.loggedReply(instance) === undefined),
-  );
-  const mostSealed =
-    buysKeys && instances === undefined ? BOUGHT_SEALED * ampleRowsFor(goal, split.sealed, domain) : Infinity;
-  const sealed = unseen(split.sealed).slice(0, mostSealed);
+  const sealed = unseen(split.sealed);
   if (options.certify !== false) requireEnoughRows(goal, { domain, rows: sealed, share: split.sealedShare });
   const loophole = loopholeIn(goal);
   if (loophole) session.warn(loophole);

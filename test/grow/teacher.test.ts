@@ -49,7 +49,7 @@ describe('a search with no labels', () => {
     const rows = messages(4000, { vague: 0.25 });
     const [domain, model, store] = [taught(rows), oracle(rows), scratch()];
     const options = { domain, models: [model], target: 0.9, store };
-    const { likely, most } = await planGrow(options);
+    const { likely, most, rows: planned } = await planGrow(options);
     const result = await grow(options);
     expect(result.certificate).toMatchObject({ certified: true, agreesWith: 'oracle' });
     expect(result.perTask.calls).toBeLessThan(0.25);
@@ -59,7 +59,9 @@ describe('a search with no labels', () => {
     expect(timesAsked(model)).toBe(50);
 
     // After the first batch, the answers that it chose to buy are for the rows that name no topic.
-    const { sealed } = await splitDomain(domain, {});
+    const usual = await splitDomain(domain, {});
+    const { sealed } = await splitDomain(domain, { sealed: (0.5 * 600) / usual.sealed.length });
+    expect(planned.sealed).toBe(sealed.length);
     const sealedTexts = new Set(sealed.map(({ instance }) => instance.text));
     const chosen = model.asked.slice(500, 600);
     expect(chosen.filter(({ text }) => sealedTexts.has(text))).toEqual([]);

@@ -68,8 +68,7 @@ export async function buyWhereUnsure(
   const held = taughtBy(plan.scoring);
   const taught = taughtBy([...plan.training, ...plan.siblings]);
   const history: Progress[] = [];
-  // About half of a dataset is unsealed.
-  const paybackRows = Math.max(PAYBACK_ROWS, 2 * inputs.size);
+  const paybackRows = Math.max(PAYBACK_ROWS, inputs.size);
   const pool = [...unlogged];
   let draft: Draft | undefined;
   while (taught.length > 0) {
