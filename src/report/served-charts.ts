@@ -16,7 +16,8 @@ import type { Markup } from './markup.ts';
 import { type Series, type Timeline, timeChart } from './time-chart.ts';
 
 /** Periods are pooled until they hold this many audits, since fewer would show little but noise. */
-const AUDITS_PER_POINT = 40;
+const AUDITS_PER_POINT = 100;
+const NEGLIGIBLE = 0.02;
 
 export const formatMs = (ms: number): string =>
   ms >= 1000 ? `${Number((ms / 1000).toPrecision(2))} s` : `${Number(ms.toPrecision(2))} ms`;
@@ -46,17 +47,25 @@ function timelineOf({ history: { periods, periodMs }, versions, events }: Watche
     ...versions.map(({ at, number }) => ({ at, label: `v${number}`, kind: 'version' as const })),
     ...events.flatMap(({ at, kind }) => (kind === 'alarm' ? { at, label: 'Alarm', kind } : [])),
   ];
-  return { from, to, marks: marks.filter(({ at }) => at >= from && at <= to).sort((a, b) => a.at - b.at) };
+  return {
+    from,
+    to,
+    periodMs,
+    marks: marks.filter(({ at }) => at >= from && at <= to).sort((a, b) => a.at - b.at),
+  };
 }
 
-function agreementPoints({ periods, periodMs }: History): Series['points'] {
+function agreementPoints({ periods, periodMs }: History, { marks }: Timeline): Series['points'] {
   const audited = periods.filter(({ totals }) => totals.audits > 0);
   let [pool, weighedTime] = [noTotals(), 0];
   return audited.flatMap(({ start, totals }, index) => {
     pool = addTotals(pool, totals);
     weighedTime += (start + periodMs / 2) * totals.audits;
-    // A gap is most often the teacher's turn, and what answers after it is another version.
-    if (pool.audits < AUDITS_PER_POINT && audited[index + 1]?.start === start + periodMs) return [];
+    const next = audited[index + 1]?.start;
+    // One point should not speak for two versions.
+    const goesOn =
+      next !== undefined && !marks.some(({ at }) => at >= start + periodMs && at < next + periodMs);
+    if (pool.audits < AUDITS_PER_POINT && goesOn) return [];
     const { audits, disagreements } = pool;
     const point = {
       at: weighedTime / audits,
@@ -83,11 +92,13 @@ export function servedCharts(state: Watched): Markup {
     html`<figure><figcaption><h3>${title}</h3>${caption}</figcaption>${timeChart(title, timeline, ...chart)}</figure>\n`;
   const spanOf = (points: Series['points']): [number, number] => {
     const values = points.map(({ value }) => value);
-    return [Math.min(0, ...values), Math.max(0, ...values) || 1];
+    const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
+    // A hair under zero must not cost the chart a whole step of its scale.
+    return [-low < NEGLIGIBLE * high ? 0 : low, high === low ? 1 : high];
   };
 
   const local = pointsOf(({ local, requests }) => local / requests);
-  const agreement = teacher ? agreementPoints(history) : [];
+  const agreement = teacher ? agreementPoints(history, timeline) : [];
   const lowest = Math.min((target ?? 1) - 0.05, ...agreement.map((point) => point.interval?.[0] ?? 1));
   const [median = [], slow = []] = [0.5, 0.95].map((share) => pointsOf((totals) => latencyAt(totals, share)));
   const saving = savingIn(totalOf(history.periods));

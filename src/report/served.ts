@@ -47,7 +47,7 @@ function standingOf(state: Watched): [Markup, string, string | false] {
   ];
 }
 
-function tiles({ teacher, history }: Watched, all: Totals): Markup {
+function tiles({ teacher, history, versions }: Watched, all: Totals): Markup {
   const { requests, local, audits, disagreements } = all;
   const lately = totalOf(history.periods.filter(({ totals }) => totals.requests > 0).slice(-3));
   const saving = savingIn(all);
@@ -55,7 +55,7 @@ function tiles({ teacher, history }: Watched, all: Totals): Markup {
   const range = interval(agreed, audits).map(formatPercent).join('–');
   return html`<dl class="tiles">
 ${tile('Answered locally', formatPercent(local / requests), `of ${plural(requests, 'request')}; lately ${formatPercent(lately.local / lately.requests)}`)}
-${teacher && audits > 0 ? tile('Agreement in audits', formatPercent(agreed / audits), `95% interval ${range}`) : tile('Audits', formatCount(audits), teacher ? 'none so far' : 'to export and label')}
+${teacher && audits > 0 ? tile('Agreement in audits', formatPercent(agreed / audits), `95% interval ${range}${versions.length > 1 ? ', over all versions' : ''}`) : tile('Audits', formatCount(audits), teacher ? 'none so far' : 'to export and label')}
 ${tile('Median latency', formatMs(latencyAt(all, 0.5)), `99th percentile ${formatMs(latencyAt(all, 0.99))}`)}
 ${saving && tile(saving.title, saving.format(saving.of(all)), `of the ${saving.format(saving.alone(all))} that the teacher alone would cost`)}
 </dl>

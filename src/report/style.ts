@@ -105,6 +105,7 @@ td.text small { display: block; margin: 0; }
 .charts .key { vertical-align: -4px; }
 .charts .chart { width: calc(100% - 56px); margin-left: 56px; }
 .charts .join { stroke-width: 2; stroke-linecap: round; }
+.join.idle { stroke-dasharray: 1 4; opacity: .6; }
 .dot { overflow: visible; fill: var(--front); }
 .dot.chosen { fill: var(--good); }
 .mark { stroke: var(--faint); stroke-dasharray: 2 3; }

@@ -14,6 +14,7 @@ const LABEL_ROOM = 9;
 export interface Timeline {
   from: number;
   to: number;
+  periodMs: number;
   marks: { at: number; label: string; kind: 'version' | 'alarm' }[];
 }
 
@@ -40,7 +41,7 @@ function tickLabel(date: Date, spanMs: number): string {
 
 export function timeChart(
   title: string,
-  { from, to, marks }: Timeline,
+  { from, to, periodMs, marks }: Timeline,
   series: readonly Series[],
   scale: Scale,
 ): Markup {
@@ -68,7 +69,7 @@ ${hasRoom && html`<text class="mark-label ${kind}" x="${x(at)}" y="${PLOT.top - 
       const next = points[index + 1] ?? { at, value };
       const line = interval
         ? html`<line class="whisker front" x1="${x(at)}" x2="${x(at)}" y1="${y(interval[0])}" y2="${y(interval[1])}"/>`
-        : html`<line class="join ${kind}" x1="${x(at)}" y1="${y(value)}" x2="${x(next.at)}" y2="${y(next.value)}"/>`;
+        : html`<line class="join ${kind}${next.at - at > periodMs && ' idle'}" x1="${x(at)}" y1="${y(value)}" x2="${x(next.at)}" y2="${y(next.value)}"/>`;
       const radius = interval || points.length === 1 ? 3.5 : 1.5;
       return html`${line}<svg class="dot ${kind}" x="${x(at)}" y="${y(value)}"><title>${formatTime(at)}: ${scale.format(value)}</title><circle r="${radius}"/></svg>\n`;
     }),
