@@ -9,6 +9,7 @@ import { prune } from '../../../src/store/prune.ts';
 import { allWatched, keptRequests } from '../../../src/store/served.ts';
 import { openStore } from '../../../src/store/store.ts';
 import { loadStudent } from '../../../src/student/stored.ts';
+import { embeddingServer } from '../../support/embedding-server.ts';
 import {
   domainText,
   inProcess,
@@ -183,21 +184,25 @@ it('starts again when the domain changes', async () => {
   expect((await again.status()).version).toBe(2);
 });
 
-it('tries a cheaper model in a process of its own, within the budget of the server', async () => {
+it('pays for a cheaper model and a hosted embedder through the server, from a process of its own', async () => {
+  const { batches } = await embeddingServer();
   const place = site();
   const price = { input: 1, output: 4 };
   const cheap = scriptedModel((_, { instance }) => topicOf(instance.fields.text), {
     name: 'openai:cheap',
     price,
   });
-  const server = await open(place, { ...LEARN, model: cheap, train: undefined });
+  const server = await open(place, { ...LEARN, model: cheap, embedder: 'openai:tiny', train: undefined });
   await server.until(isCertified);
   const taught = place.teacher.requests.length;
   await server.send(40);
   const { answeredLocally, audits } = await server.status();
   expect(place.teacher.requests.length - taught).toBe(audits);
   expect([answeredLocally > 0, cheap.requests.length > 0]).toEqual([true, true]);
-  expect((await server.close()).calls).toBe(place.teacher.requests.length + cheap.requests.length);
+  const spent = await server.close();
+  expect(spent.calls).toBe(place.teacher.requests.length + cheap.requests.length);
+  // Only the embedder has no price.
+  expect([batches.flat().length >= 200, spent.usd]).toEqual([true, null]);
 });
 
 it.each([

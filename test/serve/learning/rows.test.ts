@@ -1,0 +1,31 @@
+import { expect, it } from 'vitest';
+import { loadDomain } from '../../../src/domain/load.ts';
+import { labelsOf } from '../../../src/grow/moves/students/rows.ts';
+import { sampleOf } from '../../../src/measure/sample.ts';
+import { domainOver, teachingOf } from '../../../src/serve/learning/rows.ts';
+import { site } from './fixture.ts';
+
+const request = (text, key, output = key) => ({ fields: { text }, key, output });
+
+it('lets feedback outrank the teacher in training, and makes lessons only of rows that score nothing', async () => {
+  const domain = domainOver(await loadDomain(site().domain), [request('scored', 'account')]);
+  const { rows } = await sampleOf(domain, 0);
+  const unscored = [
+    request('hard', 'account'),
+    request('corrected', 'account'),
+    request('keyless', undefined),
+  ];
+  const feedback = ['scored', 'corrected'].map((text) => request(text, 'billing', 'account'));
+  const { training, picked, lessons } = teachingOf(domain, rows, unscored, feedback);
+
+  expect(training.map(({ task }) => task.fields.text)).toEqual(['hard']);
+  expect([...rows, ...picked].map((row) => [row.task.fields.text, labelsOf(domain, row)])).toEqual([
+    ['scored', ['billing']],
+    ['corrected', ['billing']],
+  ]);
+  expect(domain.teacher.loggedReply(rows[0].instance)).toBe('account');
+  expect(lessons).toMatchObject([
+    { zone: 'golden', input: { text: 'corrected' }, answer: 'billing' },
+    { zone: 'warning', text: expect.stringContaining('"account" was rejected') },
+  ]);
+});
