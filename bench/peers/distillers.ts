@@ -18,11 +18,13 @@ export interface Routed {
   /** Higher is surer. */
   score: number;
   isLocal: boolean;
+  /** In a stream, how long the answer took. */
+  ms?: number;
 }
 
 /** Fits a peer to `known` on one core, and routes `fresh`. It gives nothing if the peer would deploy no student. */
 export async function distil(
-  peer: (typeof DISTILLERS)[number],
+  peer: (typeof DISTILLERS)[number] | 'stream',
   known: readonly TaughtRow[],
   fresh: readonly TaughtRow[],
   target: number,

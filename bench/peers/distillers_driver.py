@@ -1,11 +1,13 @@
 """Fits Jevstiller or TRACER to a teacher's answers, and routes fresh rows. Both run as libraries, with no network.
 
-Usage: distillers_driver.py jevstiller|tracer FOLDER TARGET
+Usage: distillers_driver.py jevstiller|tracer|stream FOLDER TARGET
 FOLDER holds rows.json, with `texts`, the teacher's `labels` and the number of `known` rows, and their `vectors`.
 Prints, for each later row, the peer's label, its score, and whether it would answer without the teacher.
+With `stream`, Jevstiller learns from nothing while it answers every row, and each line also has its milliseconds.
 """
 import json
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ texts, labels, known = rows["texts"], rows["labels"], rows["known"]
 vectors = np.fromfile(folder / "vectors", dtype=np.float32).reshape(len(texts), -1)
 
 
-def jevstiller():
+def open_jevstiller(**settings):
     from jevstiller import Config, Jevstiller, Task, TeacherOutput
 
     place = {text: index for index, text in enumerate(texts)}
@@ -35,8 +37,21 @@ def jevstiller():
         def encode(self, batch):
             return vectors[[place[text] for text in batch]]
 
-    config = Config(training="manual", mode="teacher_only", min_samples_per_class=5, train_threads=1)
-    loop = Jevstiller(Task("bench", "Classify.", classes, target), Teacher(), folder, encoder=Encoder(), config=config)
+    config = Config(min_samples_per_class=5, train_threads=1, **settings)
+    return Jevstiller(Task("bench", "Classify.", classes, target), Teacher(), folder, encoder=Encoder(), config=config)
+
+
+def stream():
+    loop = open_jevstiller(training="inline")
+    for text in texts:
+        started = time.perf_counter()
+        [result] = loop.classify_batch([text])
+        yield result.label, result.confidence, result.source != "teacher", 1000 * (time.perf_counter() - started)
+    loop.close()
+
+
+def jevstiller():
+    loop = open_jevstiller(training="manual", mode="teacher_only")
     for start in range(0, known, 500):
         loop.classify_batch(texts[start : min(known, start + 500)])
     loop.drain()
@@ -65,5 +80,6 @@ def tracer():
     return zip(names, scores, routed["handled"])
 
 
-answers = {"jevstiller": jevstiller, "tracer": tracer}[peer]()
-print(json.dumps([{"label": str(label), "score": float(score), "isLocal": bool(local)} for label, score, local in answers]))
+answers = {"jevstiller": jevstiller, "tracer": tracer, "stream": stream}[peer]()
+fields = {"label": str, "score": float, "isLocal": bool, "ms": float}.items()
+print(json.dumps([{name: kind(value) for (name, kind), value in zip(fields, answer)} for answer in answers]))
