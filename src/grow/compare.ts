@@ -5,13 +5,15 @@ import type { Row } from '../measure/split.ts';
 import { abilitiesOf } from '../model/abilities.ts';
 import { modelsOf } from '../protocol/bounds.ts';
 import type { Candidate } from './candidate.ts';
-import { type Figures, sealedFigures } from './result.ts';
+import { type Figures, sealedFigures, searchFigures } from './result.ts';
 import type { Study } from './study.ts';
 
 /** A batch is sized so that it stays within the allowance even if its rows cost this many times the mean. */
 const HEADROOM = 3;
 /** A figure from fewer rows would say nothing. */
 const FEWEST_ROWS = 10;
+/** A model that charges nothing still takes time. It gets this many rows, however short the search was. */
+const UNCHARGED_ROWS = 100;
 
 /** Measures the first rows, for as long as the study's cost can stay under `ceiling`. Draws that it has used cost nothing. */
 async function measureWithin(study: Study, reference: Candidate, rows: readonly Row[], ceiling: number) {
@@ -21,9 +23,11 @@ async function measureWithin(study: Study, reference: Candidate, rows: readonly 
     (name) => abilitiesOf(measurer.session.liveModel(name)).isFreeToSample,
   );
   const mostPerRow = isFree ? 0 : HEADROOM * study.standing(reference).price;
+  const uncharged = searchFigures(reference).perTask.usd === 0 ? UNCHARGED_ROWS : 0;
   const scored: RowResult[] = [];
   for (let done = 0; done < rows.length; done = scored.length) {
-    const affordable = mostPerRow === 0 ? rows.length : (ceiling - pricing.of(study.cost)) / mostPerRow;
+    const allowed = mostPerRow === 0 ? rows.length : (ceiling - pricing.of(study.cost)) / mostPerRow;
+    const affordable = Math.max(allowed, uncharged - done);
     if (affordable < 1) break;
     const options = { activity: `Comparing with ${edit}`, stopAtFault: true, done, total: rows.length };
     scored.push(

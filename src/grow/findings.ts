@@ -70,6 +70,8 @@ export interface Findings {
   finalists?: Candidate[];
   projections: Map<Candidate, Projection>;
   proposals: ProposalRecord[];
+  /** Why a student that was fitted does not compete. */
+  objectionToStudent?: string;
   /** Sentences for the user. */
   explanation: string[];
 }

@@ -135,7 +135,7 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
   const { session, domain } = measurer;
   await explore(study);
   const front = study.front();
-  const { arms, projections, proposals, explanation } = study.findings;
+  const { arms, projections, proposals, explanation, objectionToStudent } = study.findings;
   const mayOpen = options.certify !== false;
   const { chosen, certificate, comparison, onSealed } = await decide(plan, study, mayOpen);
   const onSearch = await traced(study, chosen, certificate);
@@ -177,6 +177,7 @@ async function finish(plan: Plan, study: Study, options: GrowOptions): Promise<G
       ...explanation,
       ...(voting ? [voting] : []),
       ...(isShort ? limitsOf(study, front[0] ?? chosen, traces, { sealedShare, certificate }) : []),
+      ...(objectionToStudent ? [`A student was fitted and set aside: ${objectionToStudent}.`] : []),
     ],
     evidence: session.evidence,
     replayed: session.dates.dated.replayed,

@@ -77,7 +77,10 @@ export function breakdownSection(record: GrowRecord, traces: readonly Trace[]): 
             heading: record.goal.minCoverage < 1 ? 'Rows answered' : 'Rows',
             cell: ([, { n }]) => formatCount(n),
           },
-          { heading: 'Accuracy', cell: ([, { accuracy }]) => formatPercent(accuracy) },
+          {
+            heading: record.agreesWith ? 'Agreement' : 'Accuracy',
+            cell: ([, { accuracy }]) => formatPercent(accuracy),
+          },
         ],
       ),
     ],

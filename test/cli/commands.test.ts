@@ -119,7 +119,14 @@ describe('run', () => {
     const child = cli(`run ${ON} --input - --no-store`);
     child.stdin.write(ROW);
     const [line] = await once(child.stdout, 'data');
-    expect(JSON.parse(line)).toEqual({ index: 0, id: 7, outcome: 'answered', output: 'south', usage: COST });
+    expect(JSON.parse(line)).toEqual({
+      index: 0,
+      id: 7,
+      outcome: 'answered',
+      output: 'south',
+      by: 'openai:m',
+      usage: COST,
+    });
     child.kill('SIGINT');
     expect((await child).exitCode).toBe(130);
     expect(existsSync(join(cwd, '.espalier'))).toBe(false);

@@ -4,13 +4,13 @@ import { resolveModel } from '../../src/model/resolve.ts';
 import { inSession } from '../../src/session/session.ts';
 import { failure } from './support.ts';
 
-vi.mock('node:module', () => ({
-  createRequire: () => ({
-    resolve(name) {
-      throw Object.assign(new Error(`Cannot find module '${name}'`), { code: 'MODULE_NOT_FOUND' });
-    },
-  }),
-}));
+vi.mock('node:module', async (original) => {
+  const { createRequire } = await original();
+  const resolve = (name) => {
+    throw Object.assign(new Error(`Cannot find module '${name}'`), { code: 'MODULE_NOT_FOUND' });
+  };
+  return { createRequire: (from) => Object.assign(createRequire(from), { resolve }) };
+});
 
 test('without the runtime, opening a local model gives the command that installs the pinned version', async () => {
   const { peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));

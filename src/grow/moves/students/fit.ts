@@ -93,7 +93,7 @@ export const student: Move = {
     const { options, classifier, outOfFold, outcomes } = await bestFit(study, rows);
     const objection = objectionTo(outcomes, study.odds.aim);
     if (objection) {
-      findings.explanation.push(`A student was fitted and set aside: ${objection}.`);
+      findings.objectionToStudent = objection;
       return;
     }
 
