@@ -4,7 +4,7 @@ import { setting, settingName } from '../core/settings.ts';
 import { suggest } from '../core/suggest.ts';
 import { populationOf } from '../domain/sampling.ts';
 import type { Domain } from '../domain/types.ts';
-import type { Row } from '../measure/split.ts';
+import { DEFAULT_SEALED, type Row } from '../measure/split.ts';
 import type { FullGoal } from '../session/options.ts';
 import type { Claim } from './claims/claim.ts';
 import { claimsOf } from './claims/index.ts';
@@ -51,9 +51,15 @@ export function loopholeIn({ target, within, recall, precision }: FullGoal): str
 
 /** How many of these rows could count towards a claim. */
 export function rowsFor({ label }: Claim, rows: readonly Row[], domain: Domain): number {
-  // A teacher's keys are not known until they are bought.
-  if (label === undefined || domain.teacher) return rows.length;
-  return rows.filter(({ instance }) => domain.keyLabelsOf(instance)?.includes(label)).length;
+  if (label === undefined) return rows.length;
+  const { teacher, classes } = domain;
+  const mayHaveLabel = ({ instance }: Row) => {
+    if (!teacher) return domain.keyLabelsOf(instance)?.includes(label);
+    // A teacher's key is not known until it is logged or bought.
+    const logged = teacher.loggedReply(instance);
+    return logged === undefined || classes?.labelsOf(domain.read(logged))?.includes(label);
+  };
+  return rows.filter(mayHaveLabel).length;
 }
 
 interface Tested {
@@ -83,12 +89,15 @@ export function requireEnoughRows(goal: FullGoal, { domain, rows, share, side = 
   const ofClass = label === undefined ? '' : ` of the class ${JSON.stringify(excerpt(label))}`;
   const total = formatCount(Math.ceil(needed / share));
   const distinct = trial === 'row' && domain.sampling.repeats === 'distinct' ? 'distinct ' : '';
-  const inAll = share < 1 ? `, so about ${total} ${ofClass ? 'such ' : distinct}${trial}s in all` : '';
+  const sealsFew = domain.teacher !== undefined && side === 'sealed' && share < DEFAULT_SEALED;
+  const more = sealsFew ? `Raise ${setting('--sealed')}` : `Add ${trial}s`;
+  const inAll =
+    share < 1 && !sealsFew ? `, so about ${total} ${ofClass ? 'such ' : distinct}${trial}s in all` : '';
   const score = claim.name === 'within' ? 'matching the baseline' : 'a perfect score';
   const ease = claim.name === 'accuracy' || claim.name === 'coverage' ? 'lower the target' : 'claim less';
   throw new InputError(
     claim.askedAs,
     `even ${score} on ${plural(tested, noun)}${ofClass} cannot certify it with ${formatGoal(goal.confidence)} confidence`,
-    `It needs at least ${needed} ${noun}s${ofClass}${inAll}, and more if any answer is wrong. Add ${trial}s, or ${ease}.`,
+    `It needs at least ${needed} ${noun}s${ofClass}${inAll}, and more if any answer is wrong. ${more}, or ${ease}.`,
   );
 }

@@ -16,7 +16,7 @@ export function describeOutcomes(outcomes: Record<string, number>, grading: Grad
 
 const MOST = { classes: 12, confusions: 5 };
 
-function describeBreakdown({ classes = {}, confusions = [], slices }: Breakdown) {
+function describeBreakdown({ classes = {}, confusions = [], slices, agreesWith }: Breakdown & Grading) {
   const share = (value: number | null) => (value === null ? '-' : formatPercent(value));
   const named = (label: string | null) => (label === null ? 'no label' : `"${excerpt(label)}"`);
   const all = worstFirst(classes);
@@ -39,7 +39,8 @@ function describeBreakdown({ classes = {}, confusions = [], slices }: Breakdown)
     all.length > 0 &&
       `By class${which}:\n${formatTable([['', 'rows', 'recall', 'precision'], ...classRows])}`,
     confused.length > 0 && `Commonest confusions:\n${confused.join('\n')}`,
-    slices && `By slice:\n${formatTable([['', 'rows', 'accuracy'], ...sliceRows])}`,
+    slices &&
+      `By slice:\n${formatTable([['', 'rows', agreesWith ? 'agreement' : 'accuracy'], ...sliceRows])}`,
   ];
 }
 

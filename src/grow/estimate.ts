@@ -146,9 +146,19 @@ function likelyCost(plan: Plan, teacher: Teacher): Cost {
 }
 
 /** Each text is embedded once, whichever moves use it. */
-function costOfEmbedding({ embedder, scoring, training, sealed, learned }: Plan): Cost {
+function costOfEmbedding({
+  embedder,
+  scoring,
+  training,
+  siblings,
+  picked = [],
+  sealed,
+  learned,
+}: Plan): Cost {
   if (!embedder) return NO_COST;
-  const texts = [...scoring, ...training, ...sealed].map(({ task }) => queryOf(task.fields));
+  const texts = [...scoring, ...training, ...siblings, ...picked, ...sealed].map(({ task }) =>
+    queryOf(task.fields),
+  );
   return total([...texts, ...learned.lessons.map(wordsOf)].map(embedder.mostCost));
 }
 

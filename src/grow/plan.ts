@@ -9,6 +9,7 @@ import { settingName } from '../core/settings.ts';
 import type { Domain } from '../domain/types.ts';
 import { frozen } from '../experience/library.ts';
 import { readLibrary } from '../experience/library-file.ts';
+import { needsBuying } from '../measure/keys.ts';
 import { Measurer } from '../measure/measurer.ts';
 import { sampleWarnings } from '../measure/sample-warnings.ts';
 import { apartFrom, type Row, sourcesOf, splitDomain, unseenBy } from '../measure/split.ts';
@@ -18,7 +19,6 @@ import type { NamedModel } from '../model/types.ts';
 import { domainFor, examplesFrom, lacksLessons, protocolFrom, withExamples } from '../operations/inputs.ts';
 import type { Learned } from '../protocol/artefacts.ts';
 import type { Protocol } from '../protocol/types.ts';
-import type { SplitOptions } from '../session/options.ts';
 import { completeGoal, type FullGoal } from '../session/options.ts';
 import { nameOf, type Session } from '../session/session.ts';
 import type { GrowOptions } from './options.ts';
@@ -30,8 +30,6 @@ const AMPLE_SEARCH_ROWS = 400;
 const AMPLE_ERRORS = 40;
 /** Other claims get this many times the rows on which a perfect score would pass. */
 const AMPLE_MULTIPLE = 4;
-/** Where each sealed row costs a teacher's answer, the test takes this many times the ample search rows. */
-const BOUGHT_SEALED = 1.5;
 /** The first batch of every race. */
 export const FIRST_BATCH = 16;
 /** The most examples in one prompt. */
@@ -80,21 +78,6 @@ function ampleRowsFor(goal: FullGoal, rows: readonly Row[], domain: Domain): num
   return Math.ceil(Math.max(AMPLE_SEARCH_ROWS, AMPLE_ERRORS / (1 - goal.target), ...forClaims));
 }
 
-/** Where each key is bought, few rows are sealed by default. A student can then choose what to learn among all the rest. */
-async function splitFor(domain: Domain, goal: FullGoal, options: SplitOptions) {
-  const { teacher } = domain;
-  const usual = await splitDomain(domain, options);
-  const buysKeys = Boolean(
-    teacher && usual.search.some(({ instance }) => teacher.loggedReply(instance) === undefined),
-  );
-  const isOurChoice = buysKeys && options.sealed === undefined && options.instances === undefined;
-  const needed = isOurChoice
-    ? (BOUGHT_SEALED * ampleRowsFor(goal, usual.sealed, domain)) / usual.sealed.length
-    : 1;
-  const split = needed < 1 ? await splitDomain(domain, { sealed: needed * usual.sealedShare }) : usual;
-  return { split, buysKeys };
-}
-
 export async function makePlan(session: Session, options: GrowOptions): Promise<Plan> {
   const asked = completeGoal(options);
   const maxCalls = options.maxCallsPerTask ?? DEFAULT_MAX_CALLS;
@@ -115,7 +98,7 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
     options.baseline === undefined
       ? undefined
       : await withExamples(withLessons(protocolFrom(options.baseline)), domain, splitOptions);
-  const { split, buysKeys } = await splitFor(domain, goal, splitOptions);
+  const split = await splitDomain(domain, splitOptions);
   session.warn(...sampleWarnings(domain, split));
   const learnedBefore = [{ examples: [], lessons }, ...(baseline ? [baseline] : [])];
   const sources = [...sourcesOf(learnedBefore), ...(library?.rows ?? [])];
@@ -139,6 +122,7 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
   const models = [...new Set([...options.models.map(nameOf), ...(teacher ? [teacher.model] : [])])].map(
     (name) => session.model(name),
   );
+  const buysKeys = split.search.some((row) => needsBuying(domain, row));
   const isPaid = buysKeys || models.some(readsPrompt);
   const measured = new Set(isPaid ? [] : split.search);
   const reserved = new Set(split.training.filter((row) => !measured.has(row)));

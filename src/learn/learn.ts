@@ -32,6 +32,8 @@ export interface LearnResult {
   rows: { learned: number; earlier: number; left: number };
   /** How many of this call's rows were right, each answered before it taught anything. */
   correct: { withLessons: number; without: number };
+  /** The teacher, where `correct` counts the rows that agree with it. */
+  agreesWith?: string;
   /** What the library holds now, and what this call did to it. */
   lessons: Changes & { golden: number; warning: number };
   spent: Cost;
@@ -168,6 +170,7 @@ export async function learn(options: LearnOptions): Promise<LearnResult> {
       correct: { withLessons, without },
       lessons: { golden, warning: lessons.length - golden, added, merged, evicted },
       spent: session.spent,
+      ...(domain.teacher && { agreesWith: domain.teacher.model }),
       evidence: session.evidence,
       warnings: [...session.warnings],
     };

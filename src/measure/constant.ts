@@ -66,7 +66,7 @@ export function constantWarnings(
   const [name, level] =
     'target' in bar
       ? [`The target of ${formatGoal(bar.target)}`, bar.target]
-      : [`The accuracy of ${formatPercent(bar.accuracy)}`, bar.accuracy];
+      : [`The score of ${formatPercent(bar.accuracy)}`, bar.accuracy];
   const named = neverFound
     .slice(0, MOST_NAMED)
     .map(({ label, n }) => `"${excerpt(label)}" (0 of ${plural(n, 'row')})`);
@@ -76,6 +76,6 @@ export function constantWarnings(
       level <= accuracy &&
       `${name} is no better than a constant answer, which scores ${formatPercent(accuracy)} without reading the input. It does not show that the protocol is of any use.`,
     named.length > 0 &&
-      `The protocol never found ${named.join(', ')}${more}. Accuracy is an average, and promises nothing about a class.`,
+      `The protocol never found ${named.join(', ')}${more}. The score is an average, and promises nothing about a class.`,
   ].filter((warning) => warning !== false);
 }

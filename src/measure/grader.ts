@@ -36,6 +36,8 @@ export interface RowResult {
   fields?: Verdict['fields'];
   /** Where answers are labels: those of the key and those of the answer, if each has any. */
   labels?: { key?: string[]; given?: string[] };
+  /** Set where a teacher gave no usable answer, and says why. */
+  lacksKey?: string;
   /** How the baseline did on this row, where a claim compares with one. */
   baseline?: Pick<RowResult, 'grade' | 'reason'>;
 }
@@ -125,9 +127,10 @@ export class Grader {
     const { outcome, answer, reason } = result;
     const noKey = this.keys && (await this.keys.give(row));
     if (noKey?.isFault) return { row, result, grade: 'provider_error', reason: noKey.reason };
+    const gap = noKey && { lacksKey: noKey.reason };
     if (outcome !== 'answered' || !answer)
-      return { row, result, grade: outcome === 'answered' ? 'abstained' : outcome, reason };
-    if (noKey) return { row, result, grade: 'wrong', reason: noKey.reason };
+      return { row, result, grade: outcome === 'answered' ? 'abstained' : outcome, reason, ...gap };
+    if (gap) return { row, result, grade: 'wrong', reason: gap.lacksKey, ...gap };
     try {
       const { passed, malformed, message, code, fields } = await this.verdict(answer, row);
       const grade = passed ? 'correct' : malformed ? 'malformed' : 'wrong';

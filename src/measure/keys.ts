@@ -6,13 +6,17 @@ import type { Program, Result, Task } from '../engine/types.ts';
 import { estimateUsage } from '../model/tokens.ts';
 import type { ModelRequest, NamedModel, Reply } from '../model/types.ts';
 import type { Session } from '../session/session.ts';
-import type { Row } from './split.ts';
+import type { Row } from './sample.ts';
 
 /** Why a row has no key. Nothing can agree with the teacher on it, and nothing is learned from it. */
 export interface NoKey {
   isFault: boolean;
   reason: string;
 }
+
+/** Whether a row has no key until a teacher is paid for it. */
+export const needsBuying = ({ teacher }: Domain, { instance }: Row): boolean =>
+  teacher !== undefined && teacher.loggedReply(instance) === undefined;
 
 interface Logged {
   text: string;

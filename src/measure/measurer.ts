@@ -110,10 +110,10 @@ export class Measurer {
     });
   }
 
-  /** A loaded model whose stored draws, and logged answers, are not paid for again. */
+  /** A loaded model whose stored draws, and logged answers, are not paid for again. A logged answer cannot be timed. */
   readonly model = (name: string | undefined): NamedModel => {
     const model = this.session.model(name);
-    return this.keys?.withLogs(model) ?? model;
+    return this.keys && !this.session.isTimed ? this.keys.withLogs(model) : model;
   };
 
   compile(protocol: Protocol, changes: Partial<Environment> = {}): Program {

@@ -3,12 +3,15 @@ import { timesOf } from '../domain/sampling.ts';
 import type { Domain, Instance } from '../domain/types.ts';
 import { artefactsOf, type Learned } from '../protocol/artefacts.ts';
 import { requireCount, requireShare, type SplitOptions } from '../session/options.ts';
+import { needsBuying } from './keys.ts';
 import { groupedBy, inputOf, type Row, rowOf, type Sample, sampleOf, unitOf } from './sample.ts';
 
 export { type Row, taskOf } from './sample.ts';
 export type { SplitOptions };
 
 export const DEFAULT_SEALED = 0.5;
+/** Where most keys must be bought, about this many rows are sealed by default. A student chooses among all the rest. */
+const BOUGHT_SEALED = 1200;
 export const GENERATED_INSTANCES = 600;
 /** The share of unsealed rows that is set aside for examples and lessons. */
 const TRAINING_SHARE = 1 / 3;
@@ -106,18 +109,26 @@ async function pickedRows(domain: Domain, rows: readonly Row[], sealed: readonly
   return teachableAmong(others, sealed, domain);
 }
 
+/** It depends on the rows alone, and never on a goal, so that every command seals the same ones. */
+function defaultShare(domain: Domain, rows: readonly Row[], units: number): number {
+  const bought = rows.filter((row) => needsBuying(domain, row));
+  const sealsFew = bought.length > rows.length / 2 && !domain.generated && domain.sampling.time === undefined;
+  return sealsFew ? Math.min(DEFAULT_SEALED, BOUGHT_SEALED / units) : DEFAULT_SEALED;
+}
+
 /**
  * Splits by a hash of the visible fields, so that seed and row order change nothing, and a row stays on its side
  * when others are added. In traffic the hash is of a request, and with groups it is of a group's name.
  */
 export async function splitDomain(domain: Domain, options: SplitOptions): Promise<Split> {
-  const sealedShare = requireShare('--sealed', options.sealed ?? DEFAULT_SEALED);
+  const asked = options.sealed === undefined ? undefined : requireShare('--sealed', options.sealed);
   const limit = options.instances === undefined ? undefined : requireCount('--instances', options.instances);
   const { rows, twins } = await sampleOf(domain, limit ?? GENERATED_INSTANCES);
   rows.sort((a, b) => priorityOf(a.task.key) - priorityOf(b.task.key));
   // A group's own hash orders it. By its first row, large groups would come first.
   const turnOf = ([row]: Row[]) => priorityOf(unitOf(row as Row));
   const units = [...groupedBy(rows, unitOf).values()].sort((a, b) => turnOf(a) - turnOf(b));
+  const sealedShare = asked ?? defaultShare(domain, rows, units.length);
   const placeOf = domain.sampling.time === undefined ? byHash : byTime(units, sealedShare, domain);
   const isSealed = (row: Row) => placeOf(row) < sealedShare;
   const trains = (row: Row) => placeOf(row) >= 1 - (1 - sealedShare) * TRAINING_SHARE;
@@ -127,7 +138,13 @@ export async function splitDomain(domain: Domain, options: SplitOptions): Promis
   const inTurns = Array.from({ length: usualSize }, (_, turn) =>
     units.flatMap((unit) => unit[turn] ?? []).filter((row) => turn === 0 || !isSealed(row)),
   );
-  const measured = inTurns.flat().slice(0, limit);
+  // Where few rows are sealed only to save on keys, a limit still gives the test up to half of its rows.
+  const isThinned = limit !== undefined && asked === undefined && sealedShare < DEFAULT_SEALED;
+  const reach = isThinned ? Math.max(2 * sealedShare, limit / rows.length) : Infinity;
+  const measured = inTurns
+    .flat()
+    .filter((row) => placeOf(row) < reach)
+    .slice(0, limit);
   const search = measured.filter((row) => !isSealed(row));
   const unsealed = rows.filter((row) => !isSealed(row));
   const spare = apartFrom(search, unsealed);

@@ -114,6 +114,14 @@ function examplesOfFailure(scored: readonly RowResult[]): FailureExample[] {
   });
 }
 
+function keyWarnings(scored: readonly RowResult[]): string[] {
+  const [first, ...others] = scored.flatMap(({ lacksKey }) => lacksKey ?? []);
+  const rows = `${others.length + 1} of ${plural(scored.length, 'row')}`;
+  return first
+    ? [`The teacher gave no key for ${rows}, and nothing can agree with it there. The first: ${first}`]
+    : [];
+}
+
 /** A fault on an unsealed row is counted and reported, unless the service took no row at all. */
 async function measureUnsealed(
   measurer: Measurer,
@@ -124,7 +132,7 @@ async function measureUnsealed(
   const scored = await measurer.measure(protocol, rows, { activity: 'Measuring', trace: true });
   const unpaired = scored.find(({ baseline }) => baseline && isFault(baseline.grade))?.baseline;
   if (unpaired)
-    session.warn(`Where the baseline met a fault, it counted as right. The first: ${unpaired.reason}`);
+    session.warn(`Where the baseline met a fault, that counted in its favour. The first: ${unpaired.reason}`);
   const faults = scored.filter(({ grade }) => isFault(grade));
   const [fault] = faults;
   if (fault && scored.every(({ grade }) => grade === 'provider_error')) throw stopFor(fault, 'every row');
@@ -199,7 +207,7 @@ export async function evaluate(options: EvaluateOptions): Promise<EvaluateResult
     measurer.save(`eval-${id}`, 'eval', { protocol: printProtocol(protocol), evaluation }, traces);
     if (options.export !== undefined) exportTraces(options.export, traces.slice(0, onSearch.length));
     const constant = constantOf(measurer.domain, scored);
-    session.warn(...constantWarnings(constant, evaluation));
+    session.warn(...keyWarnings(scored), ...constantWarnings(constant, evaluation));
     const failures = examplesOfFailure(onSearch);
     const grading = gradingOf(measurer.domain);
     return {
@@ -251,7 +259,7 @@ export async function certify(options: CertifyOptions): Promise<CertifyResult> {
       await measurer.traces(scored),
     );
     const constant = constantOf(measurer.domain, scored);
-    session.warn(...constantWarnings(constant, goal));
+    session.warn(...keyWarnings(scored), ...constantWarnings(constant, goal));
     const { outcomes, perTask } = evaluation;
     const status = certificate.certified ? 'certified' : 'not_certified';
     const { replayed } = session.dates.dated;

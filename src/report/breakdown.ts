@@ -33,7 +33,7 @@ function classTables(classes: NonNullable<Breakdown['classes']>, { goal }: GrowR
   const rest = all.slice(MOST_CLASSES);
   return [
     paragraph(
-      "Recall is the share of a class's rows that get its label. Precision is the share of the answers with that label that are right.",
+      "Recall is the share of a class's rows that get its label. Precision is the share of the answers with that label that belong to its class.",
       all.some(isClaimed)
         ? 'Claimed classes come first, and then those with the most missed rows.'
         : 'Classes with the most missed rows come first.',

@@ -38,8 +38,8 @@ ${references.map((each, index) => entry(key('reference', letterOf(index)), sente
       record.projection !== null && 'For a chain, only the votes that were sized for its length compete.',
       'Bars are 95% intervals for each point alone. The front was picked on these rows, which tends to flatter it.',
       !claimsOf(goal).every(followsFromRates) &&
-        'Here a protocol is only as good as its weakest claim, so the front may pass under more accurate points.',
-      goal.minCoverage < 1 && 'Accuracy counts only the tasks that a protocol answers.',
+        'Here a protocol is only as good as its weakest claim, so the front may pass under points that score higher.',
+      goal.minCoverage < 1 && 'The score counts only the tasks that a protocol answers.',
     ),
     html`<figure>${frontChart({ front, chosen, references, target: goal.target })}<figcaption>${legend}</figcaption></figure>
 <details><summary>The front as a table (${plural(front.length, 'protocol')})</summary>${listing}</details>`,

@@ -11,7 +11,7 @@ const MOST = { tracesOfKind: 15, steps: 30, task: 2400, answer: 600, reply: 400,
 const DEEPEST_INDENT = 8;
 
 const KINDS: [outcome: Trace['outcome'], name: string, meaning: string][] = [
-  ['wrong', 'Wrong', 'well formed, and not right'],
+  ['wrong', 'Wrong', 'well formed, and not the answer expected'],
   ['malformed', 'Malformed', 'not in the format asked for'],
   ['truncated', 'Truncated', 'cut off by the output cap'],
   ['abstained', 'Abstained', 'the protocol gave no answer'],

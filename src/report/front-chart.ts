@@ -97,7 +97,7 @@ export function frontChart({ front, chosen, references, target }: Plotted): Mark
   // The front rises to the right, so the room is under the line there, or else over it.
   const labelPlace = html`x="100%" y="${y(target) + (front.some(({ accuracy }) => accuracy > target) ? 17 : -7)}" text-anchor="end"`;
   const axis = `${unit.name === 'dollars' ? 'Dollars' : 'Tokens'} per 1,000 tasks (log scale)`;
-  return html`<svg class="chart" width="100%" height="${HEIGHT}" role="img" aria-label="Accuracy against cost. The tables hold the same figures.">
+  return html`<svg class="chart" width="100%" height="${HEIGHT}" role="img" aria-label="Score against cost. The tables hold the same figures.">
 ${rules}${columns}
 <text class="tick" x="50%" y="${HEIGHT - 6}" text-anchor="middle">${axis}</text>
 ${target > 0 && html`<line class="target" x2="100%" y1="${y(target)}" y2="${y(target)}"/>`}

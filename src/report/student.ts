@@ -48,7 +48,7 @@ function lineChart(series: readonly Series[], axis: Axis, target: number | undef
 <svg class="point ${kind}" x="${x(point.x)}" y="${y(point.accuracy)}"><title>${axis.format(point.x)}: ${formatPercent(point.accuracy)} of ${plural(point.n, 'row')}</title><circle r="4"/></svg>\n`;
     }),
   );
-  return html`<svg class="chart" width="100%" height="${HEIGHT}" role="img" aria-label="Accuracy against ${axis.title.toLowerCase()}">
+  return html`<svg class="chart" width="100%" height="${HEIGHT}" role="img" aria-label="Score against ${axis.title.toLowerCase()}">
 ${rules}${ticks}<text class="tick" x="50%" y="${HEIGHT - 6}" text-anchor="middle">${axis.title}</text>
 ${target ? html`<line class="target" x2="100%" y1="${y(target)}" y2="${y(target)}"/><text class="target-label" x="100%" y="${y(target) - 7}" text-anchor="end">Target ${formatGoal(target)}</text>` : ''}
 ${lines}</svg>`;

@@ -28,8 +28,8 @@ const EVIDENCE = {
 
 const BASIS: Record<Saving['basis'], string> = {
   baseline: '',
-  'as accurate': ', the cheapest single call that is about as accurate',
-  'most accurate': ', the most accurate single call',
+  'as accurate': ', the cheapest single call that scores about as well',
+  'most accurate': ', the single call that scores best',
 };
 
 /** More claims than this are left to their table. */
@@ -138,7 +138,7 @@ function describeReference({ reference, basis, unit }: Saving, chosen: Figures, 
     `The saving is measured against ${reference.name}${BASIS[basis]}.`,
     `That is ${right} on ${formatPercent(reference.accuracy)} of ${rows}${Math.abs(points) < 0.05 || chosen.coverage < 1 ? '' : `, ${gap}`}.`,
     chosen.coverage < 1 &&
-      "The protocol's accuracy covers only the tasks that it answers, and its cost leaves out handling the rest.",
+      "The protocol's score covers only the tasks that it answers, and its cost leaves out handling the rest.",
     unit.name === 'tokens' &&
       `It is counted in tokens, since ${chosen.perTask.usd === 0 && reference.perTask.usd === 0 ? 'both are free to call' : 'a price is unknown'}.`,
   );
@@ -179,12 +179,12 @@ function constantAnswer({ constant, goal }: GrowRecord): Markup | false {
   if (!constant) return false;
   const warnings = constantWarnings(constant, goal);
   const body = paragraph(describeConstant(constant), ...warnings);
-  return warnings.length > 0 ? aside('Warning: accuracy can mislead here', body) : body;
+  return warnings.length > 0 ? aside('Warning: the score can mislead here', body) : body;
 }
 
 export function limits({ explanation }: GrowRecord): Markup | false {
   const lines = explanation.map((line) => html`<li>${line}</li>`);
-  return lines.length > 0 && aside('What limits accuracy', html`<ul>${lines}</ul>`);
+  return lines.length > 0 && aside('What limits the score', html`<ul>${lines}</ul>`);
 }
 
 /** The top of the report: all that a reader in a hurry needs. */

@@ -63,7 +63,7 @@ export const MODELS = {
 
 /** Which rows are measured. */
 export const SPLIT = {
-  /** The share of rows that is sealed. Defaults to 0.5. */
+  /** The share of rows that is sealed. Defaults to 0.5, or to less where a teacher is paid for each. */
   sealed: option.share('the share of rows kept for the certificate (default: 0.5)', { takes: '<share>' }),
   /** The most rows to measure on, sealed ones included; or how many a generator makes. */
   instances: option.count('measure on at most n rows, or generate n', { limitsSpending: true }),

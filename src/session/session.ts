@@ -99,6 +99,11 @@ export class Session {
     return this.database;
   }
 
+  /** Whether a claim is about time, so that every reply must say how long it took. */
+  get isTimed(): boolean {
+    return 'latencyP95' in this.options && Boolean(this.options.latencyP95);
+  }
+
   get spent(): Cost {
     return this.guards.spent;
   }
@@ -245,8 +250,7 @@ export class Session {
     const { findModel, onProgress } = this.options;
     const name = nameOf(choice);
     const given = typeof choice === 'object' ? choice : this.supplied.get(name);
-    const timed = (model: NamedModel) =>
-      'latencyP95' in this.options && this.options.latencyP95 ? withTiming(model) : model;
+    const timed = (model: NamedModel) => (this.isTimed ? withTiming(model) : model);
     if (given) return timed(suppliedModel(given));
     const found = await findModel?.(name);
     const opened = found ?? (await resolveModel(name, { seed: this.seed, onProgress }));

@@ -59,8 +59,7 @@ describe('a search with no labels', () => {
     expect(timesAsked(model)).toBe(50);
 
     // After the first batch, the answers that it chose to buy are for the rows that name no topic.
-    const usual = await splitDomain(domain, {});
-    const { sealed } = await splitDomain(domain, { sealed: (0.5 * 600) / usual.sealed.length });
+    const { sealed } = await splitDomain(domain, {});
     expect(planned.sealed).toBe(sealed.length);
     const sealedTexts = new Set(sealed.map(({ instance }) => instance.text));
     const chosen = model.asked.slice(500, 600);
@@ -191,6 +190,69 @@ describe('a teacher that gives no usable answer', () => {
     await expect(certify({ ...options, target: 0.5, store: false })).rejects.toThrow(
       /The teacher failed: .*It is down/,
     );
+  });
+});
+
+describe('the sealed rows of a teacher', () => {
+  const rows = messages(6000);
+  const idsOf = (some) => some.map(({ task }) => task.id);
+
+  it('are few where they must be bought, and the same under any goal or limit', async () => {
+    const domain = taught(rows);
+    const { sealed, sides } = await splitDomain(domain, {});
+    expect(Math.abs(sealed.length - 1200)).toBeLessThan(100);
+    for (const target of [0.8, 0.97])
+      expect((await planGrow({ domain, models: [oracle(rows)], target, store: false })).rows.sealed).toBe(
+        sealed.length,
+      );
+    const limited = await splitDomain(domain, { instances: 400 });
+    expect(idsOf(limited.sides.sealed)).toEqual(idsOf(sides.sealed));
+    expect(Math.abs(limited.sealed.length - 200)).toBeLessThan(40);
+    await expect(planGrow({ domain, models: [oracle(rows)], target: 0.999, store: false })).rejects.toThrow(
+      /Raise .*sealed/,
+    );
+  });
+
+  it('are half of a log that lacks a few answers', async () => {
+    expect(
+      (
+        await splitDomain(
+          taught(rows, (index) => index % 100),
+          {},
+        )
+      ).sealedShare,
+    ).toBe(0.5);
+  });
+});
+
+describe('a claim about a teacher', () => {
+  const rows = messages(300);
+  const logged = { protocol: protocolOf(), domain: taught(rows, () => true), store: false };
+
+  it('takes no logged answer for a fast one', async () => {
+    const slow = scriptedModel(() => ({ text: 'billing', ms: 5000 }), { name: 'oracle' });
+    const { certificate, spent } = await certify({ ...logged, model: slow, latencyP95: 100 });
+    expect(certificate.certified).toBe(false);
+    expect(spent.calls).toBe(certificate.n);
+  });
+
+  it('is refused where the log has too few rows of its class', async () => {
+    await expect(certify({ ...logged, model: oracle(rows), recall: { billing: 0.97 } })).rejects.toThrow(
+      /at least 99 sealed rows of the class "billing"/,
+    );
+  });
+
+  it('counts no tie with the baseline where the teacher refused', async () => {
+    const { certificate, warnings } = await certify({
+      ...logged,
+      domain: taught(rows),
+      model: scriptedModel(() => 'billing', { name: 'pupil' }),
+      models: [scriptedModel(() => ({ text: '', finish: 'filtered' }), { name: 'oracle' })],
+      baseline: protocolOf(),
+      within: 0.05,
+    });
+    expect(certificate.certified).toBe(false);
+    expect(warnings).toContainEqual(expect.stringMatching(/The teacher gave no key for (\d+) of \1 rows/));
   });
 });
 

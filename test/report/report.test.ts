@@ -46,7 +46,7 @@ describe('the saving', () => {
     const text = textOf(render(search, comparing([chosen, strong, near, weak])));
     expect(text).toContain('Saving per 1,000 tasks $9.00 90.0% less than $10.00');
     expect(text).toContain('after 2,000 tasks the search cost $18.00');
-    expect(text).toContain('against near, the cheapest single call that is about as accurate');
+    expect(text).toContain('against near, the cheapest single call that scores about as well');
     expect(text).toContain('88.0% of the same sealed rows, 2.0 points below');
   });
 

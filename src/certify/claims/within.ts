@@ -13,6 +13,7 @@ const gainOf = ({ hits, trials, rows }: Tally) => (2 * hits - trials) / (rows ||
 /**
  * The protocol is right on at most `within` fewer rows than the baseline, as a share of all. A trial is a row that
  * only one of them gets right, and a hit is one that the protocol does. A baseline's fault counts in its favour.
+ * A row with no key is left out: as a tie, it would dilute the difference.
  */
 export function within({ within: allowed, confidence, agreesWith }: FullGoal & Grading): Claim[] {
   if (allowed === undefined) return [];
@@ -26,8 +27,8 @@ export function within({ within: allowed, confidence, agreesWith }: FullGoal & G
     floor: -allowed,
     describe: () =>
       `is at most ${plural(allowed * 100, 'point')} ${agreesWith ? `lower in agreement with ${agreesWith}` : 'less accurate'} than the baseline`,
-    count({ grade, baseline }) {
-      if (!baseline) return { hits: 0, trials: 0, rows: 0 };
+    count({ grade, baseline, lacksKey }) {
+      if (!baseline || lacksKey) return { hits: 0, trials: 0, rows: 0 };
       const isRight = grade === 'correct';
       return isRight === (baseline.grade === 'correct' || isFault(baseline.grade))
         ? NO_TRIAL

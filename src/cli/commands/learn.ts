@@ -20,13 +20,13 @@ const OPTIONS = {
 
 type Flags = TextOptionsOf<typeof OPTIONS>;
 
-function describe({ library, rows, correct, lessons, spent, evidence }: LearnResult): string[] {
+function describe({ library, rows, correct, lessons, spent, evidence, agreesWith }: LearnResult): string[] {
   const share = (count: number) => `${count} (${formatPercent(count / rows.learned)})`;
   return [
     `Learned from ${plural(rows.learned, 'row')}; ${rows.earlier} earlier, ${rows.left} left.`,
     ...(rows.learned > 0
       ? [
-          `Right while learning: ${share(correct.withLessons)} with the lessons so far, ${share(correct.without)} without (${evidence}).`,
+          `${agreesWith ? `The same answer as ${agreesWith}` : 'Right'} while learning: ${share(correct.withLessons)} with the lessons so far, ${share(correct.without)} without (${evidence}).`,
         ]
       : []),
     `${library} holds ${lessons.golden} golden and ${plural(lessons.warning, 'warning lesson')} (${lessons.added} added, ${lessons.merged} merged, ${lessons.evicted} evicted).`,

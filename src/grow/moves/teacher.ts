@@ -1,6 +1,6 @@
 import { StoppedError } from '../../core/errors.ts';
 import { formatPercent, plural } from '../../core/format.ts';
-import type { Keys } from '../../measure/keys.ts';
+import { type Keys, needsBuying } from '../../measure/keys.ts';
 import { runRows } from '../../measure/row-runner.ts';
 import type { Row } from '../../measure/split.ts';
 import { examplesFrom } from '../../operations/inputs.ts';
@@ -44,10 +44,7 @@ async function selfAgreement({ measurer, rows }: StudyView, keys: Keys) {
 
 /** The unsealed rows that do not score, and whose keys no log holds. */
 export function unloggedRows({ measurer, training, siblings }: SearchPlan): Row[] {
-  const { teacher } = measurer.domain;
-  return [...training, ...siblings].filter(
-    ({ instance }) => teacher && teacher.loggedReply(instance) === undefined,
-  );
+  return [...training, ...siblings].filter((row) => needsBuying(measurer.domain, row));
 }
 
 /** Where a teacher's answers are the keys, it gets them. The teacher's own call then agrees for free, and is the first candidate. */
