@@ -97,7 +97,7 @@ async function report(name: string, { rows, models, target: given, setups }: Tas
         isCertified: status === 'certified',
         accuracy: comparison[0]?.accuracy ?? Number.NaN,
         local: answeredBy.find(({ by }) => by === 'student')?.share ?? 0,
-        cost: (perTask.usd ?? Number.NaN) / best.usd,
+        cost: Number(((perTask.usd ?? Number.NaN) / best.usd).toFixed(4)),
       });
     }
     table.push([

@@ -20,7 +20,7 @@ const SOURCES = {
 
 /** The path of a public dataset, or of a file in it. Ends the process with directions if it is missing. */
 export function benchData(folder: keyof typeof SOURCES, file = ''): string {
-  const path = join(resolve(process.env.BENCH_DATA ?? '../shared/data'), folder, file);
+  const path = join(resolve(process.env.BENCH_DATA ?? 'bench/.cache/data'), folder, file);
   if (existsSync(path)) return path;
   console.error(`${path} is missing. Copy it from GitHub (${SOURCES[folder]}), or set BENCH_DATA.`);
   return process.exit(2);

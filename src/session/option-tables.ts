@@ -298,7 +298,9 @@ export const LABEL = {
   random: option.amount('the share that is picked at random, to measure accuracy (default: 0.2)', {
     takes: '<share>',
   }),
+  /** The sentence embedder with which rows are compared, such as `local:Xenova/all-MiniLM-L6-v2`. */
   embedder: GROW.embedder,
+  /** The share of rows that is sealed. Give `grow` the same. */
   sealed: SPLIT.sealed,
   ...WITHOUT_CALLS,
 };

@@ -3,8 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, it, vi } from 'vitest';
-import { parseProtocol, resolveModel, run } from '../../src/entry/index.ts';
+import { grow, parseProtocol, resolveModel, run } from '../../src/entry/index.ts';
 import { batchServer } from '../support/batch-server.ts';
+import { messageDomain, messages, oracle } from '../support/messages.ts';
 import { depotOf, domainOf, numberIn, parcels, protocolOf } from '../support/parcels.ts';
 import { failure } from './support.ts';
 
@@ -46,6 +47,18 @@ async function world({ onTestFinished }, name, answer = right) {
   }
   return { service, runAll, open };
 }
+
+it('submits only the rows that a student hands over', async (test) => {
+  const rows = messages(400, { vague: 0.3 });
+  const domain = messageDomain(rows);
+  const { text } = await grow({ domain, models: [oracle(rows, OPENAI)], target: 0.9, store: false });
+  const { service, runAll } = await world(test, OPENAI, () => 'billing');
+  const answers = await runAll({ domain, protocol: parseProtocol(text), input: rows.slice(0, 60) });
+  const handedOver = answers.rows.filter(({ by }) => by === OPENAI).length;
+  test.expect(handedOver).toBeGreaterThan(5);
+  test.expect(handedOver).toBeLessThan(30);
+  test.expect(sizes(service)).toEqual([handedOver]);
+});
 
 describe.concurrent.each([OPENAI, 'anthropic:claude-haiku-4-5'])('%s', (name) => {
   const CREATE = name === OPENAI ? 'POST /batches' : 'POST /messages/batches';
