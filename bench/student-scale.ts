@@ -8,7 +8,7 @@ import { parseProtocol } from '../src/protocol/parse.ts';
 import { domainOf, EMBEDDER, embedAll, type LabelledRow, linesOf, recorded } from './support/labelled.ts';
 import { temporaryFolder } from './support/recorded.ts';
 
-const ANSWERED_ROWS = 1000;
+const ANSWERED_ROWS = 3000;
 
 async function secondsFor(work: () => Promise<unknown>): Promise<number> {
   const before = process.cpuUsage();
@@ -40,11 +40,14 @@ async function measure(times: number, embedder: string | undefined) {
   if (!embedder) return { search, megabytes, embedding, answering: 0 };
 
   // The embeddings are stored, so this is all that an answer takes besides them, the store's own work included.
-  const input = rows.slice(0, ANSWERED_ROWS).map(({ id, text }) => ({ id, text0: text }));
   const protocol = parseProtocol(text);
-  const answering = await secondsFor(async () => {
-    for await (const _ of run({ protocol, domain, models, input, store }));
-  });
+  const answer = (count: number) =>
+    secondsFor(async () => {
+      const input = rows.slice(0, count).map(({ id, text }) => ({ id, text0: text }));
+      for await (const _ of run({ protocol, domain, models, input, store }));
+    });
+  // A run of one row is the price of opening the protocol and the embedder.
+  const answering = (await answer(1 + ANSWERED_ROWS)) - (await answer(1));
   return { search, megabytes, embedding, answering: answering / ANSWERED_ROWS / (embedding / rows.length) };
 }
 
