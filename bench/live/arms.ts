@@ -83,6 +83,7 @@ export async function espalierArm(setting: Setting, name: string): Promise<ArmRe
     models,
     target: TARGET,
     certify: false,
+    student: false,
     store: false,
     concurrency: 1,
   });
