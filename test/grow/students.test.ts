@@ -83,11 +83,19 @@ describe('a search with a student', () => {
     ])
       expect(accuracy).toBeLessThan(0.75);
 
-    await expect(evaluate({ protocol, domain, models: [model], store: false })).rejects.toThrow(
-      /learned from all/,
-    );
+    const again = await evaluate({ protocol, domain, models: [model], store: false });
+    expect(again.n).toBe(search.length);
+    expect(again.warnings).toContainEqual(expect.stringMatching(/a new fit that left it out/));
     const all = await evaluate({ protocol, domain, models: [model], split: 'all', store: false });
     expect(all.n).toBe(rows.length - search.length);
+  });
+
+  it('is measured by eval on its own rows only with fits that left them out', async () => {
+    const { domain, model, result } = await grown(messages(600, { vague: 0.3 }));
+    const alone = parseProtocol(result.text.replace(/^ *flag .*\n/gm, ''));
+    const { accuracy } = await evaluate({ protocol: alone, domain, models: [model], store: false });
+    expect(Math.abs(accuracy - result.student.accuracy)).toBeLessThan(0.05);
+    expect(accuracy).toBeLessThan(0.85);
   });
 
   it('sets a useless student aside, and ends as a search without one does', async () => {

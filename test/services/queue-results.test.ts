@@ -14,7 +14,8 @@ const on = (command, protocol, ...more) => [
   ...more,
 ];
 
-const untimed = (output) => output.replace(/"latencyMs": [\d.]+/, '');
+const untimed = (output) =>
+  output.replace(/"latencyMs": [\d.]+/, '').replace(/\d{4}-\d\d-\d\d(T[\d:.]+Z| [\d:]+ UTC)/g, '');
 
 /** Grows here, and then on two workers. `upset` runs while a call is in a worker's hands. */
 async function growBothWays(upset) {
@@ -37,7 +38,7 @@ async function growBothWays(upset) {
   expect(exitCode, stderr).toBe(0);
   expect(local.status).toBe('certified');
   for (const file of ['protocol.bt', 'certificate.json']) {
-    expect(site.read(`queued/${file}`)).toBe(site.read(`local/${file}`));
+    expect(untimed(site.read(`queued/${file}`))).toBe(untimed(site.read(`local/${file}`)));
   }
   const queued = JSON.parse(stdout);
   expect(queued.perTask).toEqual(local.perTask);

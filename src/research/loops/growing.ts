@@ -39,6 +39,8 @@ export async function growProtocol(
   const out = mkdtempSync(join(tmpdir(), 'espalier-grow-'));
   const command = shellCommand([
     ...['espalier', 'grow', project.domain, '--no-certify', '--json', '--baseline', project.file],
+    // Candidates are compared on the search rows, and a student has learned from those.
+    '--no-student',
     ...['--target', String(project.target), '--out', out, '--store', cacheFolder(context)],
     ...project.models.flatMap((model) => ['--model', model]),
     ...(limit === undefined ? [] : ['--max-calls-per-task', String(limit)]),

@@ -1,11 +1,12 @@
 import { yieldIfBusy } from '../../../core/async.ts';
+import { labelsOf } from '../../../measure/out-of-fold.ts';
 import type { Row } from '../../../measure/split.ts';
 import { mean } from '../../../stats/summary.ts';
 import { type CurvePoint, type Draft, fitDraft } from '../../../student/draft.ts';
 import type { StudentInput } from '../../../student/features.ts';
 import type { TrainingRow } from '../../../student/training.ts';
 import type { StudyView } from '../../study.ts';
-import { inputsOf, labelsOf, spelt, trainingOptions } from './rows.ts';
+import { inputsOf, spelt, trainingOptions } from './rows.ts';
 
 const SMALLEST_BATCH = 100;
 /** Each batch adds this share to the keys that have been bought. */

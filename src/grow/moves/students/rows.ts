@@ -1,8 +1,7 @@
 import { ProviderError, StoppedError } from '../../../core/errors.ts';
-import { personsLabelsOf } from '../../../domain/sheets.ts';
-import type { Domain } from '../../../domain/types.ts';
 import { embeddingOf } from '../../../engine/insight.ts';
 import { TEXTS_AT_ONCE } from '../../../experience/meaning.ts';
+import { labelsOf } from '../../../measure/out-of-fold.ts';
 import { runRows } from '../../../measure/row-runner.ts';
 import type { Row } from '../../../measure/split.ts';
 import { countsOf } from '../../../stats/summary.ts';
@@ -21,13 +20,6 @@ export interface Labelled {
 
 /** Equal for equal sets of labels. */
 export const spelt = (labels: readonly string[]): string => JSON.stringify(labels.toSorted());
-
-/** A person's labels outrank a teacher's. Where labels alone make no answer, as with several fields, each whole answer is one label. */
-export function labelsOf(domain: Domain, { instance }: Row): string[] | undefined {
-  if (domain.classes?.isWholeAnswer) return personsLabelsOf(instance) ?? domain.keyLabelsOf(instance);
-  const solution = domain.solutionOf(instance);
-  return solution === undefined ? undefined : [solution];
-}
 
 /** The unsealed rows that have keys, or none if the answers are no closed set. */
 export function teachingRows({

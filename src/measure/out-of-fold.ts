@@ -1,0 +1,51 @@
+import { personsLabelsOf } from '../domain/sheets.ts';
+import type { Domain } from '../domain/types.ts';
+import { embeddingOf } from '../engine/insight.ts';
+import { TEXTS_AT_ONCE } from '../experience/meaning.ts';
+import type { CarriedStudent } from '../protocol/types.ts';
+import { fitStudent } from '../student/fit.ts';
+import type { Prediction } from '../student/predict.ts';
+import type { Measurer } from './measurer.ts';
+import { runRows } from './row-runner.ts';
+import type { Row, Split } from './split.ts';
+
+/** A person's labels outrank a teacher's. Where labels alone make no answer, as with several fields, each whole answer is one label. */
+export function labelsOf(domain: Domain, { instance }: Row): string[] | undefined {
+  if (domain.classes?.isWholeAnswer) return personsLabelsOf(instance) ?? domain.keyLabelsOf(instance);
+  const solution = domain.solutionOf(instance);
+  return solution === undefined ? undefined : [solution];
+}
+
+/**
+ * Makes a student's own rows measurable as the search measured them: it is fitted again in folds, and each row is
+ * answered by a fit that left it out. Gives those rows.
+ */
+export async function refitInFolds(
+  measurer: Measurer,
+  student: CarriedStudent,
+  split: Split,
+): Promise<Row[]> {
+  const { domain, session } = measurer;
+  const { features, embedder: wanted } = student.classifier;
+  const sources = new Set(student.sources);
+  const taught = [...split.sides.unsealed, ...split.picked].filter(
+    (row) => sources.has(row.task.key) && labelsOf(domain, row),
+  );
+  const embedder = wanted && (await session.embedder(wanted.name));
+  const read = async (row: Row) => ({
+    input: { fields: row.task.fields, vector: embedder && (await embeddingOf(embedder, row.task)).vector },
+    labels: labelsOf(domain, row) ?? [],
+    group: row.group ?? row.task.key,
+  });
+  const { outOfFold } = await fitStudent({
+    rows: await runRows(session, taught, read, { activity: 'Reading rows', atOnce: TEXTS_AT_ONCE }),
+    several: domain.classes?.isWholeAnswer && domain.classes.several,
+    features,
+    seed: session.seed,
+    signal: session.signal,
+    onProgress: (done, total) => session.progress('Fitting the student in folds', done, total),
+  });
+  const predictions = taught.map(({ task }, index) => [task.key, outOfFold[index] as Prediction] as const);
+  measurer.outOfFold.set(student, new Map(predictions));
+  return taught;
+}
