@@ -18,9 +18,8 @@ import { type Evaluation, summarize } from '../measure/evaluation.ts';
 import { exportTraces, prepareExport } from '../measure/export.ts';
 import { type Grade, isFault, type RowResult } from '../measure/grader.ts';
 import { Measurer, stopFor } from '../measure/measurer.ts';
-import { refitInFolds } from '../measure/out-of-fold.ts';
+import { rowsOutOfFold } from '../measure/out-of-fold.ts';
 import { sampleWarnings } from '../measure/sample-warnings.ts';
-import type { Split } from '../measure/split.ts';
 import {
   isNewTraffic,
   oneOfEachGroup,
@@ -72,29 +71,6 @@ export interface CertifyResult {
   /** How many draws of live models an earlier run had stored. */
   replayed: number;
   warnings: string[];
-}
-
-/**
- * The search rows of a student that has learned from them all. With a teacher there are none to measure: the rows
- * whose keys were not bought are the easy ones.
- */
-async function rowsOutOfFold(
-  measurer: Measurer,
-  protocols: readonly Protocol[],
-  split: Split,
-): Promise<Row[]> {
-  const students = protocols.flatMap(({ student }) => student ?? []);
-  if (students.length === 0 || measurer.domain.teacher || split.search.length === 0) return [];
-  const otherSources = sourcesOf(protocols.map(({ examples, lessons }) => ({ examples, lessons })));
-  let rows = unseenBy(otherSources, split.search, split);
-  for (const student of students) {
-    const refitted = new Set(await refitInFolds(measurer, student, split));
-    rows = rows.filter((row) => refitted.has(row));
-  }
-  measurer.session.warn(
-    'The student has learned from these rows, so each is answered by a new fit that left it out.',
-  );
-  return rows;
 }
 
 async function setUp(
