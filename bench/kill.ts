@@ -38,7 +38,8 @@ function outputsOf(name: Name, cwd: string): Outputs {
     .filter((entry) => entry.isFile())
     .map((entry) => relative(cwd, join(entry.parentPath, entry.name)))
     .filter((path) => (name === 'run' ? path === 'stdout' : path.startsWith('out')));
-  return new Map(paths.map((path) => [path, readFileSync(join(cwd, path), 'utf8')]));
+  const undated = (path: string) => readFileSync(join(cwd, path), 'utf8').replace(/"drawnAt": "[^"]*"/, '');
+  return new Map(paths.map((path) => [path, undated(path)]));
 }
 
 /** Runs a command to its end, or until `moment`. */

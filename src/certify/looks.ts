@@ -64,6 +64,8 @@ export class Look {
   private readonly rows: readonly Row[];
   private readonly goal: FullGoal;
   private number: number | undefined;
+  /** The look that an earlier run of this same ladder began, and in which its untested protocols still belong. */
+  private resumed: number | undefined;
 
   constructor(measurer: Measurer, protocols: readonly Protocol[], rows: readonly Row[], goal: FullGoal) {
     this.measurer = measurer;
@@ -81,7 +83,8 @@ export class Look {
   riskDue(protocol: Protocol): number {
     const { tested, goal } = this.describe(protocol, []);
     const last = testsOf(this.measurer.session.store, tested).find((test) => test.goal === goal);
-    return riskOfLook(1 - this.goal.confidence, last?.passed ? last.look : (this.number ?? this.count + 1));
+    const due = last ? (last.passed ? last.look : undefined) : this.resumed;
+    return riskOfLook(1 - this.goal.confidence, due ?? this.number ?? this.count + 1);
   }
 
   /** Tests a protocol at the risk that is due to it, and remembers how it did. */
@@ -94,7 +97,13 @@ export class Look {
     const now = this.describe(protocol, scored);
     const earlier = testsOf(store, now.tested).filter(({ goal }) => goal === now.goal);
     const same = standingPass(earlier, now) ?? earlier.find(({ grades }) => grades === now.grades);
-    const look = same?.look ?? this.record(scored);
+    if (
+      same &&
+      protocol === this.protocols[0] &&
+      looksAt(store, this.keys)[same.look - 1] === this.idOf(scored)
+    )
+      this.resumed = same.look;
+    const look = (earlier.length > 0 ? same?.look : this.resumed) ?? this.record(scored);
     const outcome = decide(riskOfLook(1 - this.goal.confidence, look));
     recordTest(store, { ...now, look, passed: outcome.passed });
     return outcome;
@@ -128,11 +137,15 @@ export class Look {
     };
   }
 
-  private record(scored: readonly RowResult[]): number {
+  /** Stored looks are filed under this, so it must never change. */
+  private idOf(scored: readonly RowResult[]): string {
     const { measurer, protocols, goal } = this;
-    // Stored looks are filed under this, so it must never change.
-    const id = fingerprint([...identify(measurer, protocols), this.asked, gradesOf(scored, goal)]);
-    this.number ??= recordLook(measurer.session.store, id, 1 - goal.confidence, this.keys);
+    return fingerprint([...identify(measurer, protocols), this.asked, gradesOf(scored, goal)]);
+  }
+
+  private record(scored: readonly RowResult[]): number {
+    const { measurer, goal } = this;
+    this.number ??= recordLook(measurer.session.store, this.idOf(scored), 1 - goal.confidence, this.keys);
     return this.number;
   }
 }
