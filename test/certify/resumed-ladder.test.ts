@@ -12,8 +12,14 @@ it('a ladder that is stopped between two protocols resumes in the same look', as
   const [domain, store] = [messageDomain(rows), scratch()];
   const { sealed } = await splitDomain(domain, {});
   const ladder = ['temperature 0', 'temperature 0.5'].map((setting) => protocolOf('action ask', setting));
+  // The second protocol gets other grades than the first.
+  const truthful = oracle(rows);
+  const call = async (request, context) =>
+    request.temperature > 0 && context.instance.id === sealed[0].task.id
+      ? { text: 'no idea', finish: 'stop', usage: null }
+      : truthful.call(request, context);
   const climb = (budget) =>
-    inSession({ model: oracle(rows), store, budget }, async (session) => {
+    inSession({ model: { ...truthful, call }, store, budget }, async (session) => {
       const measurer = new Measurer(domain, session);
       await measurer.prepare(ladder);
       return testLadder(measurer, ladder, sealed, { target: 0.7, confidence: 0.95, minCoverage: 1 });
