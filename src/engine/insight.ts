@@ -6,6 +6,7 @@ import type { Embedder, Embedding } from '../model/embed/types.ts';
 import { embeddersOf } from '../protocol/bounds.ts';
 import { placeOf, refuse } from '../protocol/check.ts';
 import { actionsOf, type CarriedStudent, type Protocol } from '../protocol/types.ts';
+import type { StudentInput } from '../student/features.ts';
 import type { Prediction } from '../student/predict.ts';
 import { loadStudent, type Student } from '../student/stored.ts';
 import type { Environment, Task } from './types.ts';
@@ -30,6 +31,11 @@ export async function embeddingOf(embedder: Embedder, task: Task, signal?: Abort
   const embedding = known.get(task) ?? (await embedder.embed(queryOf(task.fields), { signal }));
   known.set(task, embedding);
   return embedding;
+}
+
+/** What a student reads of a task. */
+export async function studentInputOf(task: Task, embedder: Embedder | undefined): Promise<StudentInput> {
+  return { fields: task.fields, vector: embedder && (await embeddingOf(embedder, task)).vector };
 }
 
 /** Throws `InputError` if the student is damaged. */

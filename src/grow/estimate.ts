@@ -4,6 +4,7 @@ import type { Teacher } from '../domain/types.ts';
 import { defaultCap } from '../engine/requests.ts';
 import { queryOf } from '../experience/examples.ts';
 import { wordsOf } from '../experience/retrieve.ts';
+import { needsBuying } from '../measure/keys.ts';
 import type { Row } from '../measure/split.ts';
 import { estimateUsage, worstUsage } from '../model/tokens.ts';
 import type { ModelRequest, NamedModel } from '../model/types.ts';
@@ -137,7 +138,7 @@ function likelyCost(plan: Plan, teacher: Teacher): Cost {
     );
   const forStudent = plan.student ? Math.max(FEWEST_KEYS, KEYS_PER_LABEL * (labels?.length ?? 0)) : 0;
   const bought = [
-    ...[...scoring, ...sealed].filter(({ instance }) => teacher.loggedReply(instance) === undefined),
+    ...[...scoring, ...sealed].filter((row) => needsBuying(domain, row)),
     ...unloggedRows(plan).slice(0, forStudent),
     ...scoring.slice(0, ROWS_ASKED_TWICE),
   ];

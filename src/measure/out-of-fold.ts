@@ -1,6 +1,6 @@
 import { personsLabelsOf } from '../domain/sheets.ts';
 import type { Domain } from '../domain/types.ts';
-import { embeddingOf } from '../engine/insight.ts';
+import { studentInputOf } from '../engine/insight.ts';
 import { TEXTS_AT_ONCE } from '../experience/meaning.ts';
 import type { CarriedStudent, Protocol } from '../protocol/types.ts';
 import { fitStudent } from '../student/fit.ts';
@@ -29,7 +29,7 @@ async function refitInFolds(measurer: Measurer, student: CarriedStudent, split: 
   );
   const embedder = wanted && (await session.embedder(wanted.name));
   const read = async (row: Row) => ({
-    input: { fields: row.task.fields, vector: embedder && (await embeddingOf(embedder, row.task)).vector },
+    input: await studentInputOf(row.task, embedder),
     labels: labelsOf(domain, row) ?? [],
     group: row.group ?? row.task.key,
   });

@@ -1,6 +1,6 @@
 import { personsLabelsOf } from '../../domain/sheets.ts';
 import type { Domain } from '../../domain/types.ts';
-import { embeddingOf } from '../../engine/insight.ts';
+import { embeddingOf, studentInputOf } from '../../engine/insight.ts';
 import { TEXTS_AT_ONCE } from '../../experience/meaning.ts';
 import { runRows } from '../../measure/row-runner.ts';
 import { inputOf, type Row } from '../../measure/sample.ts';
@@ -48,13 +48,9 @@ export async function guessesAt({
 }: Advising): Promise<Map<string, Guess>> {
   const labels = taught.map((row) => currentLabelsOf(domain, row) ?? []);
   if (taught.length < FEWEST_ROWS || new Set(labels.flat()).size < 2) return new Map();
-  const inputOfRow = async ({ task }: Row) => ({
-    fields: task.fields,
-    vector: embedder && (await embeddingOf(embedder, task)).vector,
-  });
   const pace = (activity: string) => ({ activity, atOnce: TEXTS_AT_ONCE });
   const read = async (row: Row, at: number) => ({
-    input: await inputOfRow(row),
+    input: await studentInputOf(row.task, embedder),
     labels: labels[at] ?? [],
     group: row.group ?? inputOf(row),
   });
@@ -73,7 +69,7 @@ export async function guessesAt({
   const draft = await fitDraft(options);
   const guess = async (row: Row): Promise<[string, Guess]> => [
     inputOf(row),
-    outOfFold[places.get(inputOf(row)) ?? -1] ?? draft.guess(await inputOfRow(row)),
+    outOfFold[places.get(inputOf(row)) ?? -1] ?? draft.guess(await studentInputOf(row.task, embedder)),
   ];
   return new Map(await runRows(session, asked, guess, pace('Guessing')));
 }

@@ -1,5 +1,5 @@
 import { ProviderError, StoppedError } from '../../../core/errors.ts';
-import { embeddingOf } from '../../../engine/insight.ts';
+import { studentInputOf } from '../../../engine/insight.ts';
 import { TEXTS_AT_ONCE } from '../../../experience/meaning.ts';
 import { labelsOf } from '../../../measure/out-of-fold.ts';
 import { runRows } from '../../../measure/row-runner.ts';
@@ -48,7 +48,7 @@ export async function inputsOf(
 ): Promise<Map<Row, StudentInput>> {
   const read = async (row: Row): Promise<[Row, StudentInput]> => [
     row,
-    { fields: row.task.fields, vector: embedder && (await embeddingOf(embedder, row.task)).vector },
+    await studentInputOf(row.task, embedder),
   ];
   try {
     return new Map(
