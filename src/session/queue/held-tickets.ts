@@ -22,6 +22,7 @@ export class HeldTickets {
   private readonly link: Link<ToWorker, ToCoordinator>;
   private readonly held = new Map<string, Held>();
   private readonly running = new Set<Promise<void>>();
+  private isFinishing = false;
 
   constructor(link: Link<ToWorker, ToCoordinator>) {
     this.link = link;
@@ -33,6 +34,7 @@ export class HeldTickets {
 
   /** Does a ticket's work if its coordinator still wants that, and delivers the result. */
   take(ticket: Ticket, perform: Perform): Promise<void> {
+    if (this.isFinishing) return Promise.resolve();
     const bid = randomUUID();
     const held: Held = { coordinator: ticket.coordinator, absences: 0, cancel: new AbortController() };
     this.held.set(bid, held);
@@ -64,9 +66,13 @@ export class HeldTickets {
     }
   }
 
-  /** Resolves when no bid is held. */
+  /**
+   * Resolves when no bid is held. A queue may still deliver a ticket after it was paused. That one is dropped, since
+   * its result might never be sent, and its coordinator offers it again.
+   */
   async finish(): Promise<void> {
-    while (this.running.size > 0) await Promise.allSettled(this.running);
+    this.isFinishing = true;
+    await Promise.allSettled(this.running);
   }
 
   private async carryOut({ ticket }: Ticket, bid: string, held: Held, perform: Perform): Promise<void> {
