@@ -76,6 +76,13 @@ it.each(pages)('$path links only to files and headings that exist', (page) => {
   expect(broken.map(([, link]) => link)).toEqual([]);
 });
 
+it.each(pages)('$path has as many cells in each row of a table as in its header', ({ prose }) => {
+  const cellsIn = (row) => row.split(/(?<!\\)\|/).length;
+  const tables = (prose.match(/(?:^\|.*\n)+/gm) ?? []).map((table) => table.trimEnd().split('\n'));
+  const ragged = tables.flatMap((rows) => rows.filter((row) => cellsIn(row) !== cellsIn(rows[0])));
+  expect(ragged).toEqual([]);
+});
+
 it.each(blocksIn('bt'))('the protocol at $place parses', ({ code, place }) => {
   expect(() => parseProtocol(code, place)).not.toThrow();
 });
