@@ -56,7 +56,7 @@ interface Context {
 
 jsep.addIdentifierChar('@');
 // An operator that binds this loosely takes a whole `a ? b : c` as its right side.
-jsep.addBinaryOp('=>', 0.1, true);
+jsep.addBinaryOp('=>', 0.1);
 
 function parse(source: string): Node {
   try {

@@ -83,6 +83,7 @@ describe('expressions', () => {
     ['String(list.map(x => list.map(y => x * y)))', '[[1,2],[2,4]]'],
     ['list.every(x => [[5]].every(x => x[0] == 5) && x < 3)', true],
     ['n.every(x => true)', undefined],
+    ['[2, 3].map(x => x ** 2) == [4, 9]', true],
   ])('%s', (source, result) => expect(evaluate(source, { n: '5', list: [1, 2] })).toBe(result));
 
   test("do not count a function's parameters among the names that they read", () => {
