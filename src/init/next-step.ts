@@ -14,6 +14,7 @@ const HOSTED = [
   { key: 'DEEPSEEK_API_KEY', model: 'deepseek:deepseek-chat', usd: 2 },
   { key: 'OPENROUTER_API_KEY', model: 'openrouter:openai/gpt-4.1-nano', usd: 1 },
   { key: 'ANTHROPIC_API_KEY', model: 'anthropic:claude-haiku-4-5', usd: 5 },
+  { key: 'GEMINI_API_KEY', model: 'gemini:gemini-3.1-flash-lite', usd: 2 },
 ];
 const LOCAL_MODEL = 'local:HuggingFaceTB/SmolLM2-135M-Instruct';
 const ENGLISH_EMBEDDER = 'local:Xenova/all-MiniLM-L6-v2';
@@ -35,8 +36,9 @@ function modelFlags(rows: number, environment: Environment) {
   const hosted = HOSTED.find(({ key }) => environment[key]);
   if (!hosted) {
     const note =
-      `No API key is set (${HOSTED.map(({ key }) => key).join(', ')}), so the command uses a small model ` +
-      'on this machine. It is free and needs the package node-llama-cpp, but it may fall short of the target.';
+      `None of ${HOSTED.map(({ key }) => key).join(', ')} is set, so the command uses a small model ` +
+      'on this machine. It is free and needs the package node-llama-cpp, but it may fall short of the target. ' +
+      'For Azure, Bedrock or Ollama, give --model azure:DEPLOYMENT, bedrock:MODEL or ollama:MODEL.';
     return { model: LOCAL_MODEL, maxRows: LOCAL_ROWS, targets: TARGETS.slice(1), budget: [], notes: [note] };
   }
   const common = { model: hosted.model, maxRows: HOSTED_ROWS, targets: TARGETS };

@@ -110,6 +110,7 @@ test('reports bad labels by line, and files that cannot serve', async () => {
 test.each([
   [3080, {}, 'local:HuggingFaceTB/SmolLM2-135M-Instruct --target 0.9 --instances 200'],
   [400, { OPENAI_API_KEY: 'k' }, 'openai:gpt-4.1-nano --target 0.95 --budget-usd 1'],
+  [400, { GEMINI_API_KEY: 'k' }, 'gemini:gemini-3.1-flash-lite --target 0.95 --budget-usd 2'],
   [100, { ANTHROPIC_API_KEY: 'k' }, 'anthropic:claude-haiku-4-5 --target 0.8 --budget-usd 5'],
 ])('the next command suits %i rows and %j', (rows, environment, rest) => {
   expect(nextStep('d.yaml', rows, environment).command.join(' ')).toBe(
