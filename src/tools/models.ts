@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { InputError } from '../core/errors.ts';
+import { asText } from '../core/json.ts';
 import { hostedModel } from '../model/hosted.ts';
 import { checkModelName } from '../model/resolve.ts';
 import { SERVICES, type Service } from '../model/services.ts';
@@ -55,8 +56,11 @@ export async function chosenModel(model: string | Responder, access: Access): Pr
   // The options stand in for the variables, so errors name them, and no key from the environment is sent.
   const address = addressOf(access);
   const places = { keyVariable: 'apiKey', urlVariable: address ? 'baseUrl' : service.urlVariable };
+  const { urlVariable, defaultUrl } = service;
+  const ofAddress = [urlVariable, ...(typeof defaultUrl === 'string' ? [] : defaultUrl.variables)];
   return hostedModel({ ...service, ...places }, name, {
+    ...Object.fromEntries(ofAddress.map((variable) => [variable, process.env[variable]])),
     apiKey: access.apiKey,
-    [places.urlVariable]: address ? String(address) : process.env[service.urlVariable],
+    baseUrl: asText(address),
   });
 }

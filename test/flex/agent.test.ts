@@ -1,6 +1,7 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { createDocumentStore, createFlexTool, createTextStore } from '../../src/entry/flex.ts';
 import { scriptedModel } from '../../src/model/scripted.ts';
+import { chosenModel } from '../../src/tools/models.ts';
 import { chatServer } from '../support/chat-server.ts';
 import { golden, runThrough, texts, warning } from './support.ts';
 
@@ -83,6 +84,13 @@ it.each([
   const baseUrl = elsewhere && `${server.url}/elsewhere`;
   await runThrough(createFlexTool({ ...options, baseUrl, dataset: ['a'] }));
   expect([...seen]).toEqual([expected]);
+});
+
+it("reads the variables of a service's address beside `apiKey`", async () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv('AZURE_BASE_URL', '');
+  vi.stubEnv('AZURE_RESOURCE_NAME', 'mine');
+  expect(await chosenModel('azure:small', { apiKey: 'given' })).toMatchObject({ name: 'azure:small' });
 });
 
 it('names the options in errors, and not the variables that they replace', async () => {
