@@ -1,6 +1,7 @@
 import type {
   LanguageModelV3CallOptions,
   LanguageModelV3Content,
+  LanguageModelV3FinishReason,
   LanguageModelV3GenerateResult,
   LanguageModelV3Message,
   LanguageModelV3Usage,
@@ -106,6 +107,13 @@ function toUsage({ inputTokens, outputTokens }: LanguageModelV3Usage): Usage | n
   });
 }
 
+/** What ended a generation early, if it would do so again. Such an ending is an outcome, and no fault. */
+export function cutShortBy({ unified, raw }: LanguageModelV3FinishReason): Reply['finish'] | undefined {
+  if (unified === 'length' || raw === 'model_context_window_exceeded') return 'length';
+  // Gemini withholds a reply in a language that it does not support.
+  return unified === 'content-filter' || raw === 'LANGUAGE' ? 'filtered' : undefined;
+}
+
 export function toReply({ content, finishReason, usage, response }: LanguageModelV3GenerateResult): Reply {
   const reply: Reply = { text: '', finish: 'stop', usage: toUsage(usage) };
   const servedBy = own(response?.body, 'modelVersion') ?? own(response?.body, 'model');
@@ -118,10 +126,7 @@ export function toReply({ content, finishReason, usage, response }: LanguageMode
       reply.toolCalls.push({ id: part.toolCallId, name: part.toolName, arguments: part.input });
     }
   }
-  if (finishReason.unified === 'length' || finishReason.raw === 'model_context_window_exceeded')
-    reply.finish = 'length';
-  else if (finishReason.unified === 'content-filter') reply.finish = 'filtered';
-  else if (reply.toolCalls) reply.finish = 'tool_calls';
+  reply.finish = cutShortBy(finishReason) ?? (reply.toolCalls ? 'tool_calls' : 'stop');
   return reply;
 }
 

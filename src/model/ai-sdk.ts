@@ -5,7 +5,7 @@ import type {
 } from '@ai-sdk/provider';
 import { InputError } from '../core/errors.ts';
 import { ownPath } from '../core/json.ts';
-import { toCallOptions, toReply, warningText } from './ai-sdk-format.ts';
+import { cutShortBy, toCallOptions, toReply, warningText } from './ai-sdk-format.ts';
 import type { Dialect, Sent } from './dialect.ts';
 import { type HostedContext, SettingRefused } from './faults.ts';
 import { type Fetch, fetchOutside, fetchPatiently } from './http.ts';
@@ -36,7 +36,7 @@ function complaintInResult({
   content,
 }: LanguageModelV3GenerateResult): Complaint | undefined {
   const stated = complaintInBody(response?.body, response?.headers);
-  if (stated) return stated;
+  if (stated || cutShortBy(finishReason)) return stated;
   const { unified, raw = unified } = finishReason;
   if (unified === 'error' || FAILED_FINISH.test(finishReason.raw ?? '')) {
     return complaintInBody({ error: `the generation ended with \`${raw}\`` });

@@ -40,7 +40,7 @@ const NEVER_CONNECTED = [
 ];
 const NO_CONNECTION_POSSIBLE = /bad port|certificate|SSL routines|Proxy response|Proxy Authentication/i;
 const OUT_OF_CREDIT = anyOf(
-  /insufficient_quota|credit_balance_exhausted|_(spend|usage)_limit_(exceeded|reached)/, // OpenAI
+  /insufficient_quota|credit_balance_exhausted|billing_hard_limit|_(spend|usage)_limit_(exceeded|reached)/, // OpenAI
   /billing_error|credit balance is too low|specified (workspace )?API usage limits/, // Anthropic
   /(key|budget) limit exceeded|free-models-per-day|openrouter_(\w+_budget|key_limit)/, // OpenRouter
   /"quotaId":"\w*PerDay/, // Gemini
@@ -58,8 +58,10 @@ const TOO_LONG = anyOf(
   /input token count.*exceeds/, // Gemini
   /input is too long/, // Bedrock
 );
-const NO_SUCH_MODEL =
-  /model_not_found|model not exist|not a valid model|(invalid|unknown) model\b|model identifier is invalid/i;
+const NO_SUCH_MODEL = anyOf(
+  /model_not_found|model not exist|not a valid model|(invalid|unknown) model\b/,
+  /model identifier is invalid|with on-demand throughput/, // Bedrock, which may want an inference profile
+);
 /** vLLM and OpenRouter quote the request, where any word at all may stand. */
 const ECHO_OF_REQUEST = /(['"](flagged_)?input\\*['"]:|input_value=).*/s;
 

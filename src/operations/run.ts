@@ -151,7 +151,7 @@ export async function* run(options: RunOptions): AsyncGenerator<RunRow, Cost> {
       yield answer;
     }
     if (lastFault !== undefined && !anyServed) {
-      throw new StoppedError('outage', `Every row failed: ${lastFault} Run the same command to try again.`);
+      throw new StoppedError('outage', `Every row failed (${lastFault}). Run the same command to try again.`);
     }
     file?.write();
     return session.spent;

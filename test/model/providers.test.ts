@@ -75,8 +75,12 @@ describe('gemini:', () => {
     expect(await failure(model.call(ask()))).toMatchObject(expected);
   });
 
-  it('takes a blocked prompt for a withheld reply', async () => {
-    const { model } = await served(() => ({ json: { promptFeedback: { blockReason: 'SAFETY' } } }), name);
+  it.each([
+    { promptFeedback: { blockReason: 'SAFETY' } },
+    { promptFeedback: { blockReason: 'OTHER' } },
+    { candidates: [{ finishReason: 'LANGUAGE' }] },
+  ])('takes %j for a withheld reply', async (json) => {
+    const { model } = await served(() => ({ json }), name);
     expect((await model.call(ask())).finish).toBe('filtered');
   });
 });

@@ -66,6 +66,18 @@ test.each([
   expect(await failure(model.call(ask()))).toMatchObject(expected);
 });
 
+test.each([
+  ['openai:x', { error: { code: 'billing_hard_limit_reached', message: 'Hard limit reached' } }, quota],
+  [
+    'bedrock:x',
+    { message: 'Invocation of model ID x with on-demand throughput isn’t supported.' },
+    { name: 'InputError', problem: expect.stringContaining('does not offer this model') },
+  ],
+])('a 400 from %s that every row would get stops the run', async (name, json, expected) => {
+  const { model } = await served(() => ({ status: 400, json }), name);
+  expect(await failure(model.call(ask()))).toMatchObject(expected);
+});
+
 test('a date far ahead in Retry-After stops the run', async () => {
   const headers = { 'retry-after': new Date(Date.now() + 86_400_000).toUTCString() };
   const { model } = await served(() => ({ status: 429, headers }));
