@@ -6,6 +6,7 @@ import { LONGEST_TIMER_MS, onAbort, pause, untilAborted } from './waiting.ts';
 
 /** When one attempt in five fails, one call in ten million fails them all. */
 const ATTEMPTS = 10;
+const BATCH_ATTEMPTS = 3;
 const FIRST_WAIT_MS = 25;
 const LONGEST_BACKOFF_MS = 800;
 /** Rate limits are set by the minute, so a 429 is waited out for that long, however many attempts it takes. */
@@ -62,6 +63,8 @@ export interface RetryOptions<Request = unknown, Result = unknown> {
   late?: (result: Result, lostMs: number) => Result;
   /** A trivial request. If the service answers it, the fault lies with the rows, and there is no outage. */
   probe?: Request;
+  /** Set when each attempt is a batch. It may take a day, so there are few, and their time shows no outage. */
+  inBatches?: boolean;
   warn?: (warning: string) => void;
 }
 
@@ -135,6 +138,7 @@ export function withRetry<Request, Result>(
       } catch (error) {
         if (!(error instanceof ProviderError && error.retryable) || context?.hasFallback) throw error;
         context?.signal?.throwIfAborted();
+        if (options.inBatches && attempt >= BATCH_ATTEMPTS) throw error;
         const askedMs = error.retryAfterMs ?? 0;
         if (askedMs > PATIENCE_MS)
           throw stopped(name, `asks for a wait of ${Math.ceil(askedMs / 1000)} s`, error);

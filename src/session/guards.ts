@@ -87,7 +87,8 @@ export class Guards {
     const retried = withRetry(model.call, {
       name: model.name,
       late: delayed,
-      probe: model.embeds || model.tier === 'batch' ? undefined : PROBE,
+      probe: model.embeds ? undefined : PROBE,
+      inBatches: model.tier === 'batch',
       warn: (warning) => this.#host.warn(warning),
     });
     const call: Model = async (request, context) => {

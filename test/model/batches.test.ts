@@ -100,6 +100,15 @@ describe.concurrent.each([OPENAI, 'anthropic:claude-haiku-4-5'])('%s', (name) =>
     test.expect([(await runAll()).outputs, sizes(service)]).toEqual([DEPOTS, [6, 4, 1]]);
   });
 
+  it('gives up a request that fails in three rounds, also when it is all that is left', async (test) => {
+    const broken = { status: 500, type: 'api_error', message: 'Oops' };
+    const { service, runAll } = await world(test, name, (body) =>
+      numberIn(textIn(body)) === 0 ? broken : right(body),
+    );
+    for (const _ of ['first', 'resumed']) test.expect((await runAll()).outputs).toEqual(DEPOTS.with(0, null));
+    test.expect(sizes(service)).toEqual([6, 1, 1, 1, 1, 1]);
+  });
+
   it('learns of a refused setting from the results', async (test) => {
     const refusal = { status: 400, type: 'invalid_request_error', message: '`temperature` is not supported' };
     const { service, runAll } = await world(test, name, (body) =>
