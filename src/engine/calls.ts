@@ -3,6 +3,7 @@ import { sha256 } from '../core/json.ts';
 import { productionCost } from '../model/prices.ts';
 import type { CallContext, Model, ModelRequest, NamedModel, Reply } from '../model/types.ts';
 import { type CallSite, modelNameAt } from '../protocol/bounds.ts';
+import { sharedInQuoting } from './shared-prefix.ts';
 import type { State } from './state.ts';
 import type { Environment } from './types.ts';
 
@@ -92,11 +93,20 @@ export async function draw(
 /** A model for a judge pattern, whose calls are numbered and charged like an action's. */
 export function judgeFor(state: State, site: CallSite, model: NamedModel): Model {
   const kind = kindOfCall(site, model);
+  const { run } = state;
+  let hasReplied = false;
   return async (request) => {
+    const isFollowUp = hasReplied;
     const call = await inTreeOrder(state, kind, () => ({
       request,
-      draw: state.run.use(requestKey(model, request)),
+      isFollowUp,
+      draw: run.use(requestKey(model, request)),
+      shared: model.hasPromptCache
+        ? sharedInQuoting(request.messages, run.task.fields, run.domain)
+        : undefined,
     }));
-    return draw(state, model, call);
+    const reply = await draw(state, model, call);
+    hasReplied = true;
+    return reply;
   };
 }

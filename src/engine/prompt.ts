@@ -9,11 +9,9 @@ import type { Message } from '../model/types.ts';
 import { repeatPrompt } from '../patterns/repeat.ts';
 import { refuse } from '../protocol/check.ts';
 import type { Action, Example, FrozenLesson, Protocol } from '../protocol/types.ts';
-import { sharedLength, upToMarker } from './shared-prefix.ts';
+import { anyRowOf, MARKER, sharedLength, upToMarker } from './shared-prefix.ts';
 import { Run, State } from './state.ts';
 import { predictionFor } from './student.ts';
-
-const MARKER = '\uE000';
 
 /** Candidates of one search share their examples and lessons, so each pool is indexed once. */
 function oncePerPool<Pool extends object, Finder>(build: (pool: Pool) => Finder): (pool: Pool) => Finder {
@@ -40,7 +38,7 @@ export interface CompiledPrompt {
 
 /** The whole lines with which every task begins: instructions that examples need not repeat. */
 function openingOf(textFor: (fields: Fields) => string, domain: DomainView): string {
-  const marked = textFor(Object.fromEntries(domain.visible.map((field) => [field, MARKER])));
+  const marked = textFor(anyRowOf(domain));
   return marked.slice(0, marked.lastIndexOf('\n', Math.max(0, marked.indexOf(MARKER))) + 1);
 }
 
@@ -109,7 +107,7 @@ export function compilePrompt(action: Action, protocol: Protocol, domain: Domain
   const textFor = (fields: Fields) => textOf(new State(new Run({ key: '', fields }, domain, undefined)));
   const opening = action.examples || action.lessons ? openingOf(textFor, domain) : '';
   const afterOpening = (text: string) => (text.startsWith(opening) ? text.slice(opening.length) : text);
-  const blank = Object.fromEntries(domain.visible.map((field) => [field, MARKER]));
+  const blank = anyRowOf(domain);
   const earlierOf = earlierMessages(domain, blank);
   const exampleText = (input: Fields) =>
     transcriptOf([...earlierOf(input).varying, { role: 'user', content: afterOpening(textFor(input)) }]);
@@ -162,9 +160,9 @@ export function compilePrompt(action: Action, protocol: Protocol, domain: Domain
   function sharedParts(): string[] {
     try {
       const all = messages(new State(new Run({ key: '', fields: blank }, domain, undefined)));
-      if (!action.lessons && action.examples?.pick !== 'nearest') return upToMarker(all, MARKER);
+      if (!action.lessons && action.examples?.pick !== 'nearest') return upToMarker(all);
       const before = [...all.filter(({ role }) => role === 'system'), ...earlierOf(blank).common];
-      return upToMarker([...before, { role: 'user', content: opening + MARKER }], MARKER);
+      return upToMarker([...before, { role: 'user', content: opening + MARKER }]);
     } catch {
       // A domain's own function may word only real rows. Nothing is then known to be shared.
       return [];

@@ -32,15 +32,19 @@ export interface Dialect {
   extendReply?: (reply: Reply, body: unknown, sent: Sent) => void;
 }
 
-/** The message in which the marked characters end, and its text before and after that point. */
+/**
+ * The last message with marked words, and its text before and after their end. Claude refuses a block of spaces alone,
+ * so neither part is one.
+ */
 export function markedPart({ messages, cacheMark = 0 }: Sent) {
   let left = cacheMark;
-  for (const [index, { content }] of messages.entries()) {
-    if (left > 0 && left <= content.length)
-      return { index, head: content.slice(0, left), tail: content.slice(left) };
+  const parts = messages.map(({ content }, index) => {
+    const end = Math.max(0, left);
     left -= content.length;
-  }
-  return undefined;
+    const tail = content.slice(end);
+    return tail.trim() ? { index, head: content.slice(0, end), tail } : { index, head: content, tail: '' };
+  });
+  return parts.findLast(({ head }) => head.trim());
 }
 
 /** Ends a block of text where the marked characters end, and gives it a provider's mark. */
@@ -52,10 +56,7 @@ export function markPrompt(
   const part = markedPart(sent);
   const role = part && prompt[part.index]?.role;
   if (!part || !role || role === 'tool') return;
-  // A block of spaces alone is refused.
-  const blocks = part.tail.trim()
-    ? [{ text: part.head, providerOptions: mark }, { text: part.tail }]
-    : [{ text: part.head + part.tail, providerOptions: mark }];
+  const blocks = [{ text: part.head, providerOptions: mark }, ...(part.tail ? [{ text: part.tail }] : [])];
   if (role === 'system')
     prompt.splice(part.index, 1, ...blocks.map(({ text, ...rest }) => ({ role, content: text, ...rest })));
   else prompt[part.index] = { role, content: blocks.map((block) => ({ type: 'text' as const, ...block })) };

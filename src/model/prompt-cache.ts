@@ -42,10 +42,17 @@ export function steadyUsage(request: ModelRequest, shared: number, usage: Usage)
     return usage.steadyCachedTokens ? { ...usage, cachedTokens: usage.steadyCachedTokens } : usage;
   const { estimate, most } = sharedTokens(request, shared, usage);
   const { least, block } = COARSE_CACHE;
-  const assumed = estimate < least ? 0 : Math.floor(estimate / block) * block;
-  const cachedTokens = Math.min(touched, usage.steadyCachedTokens ?? (touched <= most ? touched : assumed));
-  // A service that charges to cache a row's own text will do so for every new row.
-  return { ...usage, cachedTokens, cacheWriteTokens: usage.cacheWriteTokens ? touched - cachedTokens : 0 };
+  const shown = usage.steadyCachedTokens ?? (touched <= most ? touched : undefined);
+  // A cache that has held less than the least length has none.
+  const assumed = estimate < least && touched >= least ? 0 : Math.floor(estimate / block) * block;
+  const cachedTokens = Math.min(touched, shown ?? assumed);
+  return {
+    ...usage,
+    cachedTokens,
+    // A service that charges to cache a row's own text will do so for every new row.
+    cacheWriteTokens: usage.cacheWriteTokens ? touched - cachedTokens : 0,
+    ...(shown === undefined && shared >= LEAST_CACHED_BYTES && { estimated: true }),
+  };
 }
 
 interface Prefix {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { evaluate, parseProtocol, run } from '../../src/entry/index.ts';
+import { steadyUsage } from '../../src/model/prompt-cache.ts';
 import { cachingService, RATES } from '../support/caching-service.ts';
 import {
   collect,
@@ -10,7 +11,7 @@ import {
   protocolText,
   tempStore,
 } from '../support/parcels.ts';
-import { served } from './support.ts';
+import { ask, served } from './support.ts';
 
 const RULES = 'Send each one to its own depot.\n'.repeat(200);
 const NAMES = {
@@ -47,6 +48,18 @@ describe.each(['automatic', 'breakpoints', 'anthropic'])('with a cache that is %
     await stated(protocolOf('action ask', 'temperature 0'));
     const again = protocolOf('action ask', 'temperature 1');
     expect((await stated(again)) / (await billedForNewRows(again))).toBeCloseTo(1, 2);
+  });
+
+  it.each([
+    ['shared rules', {}],
+    ['long rows that share nothing', { rules: '', words: 1500 }],
+  ])("does so for a judge's calls too: %s", async (_, shape) => {
+    const { stated, billedForNewRows, bill } = await world(kind, shape);
+    const probing = protocolOf('action ask', 'confidence ptrue');
+    await stated(probing);
+    const again = await stated(probing, { fresh: true });
+    expect(again / (await billedForNewRows(probing))).toBeCloseTo(1, 2);
+    expect(bill.writes).toBeLessThanOrEqual(2);
   });
 });
 
@@ -98,4 +111,51 @@ it('sends a short prompt as it always has, and goes on without marks that are re
     ).toMatchObject([{ output: 'north' }]);
   }
   expect(requests.map(({ messages }) => typeof messages[0].content)).toEqual(['string', 'object', 'string']);
+});
+
+it.each([
+  [NAMES.anthropic, 'anthropic'],
+  ['openrouter:anthropic/claude-sonnet-4.5', 'automatic'],
+])('sends %s no block of spaces alone, which it would refuse', async (name, kind) => {
+  const { model, requests } = await served(cachingService(kind, () => 'north').handler, name);
+  for (const taskTemplate of ['\n{{text}}', '{{text}}']) {
+    const domain = domainOf(parcels(1), { system: RULES, taskTemplate });
+    await collect(run({ domain, model, protocol: protocolOf(), input: parcels(1), store: false }));
+  }
+  await model.call(ask({ messages: [{ role: 'user', content: `${RULES} ` }] }), { shared: RULES.length });
+  for (const { system = [], messages } of requests) {
+    const blocks = [system, ...messages.map(({ content }) => content)].flat();
+    expect(blocks.filter((block) => !(block.text ?? block).trim())).toEqual([]);
+    expect(blocks.filter((block) => block.cache_control)).toHaveLength(1);
+  }
+  expect(requests).toHaveLength(3);
+});
+
+it.each([
+  [2000, 1920, 1536],
+  [1000, 960, 768],
+])(
+  'estimates, and says so, where only a repeat of %i tokens was seen',
+  (inputTokens, repeated, cachedTokens) => {
+    const request = ask({ messages: [{ role: 'user', content: 'x'.repeat(4 * inputTokens) }] });
+    const usage = { inputTokens, outputTokens: 1, cachedTokens: repeated };
+    expect(steadyUsage(request, 0.8 * 4 * inputTokens, usage)).toMatchObject({
+      cachedTokens,
+      estimated: true,
+    });
+  },
+);
+
+it("counts the discount on a judge's later comparisons of one row", async () => {
+  let turn = 0;
+  const answer = (prompt) => (prompt.includes('Criterion') ? '<winner>left</winner>' : `depot ${turn++ % 3}`);
+  const { handler, bill } = cachingService('automatic', answer);
+  const { model, requests } = await served(handler, NAMES.automatic);
+  const input = long(parcels(1), 1500);
+  const protocol = protocolOf('best(of: 3, by: tournament) { action ask }');
+  const options = { domain: domainOf(input), model, prices: { [model.name]: RATES }, store: false };
+  const [{ usage }] = await collect(run({ ...options, protocol, input }));
+  // Three answers and the first comparison in both orders start together. Only the second comparison follows a reply.
+  expect([requests.length, Math.round((usage.usd * 1e6) / 1500)]).toEqual([7, 5]);
+  expect(bill.usd).toBeLessThan(usage.usd);
 });
