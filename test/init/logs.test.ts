@@ -321,3 +321,65 @@ test('never replaces the log, or rows that are there', async () => {
   await expect(initDomain({ ...options, from: rows, force: true })).rejects.toThrow('--out');
   expect(readFileSync(rows, 'utf8')).toBe(log);
 });
+
+const asked = (at) => ({ model: 'gpt-4.1', messages: messagesOf(at) });
+const replied = (at) => pairOf(asked(at), TEAMS[at % 3]).response;
+const assistant = (at) => ({ role: 'assistant', content: TEAMS[at % 3] });
+
+test.each([
+  ['a bare list of messages', (at) => [...messagesOf(at), assistant(at)]],
+  ['a list of request and response', (at) => [asked(at), replied(at)]],
+  ['messages as the prompt', (at) => ({ prompt: messagesOf(at), completion: [assistant(at)] })],
+  ['inputs and outputs', (at) => ({ inputs: asked(at), outputs: replied(at) })],
+  ['an HTTP response', (at) => ({ request: asked(at), response: { status: 200, body: replied(at) } })],
+  [
+    'text beside its usage',
+    (at) => ({ ...asked(at), response: { content: TEAMS[at % 3], usage: { n: 1 } } }),
+  ],
+  ['the reply as `answer`', (at) => ({ ...asked(at), answer: TEAMS[at % 3] })],
+  [
+    'plain input and output',
+    (at) => ({
+      model: 'gpt-4.1',
+      system_prompt: SYSTEM,
+      input: messagesOf(at)[1].content,
+      output: TEAMS[at % 3],
+    }),
+  ],
+])('reads a log with %s', async (_, recordAt) => {
+  const { sent, instances } = await ofRecords(recordAt, { teacher: TEACHER });
+  expect(sent).toEqual(upTo(60).map(messagesOf));
+  expect(instances.map(({ answer }) => answer)).toEqual(upTo(60).map((at) => TEAMS[at % 3]));
+});
+
+test.each([{ status: 429 }, { error: 'Timeout' }, { finish_reason: 'length' }])(
+  'a record with %j gives no label',
+  async (fault) => {
+    const result = await ofRecords((at) => ({
+      ...asked(at),
+      error: null,
+      ...(at % 5 ? { response: TEAMS[at % 3] } : { response: 'Try later', ...fault }),
+    }));
+    expect([result.labels, result.instances[5].answer]).toEqual([TEAMS, '']);
+  },
+);
+
+test('the teacher is the model that a gateway chose, and not its alias', async () => {
+  const { teacher } = await ofRecords((at) => ({
+    call_type: 'acompletion',
+    model: 'gpt-4.1',
+    custom_llm_provider: 'openai',
+    messages: {},
+    proxy_server_request: { ...asked(at), model: 'router' },
+    response: replied(at),
+  }));
+  expect(teacher).toBe(TEACHER);
+});
+
+test('a rating beside a logged reply is not surely the right answer', async () => {
+  const result = await ofRecords((at) => ({
+    messages: [...messagesOf(at), assistant(at)],
+    label: at % 9 > 0,
+  }));
+  expect([result.sure, result.said]).toEqual([false, expect.stringContaining('add --teacher')]);
+});

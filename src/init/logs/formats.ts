@@ -1,10 +1,19 @@
 import { InputError } from '../../core/errors.ts';
 import { asText, type JsonObject, own, ownPath } from '../../core/json.ts';
-import { foldName } from '../../data/columns.ts';
+import { foldName, isPositional } from '../../data/columns.ts';
 import type { PlacedRow } from '../../data/placed-row.ts';
 import type { Turn } from '../../domain/types.ts';
 import { ANSWER_WORDS } from '../names.ts';
-import { type LoggedRequest, replyIn, requestIn, requestOfText, USES_TOOLS, unpacked } from './wire.ts';
+import {
+  firstOf,
+  hasFailed,
+  type LoggedRequest,
+  replyIn,
+  requestIn,
+  requestOfText,
+  USES_TOOLS,
+  unpacked,
+} from './wire.ts';
 
 export type LogFormat = 'chat' | 'batch' | 'pairs' | 'langfuse' | 'litellm';
 
@@ -31,7 +40,7 @@ export interface Log {
 }
 
 const SHAPING_SETTINGS = ['response_format', 'tools', 'text.format', 'stop', 'stop_sequences', 'logit_bias'];
-const REPLY_MEMBERS = ['response', 'response_body', 'output', 'result', 'completion'];
+const REPLY_MEMBERS = ['response', 'response_body', 'output', 'outputs', 'result', 'completion', 'reply'];
 const NO_PROMPT = 'are replies without their requests';
 const REMEDIES = new Map([
   [
@@ -44,11 +53,11 @@ const REMEDIES = new Map([
   ],
 ]);
 
-const firstOf = (row: JsonObject, names: readonly string[]) =>
-  names.map((name) => own(row, name)).find((value) => value !== undefined && value !== null && value !== '');
 const hasAll = (row: JsonObject, ...names: string[]) => names.every((name) => Object.hasOwn(row, name));
 const keyIn = (row: JsonObject) => firstOf(row, [...(ANSWER_WORDS[0] ?? [])]);
-const promptIn = (row: JsonObject) => firstOf(row, ['prompt', 'request']);
+/** `input` is as often a table's column, unless a model and its reply stand beside it. */
+const promptIn = (row: JsonObject) =>
+  firstOf(row, ['prompt', 'request', ...(hasAll(row, 'model', 'output') ? ['input'] : [])]);
 const isBatchOutput = (row: JsonObject) =>
   hasAll(row, 'custom_id') && (hasAll(row, 'response') || hasAll(row, 'result')) && !requestIn(row);
 
@@ -78,7 +87,11 @@ function exchangeOf(row: JsonObject, format: LogFormat, output: JsonObject): Exc
   if (request.obstacle) return request.obstacle;
   const { messages, body } = request;
   if (messages.at(-1)?.content === 'redacted-by-litellm') return 'were redacted by LiteLLM';
-  const logged = hasAll(output, 'choices') ? output : firstOf(output, REPLY_MEMBERS);
+  // A gateway's own record names the model that answered, where the request may name only an alias.
+  const asked = [firstOf(row, ['provided_model_name', 'model']), own(body, 'model')];
+  const awaitsReply = asked.some(Boolean) && messages.at(-1)?.role === 'user';
+  const members = awaitsReply ? [...REPLY_MEMBERS, 'answer'] : REPLY_MEMBERS;
+  const logged = hasAll(output, 'choices') ? output : firstOf(output, members);
   const reply = replyIn(logged);
   if (reply.callsTool) return USES_TOOLS;
   if (logged === undefined && messages.at(-1)?.role === 'assistant') {
@@ -89,13 +102,12 @@ function exchangeOf(row: JsonObject, format: LogFormat, output: JsonObject): Exc
   if (messages.at(-1)?.role !== 'user') return 'do not end with a message from the user';
   const parameters = [body, unpacked(row.model_parameters)];
   const id = firstOf(row, ['custom_id', 'id', 'request_id']);
-  const models = [own(body, 'model'), firstOf(row, ['provided_model_name', 'model']), reply.model];
   return {
     id: id === undefined ? undefined : asText(id),
     messages: messages.map(({ role, content }) => ({ role, content })),
-    reply: row.status === 'failure' || row.level === 'ERROR' ? undefined : reply.text,
+    reply: hasFailed(output) ? undefined : reply.text,
     key: keyIn(row) === undefined ? undefined : asText(keyIn(row)),
-    models: models.filter((name) => typeof name === 'string' && name !== '') as string[],
+    models: [...asked, reply.model].filter((name) => typeof name === 'string' && name !== '') as string[],
     provider: typeof row.custom_llm_provider === 'string' ? row.custom_llm_provider : undefined,
     settings: SHAPING_SETTINGS.filter((name) => parameters.some((holder) => ownPath(holder, name))),
   };
@@ -118,6 +130,14 @@ function batchOutputs(records: readonly PlacedRow[]): Map<unknown, JsonObject> {
   return new Map(outputs.map(({ row }) => [row.custom_id, row]));
 }
 
+/** A line that is a list holds a chat's messages, or a request and its response. */
+function withNames(row: JsonObject): JsonObject {
+  if (!Object.keys(row).every(isPositional)) return row;
+  const items = Object.values(row);
+  if (requestIn(items)) return { messages: items };
+  return requestIn(items[0]) ? { request: items[0] ?? null, response: items[1] ?? null } : row;
+}
+
 /** One export has `traceId` where another has `trace_id`, and a sheet may have `Trace ID`. */
 function withPlainNames(records: readonly PlacedRow[]): PlacedRow[] {
   const names = new Set(records.flatMap(({ row }) => Object.keys(row)));
@@ -135,7 +155,7 @@ function withPlainNames(records: readonly PlacedRow[]): PlacedRow[] {
 
 /** `undefined` if most records are no part of a log. Throws `InputError` if it is a log of which none can be used. */
 export function readLog(given: readonly PlacedRow[], hasTeacher: boolean): Log | undefined {
-  const records = withPlainNames(given);
+  const records = withPlainNames(given.map(({ row, place }) => ({ row: withNames(row), place })));
   const formats = records.map(({ row }) => formatOf(row, hasTeacher));
   const [format, ...others] = formats.filter((each) => each !== undefined);
   if (!format || others.length + 1 <= records.length / 2) return undefined;

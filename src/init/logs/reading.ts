@@ -54,8 +54,8 @@ export function readingOfLog(
     settings.length > 0 &&
       `The requests set ${settings.join(', ')}, which a domain does not send. Make sure that the prompt alone asks for the same form of answer.`,
     hasKeys &&
-      exchanges.some(({ models }) => models.length > 0) &&
-      'Each record has an answer beside its request, which counts as right. To match the logged model instead, add --teacher.',
+      exchanges.some(({ models, reply }) => models.length > 0 || reply !== undefined) &&
+      'Each record has an answer beside its request, which counts as right. To match the logged replies instead, add --teacher.',
     unmentioned && 'The prompt does not name the labels. Add them to it, or no model will know them.',
     !teacher &&
       !hasKeys &&

@@ -59,7 +59,7 @@ export function teacherOf(
     throw new InputError(
       '--teacher',
       `the log's model is \`${commonest}\`, and it does not say who serves that`,
-      `Add --teacher PROVIDER:${commonest}. The providers are ${[...SERVICES.keys()].join(', ')}; \`openai\` also stands for any server at OPENAI_BASE_URL.`,
+      `Add --teacher PROVIDER:${commonest}. The providers are ${[...SERVICES.keys()].join(', ')}; \`openai\` also stands for any server at OPENAI_BASE_URL. If this is a table and no log, name its columns with --input.`,
     );
   }
   const name = model.slice(model.indexOf(':') + 1);

@@ -26,8 +26,25 @@ const ROLES = new Map<unknown, Turn['role']>([
   ['assistant', 'assistant'],
   ['gpt', 'assistant'],
 ]);
-const REQUEST_WRAPPERS = ['request', 'request_body', 'body', 'params', 'input', 'proxy_server_request'];
-const UNFINISHED = /^(length|max_tokens|content_filter|refusal|error|incomplete|failed)$/;
+const REQUEST_WRAPPERS = 'request request_body body params input inputs prompt proxy_server_request'.split(
+  ' ',
+);
+/** An object with one of these is a client's record of a reply, and no answer in JSON. */
+const ENVELOPE_MARKS = 'status_code headers usage usage_metadata response_metadata finish_reason'.split(' ');
+const OUTCOME_MEMBERS = ['status', 'status_code', 'level', 'finish_reason', 'stop_reason'];
+const UNFINISHED = /^(length|max_tokens|content_filter|refusal|error|incomplete|failed|failure|[45]\d\d)$/i;
+const NO_ERROR = /^(|null|none|false|0|\{\})$/i;
+
+/** The first of these members that a record fills. */
+export const firstOf = (record: unknown, names: readonly string[]) =>
+  names
+    .map((name) => own(record, name))
+    .find((value) => value !== undefined && value !== null && value !== '');
+
+/** Whether a record says that its call failed or was cut off. What it then holds for a reply is no answer. */
+export const hasFailed = (record: unknown): boolean =>
+  !NO_ERROR.test(asText(own(record, 'error') ?? '')) ||
+  OUTCOME_MEMBERS.some((name) => UNFINISHED.test(String(own(record, name))));
 
 /** Exports to a table keep JSON as text. */
 export function unpacked(value: unknown): unknown {
@@ -68,7 +85,7 @@ function requestOf(list: readonly unknown[], body: unknown): LoggedRequest {
     turns.findIndex(({ role }) => role !== 'system'),
   );
   const rules = [
-    textOf(own(body, 'system') ?? own(body, 'instructions')),
+    textOf(firstOf(body, ['system', 'system_prompt', 'instructions'])),
     ...turns.splice(0, opening).map(({ content }) => content),
   ];
   const system = rules.filter(Boolean).join('\n\n');
@@ -104,9 +121,11 @@ export function requestIn(record: unknown, holder?: unknown): LoggedRequest | un
   return isResponsesCall ? requestOfText(value.input as string, value) : undefined;
 }
 
-function replyOf(message: unknown, finish: unknown, model: unknown): LoggedReply {
+/** `holder` is the object around the message, where that says how it ended. */
+function replyOf(message: unknown, holder?: unknown): LoggedReply {
+  const model = own(message, 'model') ?? own(holder, 'model');
   if (callsTool(message)) return { model, callsTool: true };
-  const isWhole = !UNFINISHED.test(String(finish)) && !own(message, 'refusal');
+  const isWhole = ![message, holder].some(hasFailed) && !own(message, 'refusal');
   return { model, text: (isWhole && textOf(own(message, 'content'))) || undefined };
 }
 
@@ -115,24 +134,24 @@ export function replyIn(record: unknown): LoggedReply {
   const value = unpacked(record);
   const at = (path: string) => ownPath(value, path);
   if (typeof value === 'string') return { text: value || undefined };
-  if (at('status_code') !== undefined) return at('status_code') === 200 ? replyIn(at('body')) : {};
-  if (ownPath(at('message'), 'role') === 'assistant')
-    return replyOf(
-      at('message'),
-      at('message.stop_reason') ?? at('finish_reason'),
-      at('message.model') ?? at('model'),
-    );
+  if (at('message.role') === 'assistant') return replyOf(at('message'), value);
+  if (at('role') === 'assistant') return replyOf(value);
   if (isRecord(at('choices.0'))) {
     const message = at('choices.0.message') ?? { content: at('choices.0.text') };
-    return replyOf(message, at('choices.0.finish_reason'), at('model'));
+    return { ...replyOf(message, at('choices.0')), model: at('model') };
   }
-  if (at('object') === 'response') {
-    const reply = replyIn(at('output'));
-    return UNFINISHED.test(String(at('status'))) ? {} : { ...reply, model: at('model') };
+  const isEnvelope =
+    at('object') === 'response' ||
+    typeof at('status') === 'number' ||
+    firstOf(value, ENVELOPE_MARKS) !== undefined;
+  const inner = isEnvelope ? firstOf(value, ['body', 'output', 'content', 'text']) : undefined;
+  if (isEnvelope && hasFailed(value)) return {};
+  if (inner !== undefined) {
+    const reply = replyIn(inner);
+    return { ...reply, model: reply.model ?? at('model') };
   }
-  if (at('role') === 'assistant') return replyOf(value, at('stop_reason'), at('model'));
   if (Array.isArray(value)) {
-    if (isChat(value) || value.some(isToolPart)) return replyOf(value.at(-1), undefined, undefined);
+    if (isChat(value) || value.some(isToolPart)) return replyOf(value.at(-1));
     if (value.some((part) => own(part, 'type') === 'text')) return { text: textOf(value) };
   }
   const isFailure = at('error') || /^(errored|canceled|expired)$/.test(String(at('type')));
