@@ -42,7 +42,8 @@ function likeness(top: string, below: readonly string[]): number {
   if (below.some((cell) => foldName(cell) === foldName(top))) return 1;
   if (new Set(below).size <= below.length / 4) return -1;
   if (below.filter(isSentence).length <= below.length / 2) return 0;
-  return isSentence(top) ? 1 : -1;
+  // A few words may be a name or a short message.
+  return isSentence(top) ? 1 : -Number(!/[\s.!?]/.test(top.trim()));
 }
 
 function looksLikeData(top: Cells, rows: readonly Cells[]): boolean {

@@ -18,18 +18,26 @@ function sharedKeys(values: readonly unknown[]): string[] | undefined {
     : undefined;
 }
 
-/** As pandas writes a table by default: each column maps the rows' numbers to its values. */
-function rowNumbers(document: Record<string, unknown>): string[] | undefined {
-  const keys = sharedKeys(Object.values(document));
-  return keys && keys.length > 1 && keys.every((key) => /^\d+$/.test(key)) ? keys : undefined;
+/** The rows of a table whose every column is a list of values, or maps the rows' numbers to them as pandas does. */
+function byColumns(table: unknown): JsonObject[] | undefined {
+  const columns = Object.entries(isRecord(table) ? table : {});
+  const numbers = sharedKeys(columns.map(([, cells]) => (Array.isArray(cells) ? { ...cells } : cells)));
+  if (!numbers || numbers.length < 2 || !numbers.every((key) => /^\d+$/.test(key))) return undefined;
+  return numbers.map((at) =>
+    Object.fromEntries(columns.map(([key, cells]) => [key, own(cells, at) as Json])),
+  );
 }
+
+/** An object of lists alone may as well be one row. */
+const pandasRows = (document: object) =>
+  Object.values(document).every(isRecord) ? byColumns(document) : undefined;
 
 /** Whether a value is an object that has a wanted column, and so no wrapper around rows. */
 export function isOneRow(value: unknown, columns: readonly string[]): boolean {
   return (
     isRecord(value) &&
     columns.some((key) => key !== 'id' && ownPath(value, key) !== undefined) &&
-    !rowNumbers(value)
+    !pandasRows(value)
   );
 }
 
@@ -54,12 +62,13 @@ export function rowsIn(document: Json, reading: Reading): Json[] {
   if (Array.isArray(document)) return document;
   if (!isRecord(document) || isOneRow(document, reading.columns)) return [document];
   const members = Object.entries(document as JsonObject);
-  const numbers = rowNumbers(document);
-  if (numbers) {
-    return numbers.map((at) =>
-      Object.fromEntries(members.map(([key, cells]) => [key, own(cells, at) as Json])),
+  const table = pandasRows(document);
+  if (table) return table;
+  if (members.length > 1 && members.every(([key, split]) => SPLIT_NAME.test(key) && byColumns(split)))
+    return joined(
+      members.map(([key, split]) => [key, byColumns(split) ?? []]),
+      reading,
     );
-  }
   if (sharedKeys(Object.values(document)))
     return members.map(([id, row]) => ({ id, ...(row as JsonObject) }));
 

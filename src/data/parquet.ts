@@ -23,6 +23,12 @@ function asJson(value: unknown): Json {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, asJson(item)]));
 }
 
+/** The number that was stored in 32 bits: 0.1, and not 0.10000000149011612. */
+const shortest = (value: unknown) =>
+  [6, 7, 8]
+    .map((digits) => Number(Number(value).toPrecision(digits)))
+    .find((near) => Math.fround(near) === value) ?? value;
+
 export async function* parquetRows(
   bytes: AsyncIterable<Buffer>,
   reading: Reading,
@@ -38,6 +44,9 @@ export async function* parquetRows(
     .buffer;
   try {
     const metadata = parquetMetadata(file);
+    const floats = new Set(
+      metadata.schema.filter(({ type }) => type === 'FLOAT').map((column) => column.name),
+    );
     let rowStart = 0;
     for (const group of metadata.row_groups) {
       if (group.total_byte_size > MAX_GROUP_SIZE || group.num_rows > MAX_GROUP_ROWS) {
@@ -48,7 +57,7 @@ export async function* parquetRows(
       const names = Object.keys(rows[0] ?? {});
       const respelled = respell(names, columns, name);
       for (const [index, cells] of rows.entries()) {
-        const values = names.map((key) => asJson(cells[key]));
+        const values = names.map((key) => asJson(floats.has(key) ? shortest(cells[key]) : cells[key]));
         const row = Object.fromEntries(respelled.map((key, at) => [key, values[at] ?? null]));
         yield { row, place: `${name}, row ${rowStart + index + 1}`, written: { names, values } };
       }

@@ -10,8 +10,7 @@ const PARQUET_MARK = '50415231';
 const UNREAD_FORMATS = [
   ['d0cf11e0', 'an old .xls workbook, or one with a password'],
   ['25504446', 'a PDF'],
-  ['fffe0000', 'UTF-32 text'],
-  ['0000feff', 'UTF-32 text'],
+  ['4152524f5731', 'an Arrow or Feather file'],
 ] as const;
 
 function shownName(path: string): string {

@@ -19,6 +19,10 @@ function isTotal(cells: readonly string[]): boolean {
   return figures.length > 0 && figures.every((cell) => /^[^\p{L}]+$/u.test(cell));
 }
 
+/** As Markdown and database consoles put below a header. */
+const isRule = (cells: readonly string[]) =>
+  filledCount(cells) > 1 && cells.every((cell) => /^\s*(:?-{3,}:?\s*)?$/.test(cell));
+
 function columnNames(header: readonly string[], columns: readonly string[], place: string): string[] {
   if (header.length > MAX_COLUMNS) {
     throw new InputError(place, `there are more than ${MAX_COLUMNS} columns`, 'Keep those that you need.');
@@ -63,28 +67,31 @@ function underHeader(
   const longest = names.reduce((most, name) => Math.max(most, name.length), 0);
   const isKnown = (cell: string) => cell.length <= 2 * longest && known.has(foldName(cell));
 
-  const filler = (what: string, at: number, cells: readonly string[] = []): PlacedRow => ({
+  const filler = (
+    what: string | undefined,
+    { cells, line: at, numbers }: Omit<Cells, 'lastLine'>,
+  ): PlacedRow => ({
     row: {},
     place: placeOf(at),
-    written: { names: spellings, values: cells, delimiter },
+    written: { names: spellings, values: cells, delimiter, numbers },
     filler: what,
   });
 
-  function rowOf({ cells, line: at, uncalculated }: Cells): PlacedRow {
+  function rowOf(record: Cells): PlacedRow {
+    const { cells, line: at, uncalculated } = record;
     const place = placeOf(at);
     if (delimiter !== undefined) assertFits(cells, header, place);
-    if (isTotal(cells) && wanted.some((index) => !cells[index])) return filler('a line of totals', at, cells);
+    if (at === line + 1 && isRule(cells)) return filler('a line below the header', record);
+    if (isTotal(cells) && wanted.some((index) => !cells[index])) return filler('a line of totals', record);
     const entries: [string, string][] = [];
     for (let index = 0; index < Math.max(names.length, cells.length); index++) {
       const [name, cell = ''] = [names[index], cells[index]];
       if (name || isFilled(cell)) entries.push([name || positionalName(index), cell]);
     }
     return {
+      ...filler(isBlank(cells) ? 'a row of formulas with no result' : undefined, record),
       row: Object.fromEntries(entries),
-      place,
-      written: { names: spellings, values: cells, delimiter },
       uncalculated: uncalculated?.map((index) => names[index] || positionalName(index)),
-      filler: isBlank(cells) ? 'a row of formulas with no result' : undefined,
     };
   }
 
@@ -114,14 +121,14 @@ export async function* tableRows(
     for (const record of rows) {
       const { cells, line } = record;
       if (!table) return;
-      for (; nextLine < line; nextLine++) yield table.filler('a blank row', nextLine);
+      for (; nextLine < line; nextLine++) yield table.filler('a blank row', { cells: [], line: nextLine });
       nextLine = record.lastLine + 1;
       if (areFooter) {
         warn(`${layout.placeOf(line)} is taken for a note below the table, and not for a row.`);
-        yield table.filler('a note below the table', line, cells);
+        yield table.filler('a note below the table', record);
       } else if (table.isNewHeader(cells)) {
         table = underHeader(cells, line, layout, columns, table.names);
-        yield table.filler('a header', line, cells);
+        yield table.filler('a header', record);
       } else yield table.rowOf(record);
     }
   }

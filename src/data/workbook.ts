@@ -3,7 +3,7 @@ import { unzipSync } from 'fflate';
 import { format, getFormatInfo } from 'numfmt';
 import { SaxesParser } from 'saxes';
 import { InputError } from '../core/errors.ts';
-import { type Cells, isBlank } from './cells.ts';
+import { type Cells, isBlank, type StoredNumber } from './cells.ts';
 import { MAX_COLUMNS, MAX_DEPTH, MAX_WHOLE_SIZE, MB } from './limits.ts';
 
 export interface Sheet {
@@ -105,11 +105,15 @@ function numberFormats(styles: Uint8Array | undefined): (string | undefined)[] {
   });
 }
 
-function numberText(stored: string, pattern: string | undefined, from1904: boolean): string {
-  const value = Number(stored);
-  if (pattern === undefined) return /^-?\d+$/.test(stored) ? stored : String(Number(value.toPrecision(15)));
-  const shift = from1904 && getFormatInfo(pattern).type.startsWith('date') ? DAYS_FROM_1900_TO_1904 : 0;
-  return format(pattern, value + shift, { throws: false, nbsp: false }).trim();
+/** The text that a cell shows, and the number behind it if it holds one. */
+type Content = [text: string, number?: StoredNumber];
+
+function numberContent(stored: string, pattern: string | undefined, from1904: boolean): Content {
+  const isDate = from1904 && pattern !== undefined && getFormatInfo(pattern).type.startsWith('date');
+  const value = Number(stored) + (isDate ? DAYS_FROM_1900_TO_1904 : 0);
+  if (pattern === undefined)
+    return [/^-?\d+$/.test(stored) ? stored : String(Number(value.toPrecision(15))), { value }];
+  return [format(pattern, value, { throws: false, nbsp: false }).trim(), { value, format: pattern }];
 }
 
 /** `A1` is in column 0 and `AB7` in column 27. */
@@ -124,23 +128,25 @@ function lacksResult({ attributes, children }: XmlElement, text: string): boolea
   return text === '' && attributes.t !== 'str' && children.some((child) => child.name === 'f');
 }
 
-function* sheetRows(xml: Uint8Array | undefined, textOf: (cell: XmlElement) => string): Generator<Cells> {
+function* sheetRows(xml: Uint8Array | undefined, contentOf: (cell: XmlElement) => Content): Generator<Cells> {
   let line = 0;
   for (const row of elements(xml, 'row')) {
     line = Number(row.attributes.r ?? line + 1);
     const cells: string[] = [];
     const uncalculated: number[] = [];
+    const numbers: StoredNumber[] = [];
     let column = -1;
     for (const cell of row.children) {
       column = cell.attributes.r ? columnOf(cell.attributes.r) : column + 1;
       if (column >= MAX_COLUMNS) throw new Error(`row ${line} has more than ${MAX_COLUMNS} columns`);
-      const text = textOf(cell);
+      const [text, number] = contentOf(cell);
+      if (number) numbers[column] = number;
       if (text !== '') cells[column] = text;
       if (lacksResult(cell, text)) uncalculated.push(column);
     }
     const filled = Array.from(cells, (cell) => cell ?? '');
     if (!isBlank(filled) || uncalculated.length > 0)
-      yield { cells: filled, line, lastLine: line, uncalculated };
+      yield { cells: filled, line, lastLine: line, uncalculated, numbers };
   }
 }
 
@@ -185,20 +191,20 @@ export function openWorkbook(zip: Uint8Array, name: string): Sheet[] {
   const [settings] = elements(workbook, 'workbookPr');
   const from1904 = ['1', 'true'].includes(settings?.attributes.date1904 ?? '');
 
-  const textOf = (cell: XmlElement): string => {
+  const contentOf = (cell: XmlElement): Content => {
     const { t: type = 'n', s: style = 0 } = cell.attributes;
-    if (type === 'inlineStr') return stringOf(cell);
+    if (type === 'inlineStr') return [stringOf(cell)];
     const stored = cell.children.find((child) => child.name === 'v')?.text ?? '';
-    if (stored === '') return '';
-    if (type === 's') return strings[Number(stored)] ?? '';
-    if (type === 'b') return stored === '1' ? 'TRUE' : 'FALSE';
-    return type === 'n' ? numberText(stored, formats[Number(style)], from1904) : stored;
+    if (stored === '') return [''];
+    if (type === 's') return [strings[Number(stored)] ?? ''];
+    if (type === 'b') return [stored === '1' ? 'TRUE' : 'FALSE'];
+    return type === 'n' ? numberContent(stored, formats[Number(style)], from1904) : [stored];
   };
   return [...elements(workbook, 'sheet')]
     .filter(({ attributes }) => (attributes.state ?? 'visible') === 'visible')
     .map(({ attributes }) => {
       const [, id] = Object.entries(attributes).find(([key]) => key.endsWith(':id')) ?? [];
       const xml = linked((link) => link.Id === id);
-      return { name: attributes.name ?? '', rows: () => sheetRows(xml, textOf) };
+      return { name: attributes.name ?? '', rows: () => sheetRows(xml, contentOf) };
     });
 }

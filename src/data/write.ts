@@ -2,13 +2,14 @@ import { extname } from 'node:path';
 import { InputError } from '../core/errors.ts';
 import { writeFileAtomic } from '../core/files.ts';
 import { asText, type Json } from '../core/json.ts';
+import type { StoredNumber } from './cells.ts';
 import { positionalName } from './columns.ts';
 import { xlsxChunks } from './write-xlsx.ts';
 
 export interface Table {
   names: readonly string[];
-  /** A value that is `undefined` is an empty cell, and no member in JSON Lines. */
-  rows: Iterable<readonly (Json | undefined)[]>;
+  /** `undefined` is an empty cell, and no member in JSON Lines. In `.xlsx`, `numbers` replace the values at their positions. */
+  rows: Iterable<ReadonlyArray<Json | undefined> & { numbers?: StoredNumber[] }>;
   /** For `.csv`. Defaults to a comma. */
   delimiter?: string;
   /** For `.csv` and `.tsv`. Excel reads UTF-8 only after a byte-order mark, which some other programs trip over. */
@@ -38,14 +39,14 @@ function csvCell(cell: string, delimiter: string): string {
   return /["\n\r,;\t]/.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-function* textRows({ names, rows }: Table): Generator<readonly string[]> {
-  yield names;
-  for (const row of rows) yield row.map(cellText);
+function* textRows({ names, rows }: Table) {
+  yield { cells: [...names] };
+  for (const row of rows) yield { cells: row.map(cellText), numbers: row.numbers };
 }
 
 function* csvLines(table: Table, delimiter: string): Generator<string> {
   if (table.hasByteOrderMark) yield '\uFEFF';
-  for (const cells of textRows(table))
+  for (const { cells } of textRows(table))
     yield `${cells.map((cell) => csvCell(cell, delimiter)).join(delimiter)}\r\n`;
 }
 

@@ -2,9 +2,10 @@ import { appendFileSync, closeSync, openSync, readSync, rmSync, statSync } from 
 import { InputError } from '../core/errors.ts';
 import { assertWritable, draftPath, fileError } from '../core/files.ts';
 import { isRecord, type Json, type JsonObject } from '../core/json.ts';
+import type { StoredNumber } from '../data/cells.ts';
 import { foldName } from '../data/columns.ts';
 import type { PlacedRow } from '../data/placed-row.ts';
-import { cellText, formatOf, writeTable } from '../data/write.ts';
+import { cellText, formatOf, type Table, writeTable } from '../data/write.ts';
 import { assertFitsSheet } from '../data/write-xlsx.ts';
 import { isAscii } from '../domain/unicode.ts';
 
@@ -14,7 +15,7 @@ const MAX_FIELD_COLUMNS = 100;
 
 type AnswerColumn = (typeof ANSWER_COLUMNS)[number];
 type Answer = { [Name in AnswerColumn]?: Json };
-type Cells = [column: number, value: Json][];
+type Cells = [column: number, value: Json, number?: StoredNumber][];
 
 /** Values kept on disk, and read back by their number. The file has no name, so a crash leaves nothing behind. */
 class Spool<Value> {
@@ -86,7 +87,10 @@ export class AnswerFile {
   }
 
   addInput({ row, written }: PlacedRow): void {
-    const { names, values, delimiter } = written ?? { names: Object.keys(row), values: Object.values(row) };
+    const { names, values, delimiter, numbers } = written ?? {
+      names: Object.keys(row),
+      values: Object.values(row),
+    };
     if (formatOf(this.path) === '.xlsx')
       assertFitsSheet(values.map(cellText), this.inputs.length + 2, this.path);
     if (delimiter === ';') this.delimiter ??= delimiter;
@@ -95,7 +99,7 @@ export class AnswerFile {
       const key = names[at] || at;
       if (!this.columns.has(key)) this.columns.set(key, this.columns.size);
       const value = values[at];
-      if (value !== undefined) cells.push([this.columns.get(key) ?? at, value]);
+      if (value !== undefined) cells.push([this.columns.get(key) ?? at, value, numbers?.[at]]);
     }
     this.inputs.push(cells);
   }
@@ -107,17 +111,22 @@ export class AnswerFile {
       if (this.fields.size < MAX_FIELD_COLUMNS) this.fields.add(field);
   }
 
-  private *rows(): Generator<(Json | undefined)[]> {
+  private *rows(): Table['rows'] {
     for (let index = 0; index < this.answers.length; index++) {
       const own = new Array<Json | undefined>(this.columns.size);
-      for (const [column, value] of this.inputs.at(index)) own[column] = value;
+      const numbers: StoredNumber[] = [];
+      for (const [column, value, number] of this.inputs.at(index)) {
+        own[column] = value;
+        if (number) numbers[column] = number;
+      }
       const answer = this.answers.at(index);
       const parts = new Map(isRecord(answer.output) ? Object.entries(answer.output as JsonObject) : []);
-      yield [
+      const cells = [
         ...own,
         ...this.answerColumns.map((name) => answer[name]),
         ...[...this.fields].map((field) => parts.get(field)),
       ];
+      yield Object.assign(cells, { numbers });
     }
   }
 

@@ -109,6 +109,22 @@ describe('the file of answers', () => {
     },
   );
 
+  test('keeps the exact numbers and the dates of a workbook', async () => {
+    const { answer, read, at } = job({});
+    const numbers = [
+      { value: 1234.567, format: '#,##0.00 "kg"' },
+      { value: 45293, format: 'yyyy-mm-dd' },
+    ];
+    writeTable(at('a.xlsx'), {
+      names: ['weight', 'day', 'text'],
+      rows: [Object.assign(['', '', 'hi'], { numbers })],
+    });
+    await answer('a.xlsx', 'b.xlsx');
+    expect(await read('b.xlsx')).toMatchObject([{ weight: '1,234.57 kg', day: '2024-01-02', output: 'HI' }]);
+    const sheet = strFromU8(unzipSync(readFileSync(at('b.xlsx')))['xl/worksheets/sheet1.xml']);
+    expect(sheet).toMatch(/<v>1234.567<.*<v>45293</);
+  });
+
   test('keeps text that looks like a formula as text', async () => {
     const texts = ['=1+1', '@sum(a1)', '+cmd|x', '-2+3', '-5.5'];
     const { answer, read, at } = job({ 'a.json': JSON.stringify(texts.map((text) => ({ text }))) });

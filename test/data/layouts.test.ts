@@ -20,13 +20,20 @@ describe('encodings', () => {
 
   test('a named encoding is used, with no warning', async () => {
     expect(await read(GBK, { encoding: 'gbk' })).toEqual({ rows: [{ text: '退款' }], warnings: [] });
-    await expect(read(GBK, { encoding: 'klingon' })).rejects.toThrow('there is no encoding `klingon`');
+    await expect(read(GBK, { encoding: 'klingon' })).rejects.toThrow(
+      'the encoding `klingon` is not supported',
+    );
     await expect(read(GBK, { encoding: 'utf-8' })).rejects.toThrow('line 2: the text is not utf-8');
   });
 
   test('text that is not Unicode gets one line about what was assumed', async () => {
     expect((await read(GBK)).warnings).toEqual([expect.stringMatching(/read as Windows-1252.*encoding/)]);
     expect((await read('text\né\n')).warnings).toEqual([]);
+  });
+
+  test('UTF-32 is refused by name, and a last byte of Windows-1252 is read', async () => {
+    await expect(read(Buffer.from('fffe000061000000', 'hex'))).rejects.toThrow('`UTF-32` is not supported');
+    expect((await read(bytes('text\nIt costs 5\x80'))).rows).toEqual([{ text: 'It costs 5€' }]);
   });
 
   test.each([
@@ -161,6 +168,13 @@ describe('Parquet', () => {
       { text: 'b', id: '1152921504606846977', score: null, at: '1970-01-01T00:00:01.000Z' },
       { text: null, id: 3, score: 1, at: '1970-01-01' },
     ]);
+  });
+
+  test('a 32-bit number is the one that was written', async () => {
+    const floats = parquetWriteBuffer({
+      columnData: [{ name: 'x', data: [0.1, 1.11, null], type: 'FLOAT' }],
+    });
+    expect((await read(Buffer.from(floats))).rows).toEqual([{ x: 0.1 }, { x: 1.11 }, { x: null }]);
   });
 
   test('is refused when cut short', async () => {
