@@ -54,10 +54,7 @@ export function classesToLabel({ classes, name }: Domain): Classes {
 }
 
 function labelsIn(classes: Classes, { row, place }: PlacedRow): string[] | undefined {
-  const cell = (column: string) =>
-    asText(row[column] ?? '')
-      .replace(GUARD, '')
-      .trim();
+  const cell = (column: string) => asText(unguarded(row[column] ?? '')).trim();
   const confirms = cell(SHEET.given).toLowerCase() === confirmationIn(classes);
   const text = cell(confirms ? SHEET.suggested : SHEET.given);
   if (text === '' && confirms)
@@ -76,6 +73,8 @@ function labelsIn(classes: Classes, { row, place }: PlacedRow): string[] | undef
   return [...new Set(labels)].sort();
 }
 
+const unguarded = (cell: Json): Json => (typeof cell === 'string' ? cell.replace(GUARD, '') : cell);
+
 function asJson(cell: Json): Json {
   try {
     return typeof cell === 'string' ? JSON.parse(cell) : cell;
@@ -86,16 +85,10 @@ function asJson(cell: Json): Json {
 
 /** A sheet holds only text. The row's reference tells whether its cells were text before. */
 function instanceIn(domain: Domain, { row, place }: PlacedRow, input: string): Instance {
-  const cells = carriedColumns(domain).flatMap((name) => {
-    const cell = own(row, name) as Json | undefined;
-    return cell === undefined
-      ? []
-      : [[name, typeof cell === 'string' ? cell.replace(GUARD, '') : cell] as const];
-  });
-  const readings: JsonObject[] = [
-    Object.fromEntries(cells),
-    Object.fromEntries(cells.map(([name, cell]) => [name, asJson(cell)])),
-  ];
+  const names = carriedColumns(domain).filter((name) => own(row, name) !== undefined);
+  const readings = [unguarded, (cell: Json) => asJson(unguarded(cell)), (cell: Json) => cell].map(
+    (read): JsonObject => Object.fromEntries(names.map((name) => [name, read(row[name] ?? null)])),
+  );
   return (
     readings.find((each) => fingerprint(domain.fieldsOf(each, place)) === input) ?? (readings[0] as Instance)
   );
@@ -128,6 +121,7 @@ async function readSheet(domain: Domain, path: string, { warn }: DatasetReading)
         instance: instanceIn(domain, placed, key),
       });
   }
+  if (rows.length === 0) warn?.(`${path} adds nothing, since no row has a label in \`${SHEET.given}\`.`);
   const changed = rows.filter(({ input, instance }) => fingerprint(domain.fieldsOf(instance)) !== input);
   if (changed[0])
     warn?.(

@@ -99,9 +99,11 @@ test('lists wrong labels, but no sealed one, and `ok` corrects them in place', a
 test.each(['csv', 'xlsx', 'jsonl'])(
   'starts with no labels, and a row comes back from %s as it went',
   async (type) => {
-    const input = ['=SUM(A1)', '007', 'two\nlines; "é"', 12, ['a', 'b']].map((text) => ({ text }));
+    const input = ['=SUM(A1)', "'- quoted", '007', 'two\nlines; "é"', 12, ['a', 'b']].map((text) => ({
+      text,
+    }));
     const { domain, sheet } = project({});
-    const { fill, learnedFrom, all } = await sheet(input, 5, { type });
+    const { fill, learnedFrom, all } = await sheet(input, 6, { type });
     expect([learnedFrom, all.some(({ text }) => text === '=SUM(A1)')]).toEqual([0, type !== 'csv']);
     fill(() => 'Sales');
     const keysOf = (rows) => rows.map((row) => taskOf(domain(), row).key).sort();
@@ -179,4 +181,12 @@ test('names the line of a bad label, warns of skipped random rows, and replaces 
     'answers that are labels',
   );
   expect(existsSync(out)).toBe(false);
+});
+
+test('a sheet that was not filled in is warned of', async () => {
+  const { domain, sheet } = project({});
+  (await sheet(rowsFrom(0, 20), 5)).fill(() => '');
+  const warnings = [];
+  await domain().sheets.labelled({ warn: (warning) => warnings.push(warning) });
+  expect(warnings).toEqual([expect.stringContaining('no row has a label in `your_label`')]);
 });
