@@ -79,16 +79,19 @@ export async function chooseColumns(rows: readonly JsonObject[], name: string, c
   const isTaught = choices.teacher !== undefined;
   const guessed = isTaught ? { columns: [], sure: true } : guessAnswer(pool, input.columns);
   const answer = await confirm(givenAnswer ?? guessed, 'answer', table, choices);
+  const listing = columns
+    .map(({ name, values }) => (values.length > 0 ? name : `${name} (empty)`))
+    .join(', ');
   if (isTaught && answer.columns.length > 1)
     throw new InputError('--answer', "a teacher's replies are one column", 'Name that one, or none.');
   if (isTaught && input.columns.length === 0) {
-    const problem = `it is no log of requests, and none of its columns looks like an input: ${namesOf(columns).join(', ')}`;
+    const problem = `it is no log of requests, and none of its columns looks like an input: ${listing}`;
     throw new InputError(name, problem, 'Name the input with --input.');
   }
   if (input.columns.length === 0 || (answer.columns.length === 0 && !isTaught)) {
     throw new InputError(
       name,
-      `a column of inputs and one of right answers are needed, but its columns are: ${namesOf(columns).join(', ')}`,
+      `a column of inputs and one of right answers are needed, but its columns are: ${listing}`,
       'Fill in the missing column, or name both with --input and --answer. For rows with no answers, add --teacher MODEL.',
     );
   }
@@ -102,5 +105,6 @@ export async function chooseColumns(rows: readonly JsonObject[], name: string, c
   }
   const unused = givenInput ? [] : leftOut(pool, input.columns, answer.columns);
   const sure = input.sure && answer.sure && !(isTaught && unused.length > 0);
-  return { inputs: input.columns, answers: answer.columns, unused, sure };
+  const others = columns.filter(({ name }) => !namesOf([...input.columns, ...answer.columns]).includes(name));
+  return { inputs: input.columns, answers: answer.columns, unused, others, sure };
 }

@@ -1,5 +1,5 @@
 import { answerKindOf } from './answer-kind.ts';
-import { ANSWER_WORDS, hasAny, ID_WORDS, INPUT_WORDS, OPTION_WORDS, RECORD_WORDS } from './names.ts';
+import { ANSWER_WORDS, hasAny, headOf, ID_WORDS, INPUT_WORDS, OPTION_WORDS, RECORD_WORDS } from './names.ts';
 import type { Column } from './profile.ts';
 
 export interface Guess {
@@ -15,6 +15,8 @@ const FLAG = /^(0|1|0\.0|1\.0|true|false|yes|no|x|)$/i;
 const isUnique = (column: Column) => column.distinct === column.values.length;
 const isVaried = (column: Column) => column.distinct > column.values.length / 2;
 const isNamedAsInput = (column: Column) => hasAny(column.words, INPUT_WORDS);
+const isNoted = (column: Column) =>
+  hasAny(column.pathWords, RECORD_WORDS) && (column.isPart || !isNamedAsInput(column));
 const isOption = ({ words, caption }: Column) => hasAny(words, OPTION_WORDS) || /^[A-J]$/i.test(caption);
 
 /** 0 if its name does not suggest an answer. `label_text` ranks above `label`, which ranks above `label_id`. */
@@ -37,14 +39,13 @@ function isId(column: Column, isLast: boolean): boolean {
   return counts && !isLast && !isNamedAsInput(column);
 }
 
-/** Ids, times, what a tool noted, and columns that never change play no part, unless their names say so. */
+/** Ids, times and columns that never change play no part, unless their names say so. Nor do a tool's nested notes. */
 export function candidates(columns: readonly Column[]): Column[] {
   const filled = columns.filter((column) => column.values.length > 0);
   return filled.filter((column) => {
-    if (isId(column, column === filled.at(-1))) return false;
+    if (isId(column, column === filled.at(-1)) || (column.isPart && isNoted(column))) return false;
     if (!column.isPart && (answerRank(column) > 0 || isNamedAsInput(column))) return true;
-    const isRecord = hasAny(column.pathWords, RECORD_WORDS) || column.texts.every((text) => TIME.test(text));
-    return !isRecord && new Set(column.texts).size > 1;
+    return !column.texts.every((text) => TIME.test(text)) && new Set(column.texts).size > 1;
   });
 }
 
@@ -70,7 +71,9 @@ export function leftOut(
  * then unsure, since the model might need it. `answers` are those that are known already.
  */
 export function guessInput(all: readonly Column[], answers: readonly Column[]): Guess {
-  const rest = leftOut(all, [], answers);
+  const others = leftOut(all, [], answers);
+  const rest = others.filter((column) => !isNoted(column));
+  const isAll = rest.length === others.length;
   const unlikeAnswers = rest.filter((column) => answerRank(column) === 0);
   const pool = unlikeAnswers.length > 0 ? unlikeAnswers : rest;
   const hasAnswer = answers.length > 0 || pool.length < rest.length;
@@ -79,9 +82,9 @@ export function guessInput(all: readonly Column[], answers: readonly Column[]): 
   );
   if (named.length > 0) {
     const columns = pool.filter((column) => named.includes(column) || (hasAnswer && isOption(column)));
-    return { columns, sure: columns.length === 1 && (!hasAnswer || pool.length === 1) };
+    return { columns, sure: isAll && columns.length === 1 && (!hasAnswer || pool.length === 1) };
   }
-  if (hasAnswer) return { columns: pool, sure: pool.length === 1 };
+  if (hasAnswer) return { columns: pool, sure: isAll && pool.length === 1 };
   const longest = pool.toSorted((a, b) => b.meanLength * b.distinct - a.meanLength * a.distinct);
   return { columns: longest.slice(0, 1), sure: false };
 }
@@ -96,17 +99,13 @@ function isQuotedFrom(inputs: readonly Column[], column: Column): boolean {
 
 /** Sure only of the one column that is named like an answer: rows with no answers often have a second column too. */
 export function guessAnswer(all: readonly Column[], inputs: readonly Column[]): Guess {
-  const pool = leftOut(all, inputs, []);
+  const pool = leftOut(all, inputs, []).filter((column) => !isNoted(column));
   const [best, ...rivals] = pool
     .filter((column) => answerRank(column) > 0)
     .sort((a, b) => answerRank(b) - answerRank(a) || Number(isVaried(a)) - Number(isVaried(b)));
   if (best) {
-    const isPlain = !best.isPart;
-    const isWeaklyNamed = answerRank(best) < 4;
-    return {
-      columns: [best],
-      sure: isPlain && !isWeaklyNamed && rivals.every((rival) => areTwins(rival, best)),
-    };
+    const isPlain = !best.isPart && ANSWER_WORDS.slice(0, 2).some((words) => words.has(headOf(best.words)));
+    return { columns: [best], sure: isPlain && rivals.every((rival) => areTwins(rival, best)) };
   }
   const flags = pool.filter((column) => column.texts.every((text) => FLAG.test(text.trim())));
   const extracted = pool.filter((column) => isQuotedFrom(inputs, column));

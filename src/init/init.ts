@@ -3,15 +3,15 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { InputError } from '../core/errors.ts';
 import { writeFileAtomic } from '../core/files.ts';
 import { loadDomain } from '../domain/load.ts';
+import { sampleWarnings } from '../measure/sample-warnings.ts';
+import { splitDomain } from '../measure/split.ts';
 import { checkModelName } from '../model/resolve.ts';
-import { countsOf } from '../stats/summary.ts';
 import { labelsIn } from './answer-kind.ts';
 import type { Choices } from './choose.ts';
 import { domainText } from './domain-text.ts';
 import { readLog } from './logs/formats.ts';
 import { readingOfLog } from './logs/reading.ts';
 import { embedderNote, nextStep } from './next-step.ts';
-import { repeatNotes } from './notes.ts';
 import { type Reading, readingOfTable } from './reading.ts';
 import { readSource, type Source } from './source.ts';
 import { starterSource } from './starter.ts';
@@ -68,12 +68,13 @@ function pathFrom(folder: string, file: string): string {
   return path.replaceAll(sep, '/');
 }
 
-async function problemIn(domainPath: string, rows: number): Promise<string | null> {
+/** What `check` would say of the domain. */
+async function checked(domainPath: string): Promise<{ problem: string | null; warnings: string[] }> {
   try {
-    await (await loadDomain(domainPath)).instances(rows);
-    return null;
+    const domain = await loadDomain(domainPath);
+    return { problem: null, warnings: sampleWarnings(domain, await splitDomain(domain, {})) };
   } catch (error) {
-    if (error instanceof InputError) return error.message;
+    if (error instanceof InputError) return { problem: error.message, warnings: [] };
     throw error;
   }
 }
@@ -118,7 +119,8 @@ export async function initDomain(options: InitOptions): Promise<InitResult> {
   }
   writeFileAtomic(out, text);
 
-  const distinctInputs = countsOf(reading.inputTexts);
+  const { problem, warnings } = await checked(out);
+  const distinctInputs = new Set(reading.inputTexts);
   const labels = labelsIn(draft.answer);
   const teacher = draft.teacher?.model;
   const { command, notes } = nextStep(
@@ -137,13 +139,13 @@ export async function initDomain(options: InitOptions): Promise<InitResult> {
     labels: labels ?? null,
     teacher: teacher ?? null,
     sure: reading.sure && doubts.length === 0,
-    problem: await problemIn(out, rows.length),
+    problem,
     notes: [
       ...source.notes,
       ...doubts,
       ...reading.notes,
-      ...(repeats ? [] : repeatNotes([...distinctInputs.values()])),
-      ...(labels ? [embedderNote([...distinctInputs.keys()])] : []),
+      ...(files.length > 0 ? warnings : []),
+      ...(labels ? [embedderNote([...distinctInputs])] : []),
       ...notes,
     ],
     command,

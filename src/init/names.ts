@@ -15,12 +15,17 @@ export const ANSWER_WORDS = [
   ),
   wordSet('result response completion topic topics tag tags type'),
 ];
-/** What a tool or a model noted about a row. It is neither input nor answer. */
+/** What a tool or a model noted about a row. It is never guessed as the input or the answer. */
 export const RECORD_WORDS = wordSet(
   'predicted prediction predictions drafts model by at confidence annotator timestamp lead split cancelled ' +
     'start index unnamed',
 );
+/** What rows that resemble each other have in common. */
+export const GROUP_WORDS = wordSet(
+  'customer client user account author sender company patient session conversation thread template group',
+);
 const VALUE_WORDS = wordSet('text value content label');
+const SPELLING_WORDS = wordSet('text value name id key');
 
 /** The lower-case words of a name: `ticketId` has `ticket` and `id`. */
 export function wordsOf(name: string): string[] {
@@ -30,6 +35,10 @@ export function wordsOf(name: string): string[] {
 
 export const hasAny = (words: readonly string[], set: ReadonlySet<string>) =>
   words.some((word) => set.has(word));
+
+/** What a name is the name of: `label_text` is a label, but `target_language` is no target. */
+export const headOf = (words: readonly string[]): string =>
+  words.findLast((word) => !SPELLING_WORDS.has(word)) ?? '';
 
 /** Whether a column that has these parts is meant whole, as a question's options or an answer's fields are. */
 export function keepsItsParts(name: string, parts: readonly string[]): boolean {

@@ -1,8 +1,7 @@
-import { plural } from '../core/format.ts';
 import { asText } from '../core/json.ts';
-import { shiftByRepeats } from '../measure/sample-warnings.ts';
-import { sum } from '../stats/summary.ts';
-import type { AnswerKind, Label } from './answer-kind.ts';
+import { timeOf } from '../domain/times.ts';
+import { type AnswerKind, isShort, type Label } from './answer-kind.ts';
+import { GROUP_WORDS, hasAny } from './names.ts';
 import type { Column } from './profile.ts';
 
 /** A label on one row stands out when the average label has this many. */
@@ -20,7 +19,6 @@ export const listed = (texts: readonly string[]) =>
     .join(', ');
 
 function labelNotes(labels: readonly Label[], rows: number): string[] {
-  if (labels.length === 1) return ['Every row has the same label, so a score would say nothing.'];
   const texts = labels.map(({ text }) => text);
   const known = new Set(texts.map((text) => text.toLowerCase()));
   const isKnown = (text: string) => known.has(text.trim().toLowerCase());
@@ -34,38 +32,64 @@ function labelNotes(labels: readonly Label[], rows: number): string[] {
   ].filter((note) => note !== false);
 }
 
-/** What the user should know about the answers before trusting a score. */
-export function answerNotes(answer: AnswerKind, columns: readonly Column[], rows: number): string[] {
+/** Whether there are many more different answers than words in them, as when tags are joined by spaces. */
+function areJoined(texts: readonly string[]): boolean {
+  const distinct = [...new Set(texts.map((text) => text.trim().toLowerCase()))];
+  const words = new Set(distinct.flatMap((text) => text.split(/[\s/+&]+/)));
+  return (
+    distinct.length >= 1.5 * words.size && distinct.every((text) => isShort(text) && /^\p{L}{2}/u.test(text))
+  );
+}
+
+/** Why the rules that were chosen may not be those that the answers need. */
+export function answerDoubts(answer: AnswerKind, columns: readonly Column[]): string[] {
   const texts = columns.flatMap(({ values }) => values.map(asText));
   const check = texts.find((text) => ASSERTION.test(text));
-  if (check !== undefined)
-    return [
+  const comma = 'labels' in answer ? undefined : texts.find((text) => DECIMAL_COMMA.test(text.trim()));
+  return [
+    check !== undefined &&
       `${listed([check])} looks like a check, but an answer must match all of it. Keep only the right answer in the cell.`,
-    ];
+    comma !== undefined &&
+      `${listed([comma])} is compared as written, so an answer with a decimal point is wrong. Write the keys with points.`,
+    'labels' in answer &&
+      answer.labels.length === 1 &&
+      'Every row has the same label, so a score would say nothing.',
+    (answer.kind === 'label' || answer.kind === 'text') &&
+      areJoined(texts) &&
+      'Each answer counts as one label, but the same words recur in many. If a cell holds several labels, put semicolons between them.',
+  ].filter((doubt) => doubt !== false);
+}
+
+/** What the user should know about the answers before trusting a score. */
+export function answerNotes(answer: AnswerKind, rows: number): string[] {
   if (answer.kind === 'labels')
     return [
       'A row may have several labels, in any order. An answer is right if it has exactly those.',
       ...labelNotes(answer.labels, rows),
     ];
   if (answer.kind === 'label') return labelNotes(answer.labels, rows);
-  const comma = texts.find((text) => DECIMAL_COMMA.test(text.trim()));
-  if (comma !== undefined)
-    return [
-      `${listed([comma])} is compared as written, so an answer with a decimal point is wrong. Write the keys with points.`,
-    ];
   if (answer.kind !== 'text') return [];
   return [
     'An answer must match the column but for case and spacing. For free text, use a `judge` rule; for several labels in any order, add `normalize: set`.',
   ];
 }
 
-/** `counts` says how often each input occurs. Whether a file is a log is for the user to say. */
-export function repeatNotes(counts: readonly number[]): string[] {
-  if (shiftByRepeats(counts) === 0) return [];
-  const repeats = plural(sum(counts) - counts.length, 'row');
+/** Which of the columns that are neither input nor answer could say whom a certificate describes. */
+export function samplingNotes(others: readonly Column[]): string[] {
+  const varied = others.filter(
+    ({ distinct, values, texts }) => distinct > 1 && values.length === texts.length,
+  );
+  const group = varied.find(
+    ({ pathWords, distinct, texts }) => hasAny(pathWords, GROUP_WORDS) && distinct < 0.9 * texts.length,
+  );
+  const isDate = (text: string) =>
+    Number.isNaN(Number(text)) && (timeOf(text, 'day first') ?? timeOf(text, 'month first')) !== undefined;
+  const time = varied.find(({ texts }) => texts.every(isDate));
   return [
-    `Some inputs recur, and each counts once, which leaves out ${repeats}. If this file is a sample of your traffic, set \`repeats: traffic\` under \`dataset\`, so that accuracy and cost count every request.`,
-  ];
+    group &&
+      `Rows with the same "${group.name}" may resemble each other. To certify for new ones, set \`group: ${group.name}\` under \`dataset\`.`,
+    time && `The rows are dated. To certify on the newest, set \`time: ${time.name}\` under \`dataset\`.`,
+  ].filter((note) => note !== undefined);
 }
 
 export function unusedNotes(unused: readonly Column[]): string[] {

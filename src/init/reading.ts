@@ -4,7 +4,7 @@ import { type Choices, chooseColumns, namesOf } from './choose.ts';
 import { type Draft, promptFor } from './domain-text.ts';
 import { answerOfReplies } from './logs/answers.ts';
 import type { LogFormat } from './logs/formats.ts';
-import { answerNotes, unusedNotes } from './notes.ts';
+import { answerDoubts, answerNotes, samplingNotes, unusedNotes } from './notes.ts';
 
 /** What `init` makes of a file. */
 export interface Reading {
@@ -32,7 +32,7 @@ export async function readingOfTable(
   choices: Choices,
 ): Promise<Reading> {
   const { teacher, labels } = choices;
-  const { inputs, answers, unused, sure } = await chooseColumns(rows, file, choices);
+  const { inputs, answers, unused, others, sure } = await chooseColumns(rows, file, choices);
   const [only] = answers.length === 1 ? answers : [];
   const labelled = (): AnswerKind =>
     only ? withLabels(answerKindOf(only), labels) : { kind: 'fields', keys: namesOf(answers) };
@@ -51,7 +51,11 @@ export async function readingOfTable(
       teacher: teacher === undefined ? undefined : { model: teacher, logColumn: only?.name },
     },
     sure,
-    doubts,
-    notes: [...(teacher ? [NO_PROMPT] : answerNotes(answer, answers, rows.length)), ...unusedNotes(unused)],
+    doubts: teacher ? doubts : answerDoubts(answer, answers),
+    notes: [
+      ...(teacher ? [NO_PROMPT] : answerNotes(answer, rows.length)),
+      ...unusedNotes(unused),
+      ...samplingNotes(others),
+    ],
   };
 }

@@ -21,7 +21,7 @@ const MOST_CHARACTERS_READ = 2000;
  * If inputs occur so often each, the most by which accuracy on all rows can differ from accuracy on distinct inputs
  * (their total variation distance). It is 0 where that is too little to matter.
  */
-export function shiftByRepeats(counts: readonly number[]): number {
+function shiftByRepeats(counts: readonly number[]): number {
   const rows = sum(counts);
   const shift = sum(counts.map((count) => Math.max(0, count / rows - 1 / counts.length)));
   return shift >= LEAST_SHIFT ? shift : 0;

@@ -141,3 +141,53 @@ test('a list of accepted answers is no set of labels', async () => {
   );
   expect([labels, await passes('Ada 0')]).toEqual([null, true]);
 });
+
+test.each([
+  [
+    'question,model_answer,label',
+    (at) => `${said(at)},It is ${at},${mood(at)}`,
+    'will not see "model_answer"',
+  ],
+  ['text,lead_source,label', (at) => `${said(at)},${at % 2},${mood(at)}`, 'will not see "lead_source"'],
+  ['text,target_language', (at) => `${said(at)},${mood(at)}`, ''],
+  ['text,answer_count', (at) => `${said(at)},${at % 3}`, ''],
+  ['text,expected', (at) => `${said(at)},contains:${at}`, 'looks like a check'],
+  ['text,label', (at) => `${said(at)},-1`, 'the same label'],
+  ['text,tags', (at) => `${said(at)},${mood(at)}${at % 2 ? ` ${mood(at + 1)}` : ''}`, 'put semicolons'],
+])('is not sure of %s', async (header, lineAt, note) => {
+  const { sure, notes } = await init(`${header}\n${lines(lineAt)}`);
+  expect([sure, notes.join()]).toEqual([false, expect.stringContaining(note)]);
+});
+
+test.each(['ground_truth', 'Expected Output', 'category_name'])(
+  'is sure of the answers in %s',
+  async (name) => {
+    expect((await init(`text,${name}\n${lines((at) => `${said(at)},${mood(at)}`)}`)).sure).toBe(true);
+  },
+);
+
+test('points out a column of groups or of dates, and near-twins', async () => {
+  const lineAt = (at) => `${at % 5},3/${at + 1}/2024,${said(at)},${mood(at)}`;
+  const { notes } = await init(`customer_id,opened,text,label\n${lines(lineAt)}`);
+  expect(notes.join()).toMatch(/`group: customer_id`.*`time: opened`/);
+  const twinAt = (at) =>
+    `${['lost box at depot', 'fee on my card', 'need one more quote'][at % 3]} ${at},${mood(at)}`;
+  expect((await init(`text,label\n${lines(twinAt)}`)).notes.join()).toMatch(/near-twin.*`group`/);
+  const plain = await init(`user_id,text,label\n${lines((at) => `${at},${said(at)},${mood(at)}`)}`);
+  expect(plain.notes.join()).not.toMatch(/`group|`time/);
+});
+
+test.each([
+  ['a short first message and no header', lines((at) => `${at ? said(at) : 'Thanks a lot'},${mood(at)}`), 24],
+  ['a Markdown table', `| text | label |\n|---|:---|\n${lines((at) => `| ${said(at)} | ${mood(at)} |`)}`, 24],
+  [
+    'splits that hold a list for each column',
+    JSON.stringify({
+      train: { text: [0, 1, 2, 3].map(said), label: [0, 1, 2, 3].map(mood) },
+      test: { text: [4, 5].map(said), label: [4, 5].map(mood) },
+    }),
+    6,
+  ],
+])('finds exactly the rows of %s', async (_, content, rows) => {
+  expect(await init(content)).toMatchObject({ rows, loaded: rows, labels: ['calm', 'glad', 'sad'] });
+});

@@ -155,6 +155,6 @@ test('notices inputs that recur, as in a log', async () => {
     (at) => (at % 3 ? [`message ${at}`, 'fee'] : ['Hello?', 'other']),
     30,
   );
-  expect((await init(log)).notes.join()).toMatch(/leaves out 9 rows.*`repeats: traffic`/);
+  expect((await init(log)).notes.join()).toMatch(/9 rows left out.*`repeats: traffic`/);
   expect((await init(TICKETS)).notes.join()).not.toContain('repeats');
 });

@@ -9,9 +9,9 @@ function describe(file: string, found: Inspection): string {
     return `${file} is a valid protocol. One answer takes at most ${plural(found.worstCaseCalls, 'call')}, to ${models}.`;
   }
   const { search, sealed, duplicates } = found.rows;
-  const repeats = duplicates > 0 ? ` (and ${duplicates} that repeat an input)` : '';
+  const repeats = duplicates > 0 ? ` (${duplicates} more repeat an input)` : '';
   return [
-    `${file} is a valid domain, with ${plural(search, 'search row')} and ${sealed} sealed${repeats}.`,
+    `${file} is a valid domain, with ${plural(search, 'row')} to search and learn from, and ${plural(sealed, 'sealed row')} to certify on${repeats}.`,
     `Protocols see ${found.visible.join(', ')}, and have ${found.hasChecks ? 'rules' : 'no rule'} to check their answers with.`,
   ].join('\n');
 }

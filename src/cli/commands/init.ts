@@ -38,7 +38,7 @@ function parseLabels(list: string): string[] {
 
 function adviceOn({ format, sure }: InitResult): string {
   if (format === 'table')
-    return `${sure ? '' : 'These columns are a guess. '}To change them, add --input COLUMN --answer COLUMN --force.`;
+    return `${sure ? '' : 'Some of this is a guess. '}To change the columns, add --input COLUMN --answer COLUMN --force.`;
   return sure ? 'The domain gives each request the messages that were logged.' : 'Some of this is a guess:';
 }
 
