@@ -64,7 +64,7 @@ export function answerDoubts(answer: AnswerKind, columns: readonly Column[]): st
 export function answerNotes(answer: AnswerKind, rows: number): string[] {
   if (answer.kind === 'labels')
     return [
-      'A row may have several labels, in any order. An answer is right if it has exactly those.',
+      'A row may have several labels, in any order. An answer is right if it has exactly those. For a row with none, write [].',
       ...labelNotes(answer.labels, rows),
     ];
   if (answer.kind === 'label') return labelNotes(answer.labels, rows);

@@ -19,7 +19,6 @@ export interface Column {
   meanLength: number;
 }
 
-const SAMPLE_ROWS = 200;
 const MAX_PARTS = 200;
 const CHAT_CAPTIONS = new Map([
   ['user', 'input'],
@@ -80,14 +79,13 @@ function pathsIn(path: string, values: readonly unknown[]): string[] {
 
 /** Every column. One that wraps other values, as in an export, gives way to its parts. */
 export function profileColumns(rows: readonly JsonObject[]): Column[] {
-  const sample = rows.slice(0, SAMPLE_ROWS);
   return [...new Set(rows.flatMap((row) => Object.keys(row)))]
     .flatMap((name) => {
       const parts = name.includes('.')
         ? [name]
         : pathsIn(
             name,
-            sample.map((row) => own(row, name)),
+            rows.map((row) => own(row, name)),
           );
       return keepsItsParts(name, parts) ? [name] : parts;
     })

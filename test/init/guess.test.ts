@@ -191,3 +191,14 @@ test.each([
 ])('finds exactly the rows of %s', async (_, content, rows) => {
   expect(await init(content)).toMatchObject({ rows, loaded: rows, labels: ['calm', 'glad', 'sad'] });
 });
+
+test('a list of labels is read whole, however late the first row with two', async () => {
+  const rows = Array.from({ length: 240 }, (_, at) => ({
+    text: said(at),
+    label: at < 220 ? [mood(at)] : [mood(at), mood(at + 1)],
+  }));
+  expect(await init(JSON.stringify(rows))).toMatchObject({
+    answer: ['label'],
+    labels: ['calm', 'glad', 'sad'],
+  });
+});
