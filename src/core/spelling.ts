@@ -1,4 +1,4 @@
-import { type Json, type JsonObject, own, ownPath } from './json.ts';
+import { fingerprint, type Json, type JsonObject, own, ownPath } from './json.ts';
 
 /**
  * How a JSON file spelled each number that JavaScript spells otherwise, such as `1.50`, by the object that holds it.
@@ -45,3 +45,7 @@ export function asWritten(fields: JsonObject): JsonObject {
   const known = spellings.get(fields);
   return known ? withSpellingsOf(fields, { ...fields, ...Object.fromEntries(known) }) : fields;
 }
+
+/** Names an input by its values, however a file spells its numbers. A row's side depends on it, so it must never change. */
+export const inputKey = (fields: JsonObject): string =>
+  fingerprint(spellings.has(fields) ? picked(fields, Object.keys(fields)) : fields);

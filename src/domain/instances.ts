@@ -1,6 +1,7 @@
 import { isAbsolute, join } from 'node:path';
 import { InputError, messageOf } from '../core/errors.ts';
-import { canonicalJson, fingerprint, isRecord, type Json, ownPath } from '../core/json.ts';
+import { canonicalJson, isRecord, type Json, ownPath } from '../core/json.ts';
+import { inputKey } from '../core/spelling.ts';
 import { suggest } from '../core/suggest.ts';
 import { assertShallow } from '../data/limits.ts';
 import type { PlacedRow } from '../data/placed-row.ts';
@@ -127,7 +128,7 @@ function* labelFaults(
   const firstWithInput = new Map<string, PlacedRow>();
   for (const placed of rows) {
     const { row, place } = placed;
-    const input = fingerprint(visibility.fieldsOf(row, place));
+    const input = inputKey(visibility.fieldsOf(row, place));
     const faults = uses.flatMap(({ path, faultOf }) => {
       const fault = faultOf?.(ownPath(row, path) as Json | undefined);
       return fault ? [{ place, problem: `\`${path}\` ${fault}` }] : [];

@@ -1,8 +1,8 @@
 import { isAbsolute, join } from 'node:path';
 import { InputError } from '../core/errors.ts';
 import { excerpt, plural } from '../core/format.ts';
-import { asText, fingerprint, type Json, type JsonObject, own } from '../core/json.ts';
-import { withSpellingsOf } from '../core/spelling.ts';
+import { asText, type Json, type JsonObject, own } from '../core/json.ts';
+import { inputKey, withSpellingsOf } from '../core/spelling.ts';
 import { suggest } from '../core/suggest.ts';
 import type { PlacedRow } from '../data/placed-row.ts';
 import { membersOf } from './answer/normalize.ts';
@@ -90,7 +90,7 @@ function instanceIn(domain: Domain, { row, place }: PlacedRow, input: string): I
     (read): JsonObject => Object.fromEntries(names.map((name) => [name, read(row[name] ?? null)])),
   );
   return (
-    readings.find((each) => fingerprint(domain.fieldsOf(each, place)) === input) ?? (readings[0] as Instance)
+    readings.find((each) => inputKey(domain.fieldsOf(each, place)) === input) ?? (readings[0] as Instance)
   );
 }
 
@@ -122,7 +122,7 @@ async function readSheet(domain: Domain, path: string, { warn }: DatasetReading)
       });
   }
   if (rows.length === 0) warn?.(`${path} adds nothing, since no row has a label in \`${SHEET.given}\`.`);
-  const changed = rows.filter(({ input, instance }) => fingerprint(domain.fieldsOf(instance)) !== input);
+  const changed = rows.filter(({ input, instance }) => inputKey(domain.fieldsOf(instance)) !== input);
   if (changed[0])
     warn?.(
       `The input of ${plural(changed.length, 'row')} is not what \`label\` wrote, first at ${changed[0].place}. Check that each label is still beside its row.`,
@@ -188,7 +188,7 @@ export function withSheets(
         domain.teacher ? picked !== 'random' : picked === 'doubted';
       const corrections = new Map(given.filter(relabels).map((row) => [row.input, row]));
       const corrected = (hasOwnRows ? await domain.instances(count, reading) : []).map((instance) => {
-        const row = corrections.size > 0 && corrections.get(fingerprint(domain.fieldsOf(instance)));
+        const row = corrections.size > 0 && corrections.get(inputKey(domain.fieldsOf(instance)));
         return row ? withSpellingsOf(instance, keyed(instance, row)) : instance;
       });
       const random = domain.teacher ? [] : given.filter(({ picked }) => picked === 'random');

@@ -1,5 +1,6 @@
 import { InputError } from '../core/errors.ts';
 import { asText, canonicalJson, fingerprint, own } from '../core/json.ts';
+import { inputKey } from '../core/spelling.ts';
 import { groupOf, timesOf } from '../domain/sampling.ts';
 import type { Domain, Instance } from '../domain/types.ts';
 import type { Task } from '../engine/types.ts';
@@ -19,7 +20,7 @@ export interface Row {
 export function taskOf(domain: Domain, instance: Instance, place?: string): Task {
   const fields = domain.fieldsOf(instance, place);
   const id = own(instance, 'id');
-  return { key: fingerprint(fields), id: id === undefined || id === null ? undefined : asText(id), fields };
+  return { key: inputKey(fields), id: id === undefined || id === null ? undefined : asText(id), fields };
 }
 
 export function rowOf(domain: Domain, instance: Instance, place?: string): Row {

@@ -34,7 +34,7 @@ test.each(Object.keys(FILES).slice(1))('`run` on %s builds the prompt that `serv
   ]).toEqual([PROMPT, PROMPT]);
 });
 
-test('rules still get numbers, and a row whose prompt was right keeps its key', async () => {
+test('rules still get numbers, and a row’s key does not depend on how they are spelled', async () => {
   const baseDir = scratch({
     'a.jsonl': '{"a": 1.50, "b": {"c": 2.0}, "unseen": 1.0}\n{"a": 1.5, "b": {"c": 3}, "unseen": 1.0}\n',
   });
@@ -50,5 +50,6 @@ test('rules still get numbers, and a row whose prompt was right keeps its key', 
     { passed: true },
     { passed: true },
   ]);
+  expect(taskOf(domain, spelled).key).toBe(fingerprint({ a: 1.5, 'b.c': 2 }));
   expect(taskOf(domain, plain).key).toBe(fingerprint({ a: 1.5, 'b.c': 3 }));
 });
