@@ -27,6 +27,7 @@ test.each([
   '-Rs. 310',
   '($310)',
   '(310.00)',
+  '(310 CHF)',
   '$(310)',
   'minus 310',
   'negative $310',
@@ -50,6 +51,10 @@ test.each([
   '5 or 6',
   'loss of 310',
   '$310 loss',
+  'Loss: 310',
+  '18% decrease',
+  '5 kg bags',
+  '3 fifths',
   '▲310',
   '5 below zero',
   '2x + 5',
@@ -60,7 +65,31 @@ test.each([
 });
 
 test.each([
-  ['5 kg', ['5', '5kg', 'It weighs 5 kilograms.', '5 in total'], ['5 g', 'It weighs 5 pounds.', '5 stones']],
+  '18 years old',
+  '18 US dollars',
+  '$18 a day',
+  '18 apple pies',
+  '18 kg of rice',
+  '18 \\text{ cm}',
+  'Total: 18',
+  'She makes 9 * 2 = $<<9*2=18>>18 a day.\nA: 18',
+])('the key %j loads, and is 18', async (key) => {
+  await expect(loading([number], key)).resolves.toHaveLength(1);
+  expect(['18', '9'].filter((reply) => passes(NUMERIC[0], reply, key))).toEqual(['18']);
+});
+
+test.each([
+  ['5 mln', ['5,000,000'], ['5']],
+  ['5 USD', ['$5', '5 each', 'She makes 5 dollars per day.'], ['$5 CAD']],
+  ['5 boxes', ['5 box', '5 total'], ['5 bags']],
+  ['5 Pa', ['It is 5 Pa'], ['It is 5 kPa']],
+  ['5 hours', ['It takes 5 more hours'], ['It takes 5 more days']],
+  ['0.1234567890123456789', ['0.12345678901234567890'], ['0.1234567890123456788']],
+  [
+    '5 kg',
+    ['5', '5kg', '5 kgs', 'It weighs 5 kilograms.', '5 in total'],
+    ['5 g', '\\boxed{5 \\text{ g}}', 'It weighs 5 pounds.', '5 stones'],
+  ],
   ['$5', ['5', 'USD 5', '5 dollars', 'She pays $5 a day'], ['€5', '5 cents', '5%']],
   ['5 m^2', ['5 square metres', '5 m²'], ['5 m', '5 cubic metres']],
   ['5 km/h', ['5 kph', '5 kilometers per hour'], ['5 km', '5 mph']],
@@ -76,6 +105,7 @@ test.each([
 test.each([
   [math, 'x = 5', ['5', 'x=5'], ['y = 5']],
   [math, '5\\text{ cm}', ['5', '5 centimeters'], ['5\\text{ m}', '5\\%', '5 km']],
+  [math, '5', ['The answer is $5$ apples'], ['The answer is $5$ or more', '5\\text{ squared}']],
   [math, '3, 500', ['3,\\ 500'], ['3500']],
   [math, '10,\\! 080', ['10080', '10,080'], ['10, 80']],
   [text, '3.10', ['**3.10**'], ['3.1', '3.100']],
@@ -83,6 +113,9 @@ test.each([
   [text, 2.5, ['2.50'], ['2.05']],
   [text, 'git add .', ['`git add .`'], ['git add']],
   [set, 'Doe, Jo; Roe, Al', ['Roe, Al; Doe, Jo', '["Doe, Jo", "Roe, Al"]'], ['Doe, Al; Roe, Jo']],
+  [set, '1,100,25', ['25, 1, 100'], ['1100, 25']],
+  [set, 'a[1], b', ['b, a[1]'], ['c[1]']],
+  [set, 'a, b', ['b, a;', 'Answer: b, a\n\nBoth apply.', 'Answer:\n- a\n\n- b'], ['Answer: a']],
   [set, '1,200, 5', ['5, 1200'], ['1, 200, 5']],
   [
     text,
@@ -142,6 +175,9 @@ describe('extraction', () => {
     ['-CHF 310', [-310], [310]],
     ['12.50', [12.5, '$12.5'], ['12.5']],
     ['5 kg', ['5kg', '5 kilograms'], [5, '5 g']],
+    ['5 cups', ['5 Cups'], [5]],
+    ['A', ['a'], ['A. Smith']],
+    ['He asked. The answer is no', ['he asked. the answer is no'], ['She left. The answer is no', 'no']],
     ['007', ['007'], [7]],
     ['12A', ['12a'], [12]],
     ['2024-03-05', ['March 5, 2024', '5th Mar 2024', '05.03.2024', '2024/3/5'], ['03/05/2024', '3 May 2024']],

@@ -16,6 +16,7 @@ test.each([
   [[{ type: 'number', fieldRef: 'key' }], '3 boxes of 400.\nSo it costs $1,200.00.', '1200'],
   [[{ ...equals, field: 'id' }], '{"id": "**ACME500**.", "note": "**a**"}', { id: 'ACME500', note: '**a**' }],
   [[{ type: 'fields', fields: ['a'] }], '{"a": {"b": ["`x`"]}}', { a: { b: ['x'] } }],
+  [[{ type: 'fields', fields: ['a'] }], '{"a": "Ask Jo. Answer: by May"}', { a: 'Ask Jo. Answer: by May' }],
   [[{ type: 'one_of', field: 'a', values: ['Sales'] }], '{"a": "sales."}', { a: 'Sales' }],
   [[{ type: 'number', field: 'a', fieldRef: 'key' }], '{"a": "about 5 kg or so"}', { a: '5 kg' }],
 ])('under %j, the value of %j is %j', (rules, reply, value) => {

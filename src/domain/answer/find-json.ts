@@ -11,7 +11,7 @@ const MAX_SPANS = 32;
 /** Longer JSON must be valid as it is. */
 const MAX_REPAIRED_LENGTH = 100_000;
 
-const JSON_START = /\{\s{0,200}(?:["'“}]|\/[/*]|\w{1,40}:)|\[\s{0,200}(?:[[\]{"'\d-]|true|false|null)/g;
+const JSON_START = /\{\s{0,200}(?:["'“}]|\/[/*]|\w{1,40} ?:)|\[\s{0,200}(?:[[\]{"'\d-]|true|false|null)/g;
 const CHECKBOX = /\[[ x]\]/i;
 
 /** The index of the quote that closes the string opened at `start`, or the text's length. */
@@ -107,7 +107,8 @@ function lastJson(text: string, expected: boolean): Found | undefined {
   }
   let flat: Found | undefined;
   for (const [start, end] of spans.slice(-MAX_SPANS).reverse()) {
-    if (!expected && /[(=]/.test(text.charAt(start - 1))) continue;
+    const isCode = /^\w\[\d+\]$/.test(text.slice(start - 1, end));
+    if (isCode || (!expected && /[(=]/.test(text.charAt(start - 1)))) continue;
     const span = text.slice(start, end);
     // Without a quote, braces among other text are more likely prose or code than JSON.
     const mayRepair = expected && (span === text || /["'“]/.test(span));
@@ -128,8 +129,9 @@ export const embeddedJson = (text: string, expected: boolean): Compound | undefi
   lastJson(text, expected)?.value;
 
 const INTRODUCTION =
-  /(?:^|\n[ \t]*|[:!.]\s+|:|\b(?:is|are|get|gives) |(?:^|\n|[.!?] )(?:\p{Lu}\p{Ll}|I )[^\n=/<>|$]* )[`*]{0,2}$/u;
-const CLOSING = /^[`*]{0,2}(?:[ \t\r]*(?:\n|$)|[.,!](?:\s|$)| \[\d+\]| [A-Z][a-z])/;
+  /(?:^|\n[ \t]*|[:!.]\s+|:|^<\w+>|\b(?:is|are|get|gives) |(?:^|\n|[.!?] )(?:\p{Lu}\p{Ll}|I )[^\n=/<>|$]* )[`*]{0,2}$/u;
+const CLOSING =
+  /^[`*]{0,2}(?:[ \t\r]*(?:\n|$)|[.,!](?:\s|$)|<\/\w+>$| (?:\[\d+\]|\(?[A-Z][a-z]|\([a-z]+ |is ))/;
 
 /** The JSON that a text presents, by itself or in a sentence. JSON that is a part of a command or of code is none. */
 export function presentedJson(text: string): Compound | undefined {

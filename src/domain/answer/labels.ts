@@ -1,31 +1,40 @@
 import { asText, type Json } from '../../core/json.ts';
-import { markedIn, unwrapped } from './marks.ts';
+import { lastMarked, markedIn, unwrapped, withoutTextCommands } from './marks.ts';
 
 /** `(C)`, `[C]` or `C)`, and nothing else. */
 const LONE_OPTION = /^[([]? ?([A-Za-z]) ?[)\]]$/;
 const OPENING_OPTION =
-  /^(?:(?:[Oo]ption|[Cc]hoice) )?(?:[([]([A-Za-z])[)\]]|([A-Za-z])(?:\)|$)|([A-Z])(?=[.:,](?:\s|$)|\n| [-–—(]| (?:because|since|is (?:the )?(?:correct|right|best))\b))/;
-/** A second choice just after the first, or in brackets later in its sentence, or at the start of a line. */
-const OTHER_OPTION =
-  /^[ ,]*(?:or|and|[,/&]) ?[([]?[A-Z](?![\p{L}\d'’]| (?:am|think|believe)\b)|^[^.\n]*\b(?:or|and) [([]?[A-Z][)\]]/u;
-const LISTED_OPTION = /\n\s*[([]?[A-Z][)\].] /;
+  /^(?:(?:[Oo]ption|[Cc]hoice) )?(?:\p{Ps}{1,2}([A-Za-z])\p{Pe}{1,2}|([A-Za-z])(?:\)|$)|([A-Z])(?=[.:,](?:\s|$)|\n| [-–—(]| (?:because|since|is (?:the )?(?:correct|right|best))\b))/u;
+/** What may stand between two answers that a reply offers. */
+const HEDGE = /^(?:[^\p{L}\d]|\b(?:or|and|maybe|perhaps|possibly|actually)\b|或)*/iu;
+const JOINER = /[,;/&、\p{L}]/u;
+/** A letter that is no word, as "A" is in "A city". */
+const LETTER = /^[A-Z](?![\p{L}\d'’]| (?!is\b|are\b)\p{L})/u;
+const OPTION = /^[A-Za-z][)\]]/;
+/** An option that opens a line or a clause. */
+const LISTED_OPTION = /(?:\n|[.,;] |\b(?:or|and|so|but) )[([]?[A-Za-z][)\]]|\n[A-Z](?:[.:] |$)/;
+const REJECTED = /^[^.,\n]*\bis (?:wrong|incorrect)\b/;
+/** Where a marked label may end and its explanation begin. */
+const EXPLANATION = /[.!](?:\s|$)|[。\n]| [-–—(]|,? (?:because|since|as)\b/g;
+const EXPLAINS_OPTION = /\.\s|\n(?![([]?[A-Za-z](?:[)\]]|$))| because /;
+/** A label and the start of its explanation lie within so many characters. */
+const MAX_OPENING = 2000;
 
 export const bareOption = (text: string): string => text.replace(LONE_OPTION, '$1');
 
-/** The letter of the one option that a text opens with, as in `C) Lisbon`. */
-export function optionOf(given: string): string | undefined {
-  const text = unwrapped(given.slice(0, 2000).replace(/\*\*|\$|\\[()]/g, ''));
+/** The letter of the one option that a text opens with, as in `C) Lisbon`. A marked one may go on to discuss others. */
+export function optionOf(given: string, isMarked = false): string | undefined {
+  const text = unwrapped(withoutTextCommands(given.slice(0, MAX_OPENING)).replace(/\*\*|\$|\\[()]/g, ''));
   const match = OPENING_OPTION.exec(text);
   if (!match) return undefined;
   const rest = text.slice(match[0].length);
-  const listsOptions = LISTED_OPTION.test(rest.split(/\n\s*\n/, 1)[0] ?? '');
-  return OTHER_OPTION.test(rest) || listsOptions
-    ? undefined
-    : (match[1] ?? match[2] ?? match[3])?.toUpperCase();
+  const choice = isMarked ? (rest.replace(/^\./, '').split(EXPLAINS_OPTION, 1)[0] ?? '') : rest;
+  const [gap = ''] = HEDGE.exec(choice) ?? [];
+  const next = choice.slice(gap.length);
+  if (OPTION.test(next) || (JOINER.test(gap) && LETTER.test(next)) || LISTED_OPTION.test(choice))
+    return undefined;
+  return !isMarked && REJECTED.test(rest) ? undefined : (match[1] ?? match[2] ?? match[3])?.toUpperCase();
 }
-
-/** Where a marked label may end and its explanation begin. */
-const EXPLANATION = /[.!](?:\s|$)|[。\n]| [-–—(]|,? (?:because|since|as)\b/;
 
 /** The answers that a `one_of` rule lists. Those that `spell` would merge are told apart by their exact spelling. */
 export class Labels {
@@ -57,15 +66,33 @@ export class Labels {
     return typeof number === 'number' ? number : undefined;
   }
 
+  /** The longest label that a text opens with, before an explanation, and all that follows it. */
+  #opening(text: string): { label: Json; rest: string } | undefined {
+    const ends = [...text.slice(0, MAX_OPENING).matchAll(EXPLANATION)].slice(0, 3).map(({ index }) => index);
+    for (const end of [text.length, ...ends.reverse()]) {
+      const label = this.named(text.slice(0, end));
+      if (label !== undefined) return { label, rest: text.slice(end) };
+    }
+    return undefined;
+  }
+
+  /** The label or the option of a marked answer, unless another is offered straight after it. */
+  #markedIn(text: string): Json | undefined {
+    const option = this.#byOption.size > 0 ? optionOf(text, true) : undefined;
+    if (option) return this.#byOption.get(option);
+    const { label, rest = '' } = this.#opening(text) ?? {};
+    const next = rest.slice(0, MAX_OPENING).replace(HEDGE, '').replace(/\??\)/, '');
+    return [undefined, label].includes(this.#opening(next)?.label) ? label : undefined;
+  }
+
   /** The label that a reply gives: all of it, its last marked answer, or the letter of an option. */
   foundIn(text: string): Json | undefined {
     const whole = this.named(text);
     if (whole !== undefined) return whole;
-    const [marked] = markedIn(text, 'label');
-    const option = this.#byOption.size > 0 ? optionOf(marked ?? text) : undefined;
-    if (option) return this.#byOption.get(option);
-    if (marked === undefined) return undefined;
-    return this.named(marked) ?? this.named(marked.split(EXPLANATION, 1)[0] ?? '');
+    // "Topic:" and its like may head something else, so the last that has a label counts.
+    const marked = [lastMarked(text) ?? [], markedIn(text, 'label').map((each) => each.text)].flat();
+    if (marked.length === 0) return this.#byOption.size > 0 ? this.#byOption.get(optionOf(text)) : undefined;
+    return marked.map((each) => this.#markedIn(each)).find((label) => label !== undefined);
   }
 
   /** What tells a label from all the others. */

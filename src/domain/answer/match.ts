@@ -3,7 +3,8 @@ import { asText, type Json } from '../../core/json.ts';
 import type { Answer } from '../types.ts';
 import { dateOf } from './dates.ts';
 import { presentedJson, wholeJson } from './find-json.ts';
-import { optionOf } from './labels.ts';
+import { bareOption, optionOf } from './labels.ts';
+import { lastMarked } from './marks.ts';
 import { readMath } from './math.ts';
 import { NORMALIZERS, STEPS, type Step } from './normalize.ts';
 import { canonicalNumber } from './numbers.ts';
@@ -52,10 +53,9 @@ function isSame(answer: Answer, key: Json, reader: ValueReader): boolean {
     return (!given.unit && !given.name) || qualifiersAgree(given, readMath(reader.find(asText(key)).value));
   }
   if (step !== STEPS.text || typeof answer.value === 'object') return false;
-  const isOption = /^\(?[A-Z]\)?$/.test(asText(key));
-  return isOption
-    ? optionOf(asText(answer.value))?.toLowerCase() === expected
-    : isSameJsonNumber(answer.value, key);
+  const isOption = !reader.isExtracted && /^[A-Z]$/.test(bareOption(asText(key)));
+  if (!isOption) return isSameJsonNumber(answer.value, key);
+  return optionOf(asText(answer.value), lastMarked(answer.text) !== undefined)?.toLowerCase() === expected;
 }
 
 /** Whether a number is stated with no other unit or variable than its key is. */

@@ -6,7 +6,7 @@ import { guarded } from '../user-functions.ts';
 import { embeddedJson, nearJson, wholeJson } from './find-json.ts';
 import { findFigure } from './find-number.ts';
 import { bareOption } from './labels.ts';
-import { lastMarked, unwrapped } from './marks.ts';
+import { lastMarked, markedPart, unwrapped } from './marks.ts';
 import { findMath, readMath } from './math.ts';
 import { canonicalNumber } from './numbers.ts';
 import { canonicalPython } from './python.ts';
@@ -32,9 +32,7 @@ export function plainJson(value: Json): string {
 function findText(text: string): string {
   if (ALREADY_PLAIN.test(text)) return text;
   const outer = unwrapped(text);
-  const marked = wholeJson(outer) ? undefined : lastMarked(outer);
-  if (marked === undefined) return outer;
-  return wholeJson(marked) ? marked : unwrapped(marked.split(/\n[ \r]*\n/, 1)[0] ?? '');
+  return wholeJson(outer) ? outer : unwrapped(markedPart(outer));
 }
 
 export function plainText(text: string): string {
@@ -50,12 +48,15 @@ const isEmpty = (text: string) => text.trim() === '';
 
 const BOLD_LIST = /^\*\*([^*]+)\*\*\.?$/;
 const BRACKETED_LIST = /^\[([^[\]]+)\]\.?$/;
-/** A list is cut at the first of these that it has, so a comma may be part of a member: `Doe, Jo; Roe, Al`, `1,200, 5`. */
-const SEPARATORS = [/[,;]?[ \r]{0,8}\n/, /[;；|]/, /, |,(?!\d{3}(?!\d))|(?<!\d),|[，、]/, /,/];
+/** A list is cut at the first of these that it has, so a comma may be part of a member: `Doe, Jo; Roe, Al`. */
+const SEPARATORS = [/[,;]?[ \r]{0,8}\n/, /[;；|]/];
+/** Where spaces follow the commas between members, one between digits groups them: `1,200, 5`. */
+const commaIn = (list: string) => (list.includes(', ') ? /,(?!\d{3}(?!\d))|(?<!\d),|[，、]/ : /[,，、]/);
 const BULLET = /^\s*[-*•] /;
 
 function findList(text: string): string {
-  return wholeJson(text) ? text : (lastMarked(text) ?? text).trim().replace(BOLD_LIST, '$1');
+  const marked = /\n\r?\n[-*•] /.test(text) ? (lastMarked(text) ?? text) : markedPart(text);
+  return wholeJson(text) ? text : marked.trim().replace(BOLD_LIST, '$1');
 }
 
 /** Joins the neighbours that together are one label, longest first. */
@@ -74,9 +75,9 @@ function rejoined(pieces: string[], isLabel: (text: string) => boolean): string[
 export function membersOf(list: string, isLabel?: (text: string) => boolean): string[] {
   const json = wholeJson(list) ?? wholeJson(canonicalPython(list) ?? '') ?? embeddedJson(list, true);
   if (Array.isArray(json)) return json.map(asText).filter((member) => !isEmpty(member));
-  const words = list.replace(BRACKETED_LIST, '$1');
+  const words = list.replace(BRACKETED_LIST, '$1').replace(/;$/, '');
   const pieces = words
-    .split(SEPARATORS.find((separator) => separator.test(words)) ?? ',')
+    .split(SEPARATORS.find((separator) => separator.test(words)) ?? commaIn(words))
     .map((piece) => piece.replace(BULLET, '').trim())
     .filter((piece) => piece !== '');
   if (pieces.length === 0) return [list];

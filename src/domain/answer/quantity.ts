@@ -1,6 +1,7 @@
 import { folded } from '../unicode.ts';
+import { withoutTextCommands } from './marks.ts';
 import { canonicalNumber } from './numbers.ts';
-import { CURRENCY, type Qualifiers } from './units.ts';
+import { CURRENCY, isCurrency, type Qualifiers } from './units.ts';
 
 /** One figure of a text, with its sign, scale and unit. */
 export interface Figure extends Qualifiers {
@@ -13,13 +14,19 @@ export interface Figure extends Qualifiers {
   end: number;
 }
 
-const POWERS = new Map(
-  Object.entries({
-    ...{ hundred: 2, thousand: 3, lakh: 5, million: 6, crore: 7, billion: 9, trillion: 12 },
-    ...{ k: 3, m: 6, b: 9, bn: 9 },
-    ...{ 百: 2, 千: 3, 万: 4, 萬: 4, 亿: 8, 億: 8, 천: 3, 만: 4, 억: 8 },
-  }),
-);
+/** The words that multiply by a power of ten, in the singular. */
+const SCALE_WORDS = Object.entries({
+  2: 'hundred 百',
+  3: 'thousand tausend тыс тысяч тысячи हज़ार हजार 千 천',
+  4: '万 萬 만',
+  5: 'lakh lac लाख',
+  6: 'million millionen millón millone milhõe mio mln млн',
+  7: 'crore करोड़',
+  8: '亿 億 억',
+  9: 'billion bn milliard milliarden mrd млрд',
+  12: 'trillion',
+}).flatMap(([power, words]) => words.split(' ').map((word) => [word, Number(power)] as const));
+const POWERS = new Map([...SCALE_WORDS, ...Object.entries({ k: 3, m: 6, mm: 6, b: 9 })]);
 const EASTERN_SCALE = '[百千万萬亿億천만억]';
 
 /** Unicode keeps each script's digits in a run that starts with its zero. */
@@ -45,14 +52,21 @@ function easternSum(text: string): string {
   return String(parts.reduce((sum, part) => sum + part));
 }
 
+const SPELT_SCALE = SCALE_WORDS.flatMap(([word]) => (word.length > 1 ? word : [])).join('|');
+const AMOUNT = String.raw`${CURRENCY} ?[\d.,]+|[\d.,]+ ?${CURRENCY}|\d+[.,][\d.,]+`;
+/** In accounts, brackets make an amount negative. A bare `(500)` may be either, and "a fee ($5)" is an aside. */
+const BRACKETED_AMOUNT = new RegExp(
+  String.raw`(?<=^|: |\b(?:is|was) )(?:(${CURRENCY} ?)\(([\d.,]+)\)|\((${AMOUNT})\))(?=\.?$)`,
+  'gmu',
+);
+
 /** Applied in order. They change how a figure is spelled, and never which figure is meant. */
 const RESPELLINGS: [RegExp, (match: string, ...groups: string[]) => string][] = [
   [/<<[^<>\n]{0,200}>>|<\/?[a-z]{1,8}>/g, () => ''],
   [/(?![0-9])\p{Nd}/gu, asciiDigit],
   [/٫/g, () => '.'],
   [/٬|\{,\}|,\\! ?/g, () => ','],
-  [/(?<![\d.,])(?:\d{1,8}[百千万萬亿億천만억]{1,2}){1,6}\d{0,8}(?![\d.])/g, easternSum],
-  [/\\(?:text|textbf|mathrm|mathbf|mbox)\{([^{}]{0,200})\}/g, (_, inner) => inner],
+  [/(?<![\d.,])(?:\d{1,8}[百千万萬亿億천만억]{1,2}){1,6}\d{0,8}(?![\d.米克])/g, easternSum],
   [
     /(\d?)\\[dtc]?frac\{([^{}]{1,30})\}\{([^{}]{1,30})\}/g,
     (_, whole, a, b) => `${whole && `${whole} `}${a}/${b}`,
@@ -61,18 +75,26 @@ const RESPELLINGS: [RegExp, (match: string, ...groups: string[]) => string][] = 
   [/\^\{?\\circ\}?/g, () => '°'],
   [/\\([$%])|\\[()[\]!]/g, (_, sign = '') => sign],
   [/(?<=\d)\*\*(?=\d)|(?<=\d) \*\* (?=\d)/g, () => '^'],
-  [/\*\*|`|(?<![\w*])\*(?=\S)([^*\n]{1,40})\*(?!\w)/g, (_, inner = '') => inner],
+  [/\*{2,3}|`|(?<![\w*])\*(?=\S)([^*\n]{1,40})\*(?!\w)/g, (_, inner = '') => inner],
   [/[−–‐‑‒﹣]|(?<=^|\s)—(?=\S{0,3}\d)|(?:\b(?:minus|negative) |负|負|マイナス)(?=\S{0,3} ?\d)/gi, () => '-'],
   [/(?<=\d)[./]-(?!\d)/g, () => ''],
   // The space in `5 100-dollar bills` groups no digits.
   [/(?<=(?<![\w.])\d{1,3})(?:[ \u00a0\u2009\u202f'’_]|\\,)(?=\d{3}(?!\d))(?![1-9]\d\d-[a-z])/g, () => ','],
   [/\\[,;: ]|[\u00a0\u2009\u202f]/g, () => ' '],
+  [/ {2,}/g, () => ' '],
+  [
+    new RegExp(String.raw`(?<=\d)[ -]?(${SPELT_SCALE})s?(?![\p{L}\p{M}])`, 'giu'),
+    (_, word) => ` ${word.toLowerCase()}`,
+  ],
+  [BRACKETED_AMOUNT, (_, currency = '', digits = '', amount = '') => `-${currency}${digits}${amount}`],
+  [/(?<== )- /g, () => '-'],
 ];
 
 /** The text with its figures in the one spelling that `figuresIn` reads. */
 export function respelt(text: string): string {
   if (/^-?[\d,]+(?:\.\d+)?$/.test(text)) return text;
-  return RESPELLINGS.reduce((result, [from, to]) => result.replace(from, to), folded(text).trim());
+  const plain = withoutTextCommands(folded(text)).trim();
+  return RESPELLINGS.reduce((result, [from, to]) => result.replace(from, to), plain);
 }
 
 /** A figure does not start inside a name or a unit, such as `CO2` or `m^2`. */
@@ -80,14 +102,17 @@ const START = String.raw`(?<![A-Za-z\d]|[A-Za-z][\^_]\{?-?)`;
 const PREFIX = String.raw`(?<sign>(?<!\))[-+])?(?:(?<currency>${CURRENCY}) ?(?<innerSign>- ?)?)?`;
 /** With all that is glued to it, so that no part of `2,5`, `10-12` or `2 1/2` is taken for the whole. */
 const DIGITS = String.raw`(?<digits>(?:\d+|(?<![.\p{L}])\.\d+)(?:[.,:/_-]\d+){0,200}(?:[eE][+-]?\d+)?(?: \d+/\d+)?)`;
-const SCALE_WORD = String.raw` (?:[Hh]undred|[Tt]housand|[Ll]akh|[Cc]rore|[MmBb]illion|[Tt]rillion)s?\b`;
-const SCALE = String.raw`(?<scale>(?:${SCALE_WORD}| ?${EASTERN_SCALE}(?![米克])){1,3}|(?:[kKmMB]|bn)\b)?`;
+const SCALE_WORD = String.raw` (?:${SPELT_SCALE})s?(?![\p{L}\p{M}])| ?${EASTERN_SCALE}(?![米克])`;
+/** After a space, a capital is a scale only in an amount: `$5 M`, but not `5 K`. */
+const SPACED_LETTER = String.raw` (?:k|M(?=\p{Sc})|(?:[KmB]|MM?)(?<=${CURRENCY} ?[\d.,]{1,20} \w+))(?![\p{L}\d'-])`;
+const SCALE = `(?<scale>(?:${SCALE_WORD}){1,3}|(?:[kKmMB]|MM)\\b|${SPACED_LETTER})?`;
 const SUFFIX = String.raw`(?<lateSign>-(?=$|[.,;)\n]| ${CURRENCY}))?`;
 const FIGURE = new RegExp(`${START}${PREFIX}${DIGITS}${SCALE}${SUFFIX}`, 'gu');
 
 const WORD = String.raw`\p{L}[\p{L}\p{M}]{0,30}(?:\^?[23]|[²³])?`;
+const FUNCTION_WORD = String.raw`(?:in [\p{L}\d]|(?:a|an|each|every|per|total|altogether)\b)`;
 const UNIT = new RegExp(
-  String.raw`^ ?(%|°(?: ?[CF]\b)?|[℃℉]|\p{Sc}(?!\d)|(?!in \p{L})(?:(?:square|cubic|sq\.?|degrees(?= [CF])) )?${WORD}(?:(?:/| per )${WORD})?)`,
+  String.raw`^ ?(?:(?:more|US|metric|business) )?(%|‰|°(?: ?[CF]\b)?|[℃℉]|\p{Sc}(?!\d)|(?!${FUNCTION_WORD})(?:(?:square|cubic|sq\.?|degrees(?= [CF])) )?${WORD}(?:(?:/| per )${WORD})?)`,
   'u',
 );
 const NAME = /(?<![\p{L}\d]|[-+*/] ?)(\p{L}(?:_?\d)?) ?= ?$/u;
@@ -95,8 +120,8 @@ const LAKH_GROUPS = /^\d\d?(?:,\d\d)+,\d{3}(?:\.\d+)?$/;
 
 /** `undefined` for a letter that may be a scale or a unit, as in `5M`. */
 function powerOf(scale: string, hasCurrency: boolean): number | undefined {
-  if (/^[MB]$/.test(scale) && !hasCurrency) return undefined;
-  const words = scale.toLowerCase().match(/[a-z]+|\S/g) ?? [];
+  if (/^ ?(?:MM?|B)$/.test(scale) && !hasCurrency) return undefined;
+  const words = scale.toLowerCase().match(new RegExp(`${EASTERN_SCALE}|\\S+`, 'g')) ?? [];
   return words.reduce((sum, word) => sum + (POWERS.get(word.replace(/s$/, '')) ?? 0), 0);
 }
 
@@ -107,19 +132,25 @@ function numberOf(digits: string, power: number | undefined, negative: boolean):
   return size === undefined || power === undefined ? undefined : canonicalNumber(`${sign}${size}e${power}`);
 }
 
+/** A code says more than a sign, as in `$5 CAD`. */
+function unitOf(currency: string | undefined, after: string): string | undefined {
+  const unit = UNIT.exec(after)?.[1];
+  return unit && /^[A-Z]{3}$/.test(unit) && isCurrency(unit) ? unit : (currency ?? unit);
+}
+
 function figureAt(text: string, match: RegExpExecArray): Figure {
   const { sign, currency, innerSign, digits = '', scale: letters = '', lateSign } = match.groups ?? {};
   const after = text.slice(match.index + match[0].length, match.index + match[0].length + 2);
   // Without a currency, `5m` is metres, and `273K` is kelvin unless it counts something.
-  const isUnit = !currency && (letters === 'm' || (letters === 'K' && !/^ \p{L}/u.test(after)));
-  const end = match.index + match[0].length - (isUnit && !lateSign ? 1 : 0);
+  const isSymbol = !currency && (letters === 'm' || (letters === 'K' && !/^ \p{L}/u.test(after)));
+  const end = match.index + match[0].length - (isSymbol && !lateSign ? 1 : 0);
   const minuses = [sign, innerSign, lateSign].filter((mark) => mark?.startsWith('-')).length;
-  const power = powerOf(isUnit ? '' : letters, currency !== undefined);
+  const power = powerOf(isSymbol ? '' : letters, currency !== undefined);
   return {
     number: minuses > 1 ? undefined : numberOf(digits, power, minuses === 1),
     written: text.slice(match.index, end),
     hasCurrency: currency !== undefined,
-    unit: currency ?? UNIT.exec(text.slice(end, end + 80))?.[1],
+    unit: unitOf(currency, text.slice(end, end + 80)),
     name: NAME.exec(text.slice(Math.max(0, match.index - 9), match.index))?.[1],
     start: match.index,
     end,
@@ -133,11 +164,6 @@ export function figuresIn(text: string, count: number): Figure[] {
 }
 
 const MAX_QUANTITY_LENGTH = 200;
-/** In accounts, brackets make an amount negative. A bare `(500)` may be either. */
-const BRACKETED_AMOUNT = new RegExp(
-  String.raw`^(?:(${CURRENCY} ?)\(([\d.,]+)\)|\((${CURRENCY} ?[\d.,]+|\d+[.,][\d.,]+)\))$`,
-  'u',
-);
 /** These stand where a unit might, and change the number or its sign. */
 const NO_UNIT = /^(?:cr|dr|squared|cubed|pi|π)$/i;
 
@@ -145,7 +171,6 @@ const NO_UNIT = /^(?:cr|dr|squared|cubed|pi|π)$/i;
 export function quantityOf(given: string): Figure | undefined {
   if (given.length > MAX_QUANTITY_LENGTH && !/^-?\d+$/.test(given)) return undefined;
   const text = respelt(given)
-    .replace(BRACKETED_AMOUNT, '-$1$2$3')
     .replace(/^([-+]) /, '$1')
     .replace(/\.$/, '');
   const [figure] = figuresIn(text, 1);

@@ -50,10 +50,13 @@ export function createReader(normalize: ValidSpec['normalize'], shape: AnswerSha
     if (shape.kind === 'text') return text;
     const json = wholeJson(text);
     if (json) return json;
-    if (shape.kind === 'json') return embeddedJson(text, true) ?? text;
-    if (shape.kind !== 'any' || !/[[{]/.test(text)) return text;
+    if (!/json|any/.test(shape.kind) || !/[[{]/.test(text)) return text;
     const stated = lastMarked(text) ?? text;
-    return wholeJson(stated) ?? embeddedJson(stated, false) ?? text;
+    return (
+      wholeJson(stated) ??
+      (shape.kind === 'json' ? embeddedJson(text, true) : embeddedJson(stated, false)) ??
+      text
+    );
   }
 
   function fromJson(json: Json): Pick<Answer, 'value' | 'key'> {

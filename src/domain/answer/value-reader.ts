@@ -2,6 +2,7 @@ import { asText, canonicalJson, isRecord, type Json } from '../../core/json.ts';
 import type { Answer } from '../types.ts';
 import { findFigure, keyFigure } from './find-number.ts';
 import { Labels } from './labels.ts';
+import { unwrapped } from './marks.ts';
 import { normalized, plainJson, STEPS, type Step, setStep } from './normalize.ts';
 import { type Figure, quantityOf } from './quantity.ts';
 import { ENTRY, pathBelow, type Slot, type Slots } from './slots.ts';
@@ -18,7 +19,10 @@ export class ValueReader {
   /** The last step of `normalize`, which says what kind of value this is. */
   readonly step: Step;
   readonly labels: Labels | undefined;
+  /** Whether only a `fields` rule reads it. Such text is copied from a document, so nothing in it is a mark. */
+  readonly isExtracted: boolean;
   readonly #earlier: readonly Step[];
+  readonly #find: Step['find'];
   readonly #spell: Step['spell'];
   readonly #domain: { steps: readonly Step[]; slots: Slots };
   readonly #path: string;
@@ -33,6 +37,8 @@ export class ValueReader {
     const own = stepsFor(this.slot, steps);
     this.#earlier = own.slice(0, -1);
     this.step = own.at(-1) ?? STEPS.text;
+    this.isExtracted = Boolean(this.slot.deep && !this.slot.compared);
+    this.#find = this.isExtracted && this.step === STEPS.text ? unwrapped : this.step.find;
     const members = this.step === STEPS.set && slots.get(pathBelow(path, ENTRY))?.labels && this.at(ENTRY);
     this.#spell = members
       ? setStep(
@@ -77,7 +83,7 @@ export class ValueReader {
       if (this.isOnly(STEPS.text)) return plainJson(this.tidy(value));
       if (this.isOnly(STEPS.json)) return canonicalJson(this.tidy(value));
     }
-    return this.#spell(this.step.find(this.#prepared(asText(value))));
+    return this.#spell(this.#find(this.#prepared(asText(value))));
   }
 
   /** The listed label that a value gives, as its rule has it. */
@@ -90,7 +96,7 @@ export class ValueReader {
   find(text: string): { value: string; key: string } {
     const label = this.labelOf(text);
     if (this.labels && label !== undefined) return { value: asText(label), key: this.labels.keyOf(label) };
-    const value = this.step.find(this.#prepared(text));
+    const value = this.#find(this.#prepared(text));
     return { value, key: this.#spell(value) };
   }
 

@@ -74,8 +74,8 @@ export function equalsRule(spec: RuleOf<'equals'>, source: Source, { reader, len
 
 function isWithin(tolerance: number, figure: string, key: string): boolean {
   const [found, expected] = [sizeOf(figure), sizeOf(key)];
-  // Beyond 2^53, different whole numbers share a double.
-  if (tolerance === 0) return Math.abs(found) > Number.MAX_SAFE_INTEGER ? figure === key : found === expected;
+  // Different decimals may share a double, so only a fraction is compared as one.
+  if (tolerance === 0) return `${figure}${key}`.includes('/') ? found === expected : figure === key;
   // Doubles put 1.1 - 1 just above 0.1.
   const slack = Number.EPSILON * Math.max(Math.abs(found), Math.abs(expected));
   return Math.abs(found - expected) <= tolerance + slack;
