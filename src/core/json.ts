@@ -24,6 +24,15 @@ export function ownPath(value: unknown, path: string): unknown {
   return direct !== undefined || !path.includes('.') ? direct : path.split('.').reduce(own, value);
 }
 
+/** The value that a text holds, or `otherwise` if it is no JSON. */
+export function parseJson(text: string, otherwise?: unknown): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return otherwise;
+  }
+}
+
 const isScalar = (value: unknown) => typeof value !== 'object' || value === null;
 const hasNoKeys = (value: unknown) => isScalar(value) || (Array.isArray(value) && value.every(isScalar));
 

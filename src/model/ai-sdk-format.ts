@@ -7,7 +7,7 @@ import type {
   LanguageModelV3Usage,
   SharedV3Warning,
 } from '@ai-sdk/provider';
-import { own } from '../core/json.ts';
+import { own, parseJson } from '../core/json.ts';
 import { isAmount } from './prices.ts';
 import type { Message, ModelRequest, Reply, Usage } from './types.ts';
 import { schemaOnTheWire } from './wrapped-schema.ts';
@@ -19,15 +19,6 @@ type AssistantPart = Extract<LanguageModelV3Message, { role: 'assistant' }>['con
  * them back unchanged, and a `Message` has no place for signatures.
  */
 export type SignedTurns = ReadonlyMap<string, LanguageModelV3Content[]>;
-
-function toolInput(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    // The model's own broken JSON goes back to it inside an object, which is all that services accept.
-    return { invalidJson: text };
-  }
-}
 
 function assistantParts(message: Message, signedTurns: SignedTurns): AssistantPart[] {
   const calls = message.toolCalls ?? [];
@@ -43,7 +34,8 @@ function assistantParts(message: Message, signedTurns: SignedTurns): AssistantPa
       type: 'tool-call',
       toolCallId: call.id,
       toolName: call.name,
-      input: toolInput(call.arguments),
+      // The model's own broken JSON goes back to it inside an object, which is all that services accept.
+      input: parseJson(call.arguments, { invalidJson: call.arguments }),
       providerOptions: signed?.providerMetadata,
     });
   }

@@ -1,12 +1,11 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
-import { isRecord, type JsonObject, own } from '../core/json.ts';
+import { isRecord, type JsonObject, own, parseJson } from '../core/json.ts';
 import { adaptiveModel } from './ai-sdk.ts';
 import { claudeThinking } from './claude-thinking.ts';
 import type { Connection } from './connection.ts';
 import { type Dialect, markPrompt } from './dialect.ts';
 import { type Fetch, withQuery } from './http.ts';
 import { isAmount } from './prices.ts';
-import { parsedBody } from './service-errors.ts';
 import type { NamedModel } from './types.ts';
 
 function lacksUsage(body: Record<string, unknown>): boolean {
@@ -20,7 +19,7 @@ const withUsage =
     const response = await send(url, init);
     if (response.status !== 200) return response;
     const text = await response.text();
-    const body = parsedBody(text);
+    const body = parseJson(text);
     const isWhole = !isRecord(body) || body.type !== 'message' || !lacksUsage(body);
     const mended = isWhole ? text : JSON.stringify({ ...body, usage: { input_tokens: 0, output_tokens: 0 } });
     return new Response(mended, { headers: [...response.headers] });

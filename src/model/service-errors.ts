@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { APICallError } from '@ai-sdk/provider';
 import { codeOf, EspalierError, InputError, messageOf, ProviderError, StoppedError } from '../core/errors.ts';
-import { asText, own, ownPath } from '../core/json.ts';
+import { asText, own, ownPath, parseJson } from '../core/json.ts';
 import { TimedOut, Unreachable } from './faults.ts';
 
 /** What an error message needs to know about the model that failed. */
@@ -80,15 +80,6 @@ export function quoted(text: string, { apiKey = '', secrets = [] }: Endpoint): s
   return line.length > LONGEST_MESSAGE ? `${line.slice(0, LONGEST_MESSAGE)}…` : line;
 }
 
-/** A body's JSON, or else its text. */
-export function parsedBody(body: string | undefined): unknown {
-  try {
-    return JSON.parse(body ?? '');
-  } catch {
-    return body;
-  }
-}
-
 function complaintFrom(error: unknown, httpStatus: number, headers: Record<string, string> = {}): Complaint {
   const code = Number(own(error, 'code'));
   // OpenRouter's message is generic; the upstream service's own words are in the metadata.
@@ -114,7 +105,7 @@ export function complaintIn(
   status: number,
   headers?: Record<string, string>,
 ): Complaint {
-  const body = parsedBody(text);
+  const body = parseJson(text ?? '', text);
   return complaintFrom(own(body, 'error') || body || STATUS_CODES[status], status, headers);
 }
 
@@ -122,7 +113,8 @@ export function complaintIn(
 export function complaintOf(error: unknown): Complaint | undefined {
   if (!APICallError.isInstance(error)) return complaintInBody(own(error, 'data'));
   if (error.statusCode === undefined) return undefined;
-  if (error.statusCode < 300) return complaintInBody(parsedBody(error.responseBody), error.responseHeaders);
+  if (error.statusCode < 300)
+    return complaintInBody(parseJson(error.responseBody ?? ''), error.responseHeaders);
   return complaintIn(error.responseBody, error.statusCode, error.responseHeaders);
 }
 

@@ -1,4 +1,4 @@
-import { asText, isRecord, type JsonObject, own } from '../core/json.ts';
+import { asText, isRecord, type JsonObject, own, parseJson } from '../core/json.ts';
 import { stripReasoning } from '../core/reasoning.ts';
 import type { ModelRequest, Reply, TokenLogprobs } from './types.ts';
 
@@ -88,13 +88,7 @@ export function withSchemaInPrompt(request: ModelRequest): ModelRequest {
   return { ...request, messages: [{ role: 'system', content }, ...messages.slice(system ? 1 : 0)] };
 }
 
-function answerIn(text: string): unknown {
-  try {
-    return own(JSON.parse(text), 'answer');
-  } catch {
-    return undefined;
-  }
-}
+const answerIn = (text: string) => own(parseJson(text), 'answer');
 
 /** The wrapper is sought in the tokens themselves: a server may strip a code fence from the text and not from them. */
 function tokensOfAnswer(logprobs: readonly TokenLogprobs[]): TokenLogprobs[] {

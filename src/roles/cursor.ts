@@ -1,4 +1,4 @@
-import { asText, isRecord } from '../core/json.ts';
+import { asText, isRecord, parseJson } from '../core/json.ts';
 import { refuseMisspelt, requireOption } from './errors.ts';
 import { createRole } from './role.ts';
 import { failure, promptText, requireTimeout, runProgram } from './spawn.ts';
@@ -26,13 +26,8 @@ const BINARY = 'cursor-agent';
 type CursorEvent = Record<string, unknown>;
 
 function resultEvent(line: string): CursorEvent | undefined {
-  if (!line.trimEnd().endsWith('}')) return undefined;
-  try {
-    const event: unknown = JSON.parse(line);
-    return isRecord(event) && event.type === 'result' ? event : undefined;
-  } catch {
-    return undefined;
-  }
+  const event = line.trimEnd().endsWith('}') && parseJson(line);
+  return isRecord(event) && event.type === 'result' ? event : undefined;
 }
 
 /** Finds the `result` event in a stream of JSON lines, even when no newline follows it. */

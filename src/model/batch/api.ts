@@ -1,7 +1,6 @@
 import { InputError } from '../../core/errors.ts';
-import { own } from '../../core/json.ts';
+import { own, parseJson } from '../../core/json.ts';
 import type { Connection } from '../connection.ts';
-import { parsedBody } from '../service-errors.ts';
 import { type ServiceRequest, serviceRequests } from '../service-requests.ts';
 
 /** An upload or a download may be 200 MB. */
@@ -29,7 +28,7 @@ export function batchRequests(connection: Connection, access: Record<string, str
       `Check ${endpoint.urlPlace}, or run it without batches.`,
     );
   }
-  const json = (body: Buffer) => parsedBody(String(body));
+  const json = (body: Buffer) => parseJson(String(body));
 
   return {
     /** For a request that may safely be made twice. */

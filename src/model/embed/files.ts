@@ -2,10 +2,10 @@ import { existsSync, readFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { InputError } from '../../core/errors.ts';
+import { parseJson } from '../../core/json.ts';
 import { cached } from '../local/cache.ts';
 import { downloadFile, listFiles, parseRepository } from '../local/hub.ts';
 import type { Job } from '../local/job.ts';
-import { parsedBody } from '../service-errors.ts';
 import { bertConfig, EXPORT_REMEDY } from './bert.ts';
 
 /** The files beside the weights that decide a text's vector. */
@@ -56,7 +56,7 @@ async function fromHub(repo: string, variant: string | undefined, job: Job): Pro
     };
     // Refuses a model that cannot be converted before its weights are downloaded.
     const config = weights[0] === CHECKPOINT && (await download('config.json'));
-    if (config) bertConfig(parsedBody(readFileSync(config, 'utf8')), job.name);
+    if (config) bertConfig(parseJson(readFileSync(config, 'utf8')), job.name);
     for (const path of [...SETTINGS_FILES, ...weights]) await download(path);
     await writeFile(draft, JSON.stringify(weights));
   });

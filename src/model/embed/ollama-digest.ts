@@ -1,6 +1,5 @@
-import { own } from '../../core/json.ts';
+import { own, parseJson } from '../../core/json.ts';
 import type { Connection } from '../connection.ts';
-import { parsedBody } from '../service-errors.ts';
 import { bearerOf, serviceRequests } from '../service-requests.ts';
 
 const LIST_TIMEOUT_MS = 10_000;
@@ -12,7 +11,7 @@ export async function ollamaDigest(connection: Connection, signal: AbortSignal):
   const expects = (status: number) => status < 500 && status !== 429;
   const { retrying } = serviceRequests(connection, bearerOf(connection), LIST_TIMEOUT_MS);
   const { body } = await retrying({ url: baseUrl.replace(/\/v1$/, '/api/tags'), expects }, { signal });
-  const models = own(parsedBody(String(body)), 'models');
+  const models = own(parseJson(String(body)), 'models');
   const names: unknown[] = [modelId, `${modelId}:latest`];
   const listed = Array.isArray(models) && models.find((model) => names.includes(own(model, 'name')));
   const digest = own(listed, 'digest');

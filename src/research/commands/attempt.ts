@@ -1,4 +1,5 @@
 import { InputError } from '../../core/errors.ts';
+import { parseJson } from '../../core/json.ts';
 import { Refusal } from '../errors.ts';
 import type { Git } from '../git/git.ts';
 import type { Program } from '../project/program.ts';
@@ -6,7 +7,7 @@ import { conflictOf } from '../state/decision.ts';
 import { attemptsOfClaim, claimedImprovements, type Result } from '../state/queries.ts';
 import type { Thesis } from '../state/types.ts';
 import { formatComment, formatMetric, inertLine, inertText } from '../wire/comment.ts';
-import { annotationList, type Observation, parseJsonText } from '../wire/events.ts';
+import { annotationList, type Observation } from '../wire/events.ts';
 import { thesisOfBranch } from '../wire/names.ts';
 import { type Context, nodeOf, post, type Report } from './context.ts';
 import { readView, requireApproved, requireHolder, thesisIn } from './view.ts';
@@ -32,7 +33,7 @@ export function requireText(flag: string, text: string): string {
 }
 
 function parseAnnotations(text: string) {
-  const parsed = annotationList.safeParse(parseJsonText(text));
+  const parsed = annotationList.safeParse(parseJson(text));
   if (parsed.success) return parsed.data;
   const remedy = 'Write [{"category": "…", "text": "…"}], with at least one item.';
   throw new InputError('--annotations', 'this is not a list of annotations', remedy);

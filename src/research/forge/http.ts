@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { writeFileAtomic } from '../../core/files.ts';
-import { own, sha256 } from '../../core/json.ts';
+import { own, parseJson, sha256 } from '../../core/json.ts';
 import { fetchOutside } from '../../model/http.ts';
 import { ForgeError } from '../errors.ts';
 import { redacted } from './address.ts';
@@ -36,14 +36,6 @@ const cachedReply = z.object({ etag: z.string(), data: z.unknown() });
 
 const jittered = (seconds = 0) => seconds * 1000 * (0.5 + Math.random());
 const explanation = (reply: Reply) => String(own(reply.data, 'message') ?? '').slice(0, 300);
-
-function jsonOrText(body: string): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    return body;
-  }
-}
 
 /** How long to wait before asking again, or `undefined` if that cannot help or might post twice. */
 function retryDelay(method: Method, reply: Reply, retries: number): number | undefined {
@@ -187,7 +179,8 @@ export class Http {
         signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
       });
       const headers = Object.fromEntries(response.headers);
-      return { status: response.status, headers, data: jsonOrText(await response.text()) };
+      const text = await response.text();
+      return { status: response.status, headers, data: parseJson(text, text) };
     } catch (error) {
       signal.throwIfAborted();
       return { status: 0, headers: {}, data: { message: messageOf(own(error, 'cause') ?? error) } };

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { InputError, StoppedError } from '../../core/errors.ts';
+import { parseJson } from '../../core/json.ts';
 import type { BudgetLimits } from '../../model/ledger.ts';
 import { RoleError } from '../../roles/errors.ts';
-import { parseJsonText } from '../wire/events.ts';
 
 export interface BudgetFlags {
   budgetUsd?: number;
@@ -88,7 +88,7 @@ export class LoopBudget {
         );
         throw reached && wasStopped(error) ? this.#reached(reached) : error;
       } finally {
-        const spent = accounted.safeParse(parseJsonText(stdout)).data?.spent;
+        const spent = accounted.safeParse(parseJson(stdout)).data?.spent;
         for (const unit of this.#units)
           this.#spent[unit] += spent?.[unit] ?? Math.min(this.left(unit), capIn(command, unit));
       }

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { InputError } from '../../core/errors.ts';
-import { ownPath } from '../../core/json.ts';
+import { ownPath, parseJson } from '../../core/json.ts';
 import { RoleError } from '../../roles/errors.ts';
 import { mean } from '../../stats/summary.ts';
 import type { Measured } from '../commands/attempt.ts';
@@ -12,7 +12,7 @@ import type { Program } from '../project/program.ts';
 import { requiredGain } from '../state/decision.ts';
 import { gainOf } from '../state/queries.ts';
 import { formatMetric } from '../wire/comment.ts';
-import { parseFloatText, parseJsonText } from '../wire/events.ts';
+import { parseFloatText } from '../wire/events.ts';
 import { isMetered, type LoopBudget, wasStopped } from './budget.ts';
 import { inCleanCheckout, runShell } from './workbench.ts';
 
@@ -54,7 +54,7 @@ export function readEvaluator(context: Context, program: Program, budget: LoopBu
 function readMetric(stdout: string, { metricKey, metricPattern }: Evaluator): number | undefined {
   const text = stripVTControlCharacters(stdout).trim();
   if (metricKey === undefined) return parseFloatText([...text.matchAll(metricPattern)].at(-1)?.[1] ?? '');
-  const values = [text, ...text.split('\n').reverse()].map((part) => ownPath(parseJsonText(part), metricKey));
+  const values = [text, ...text.split('\n').reverse()].map((part) => ownPath(parseJson(part), metricKey));
   const value = values.find((found) => found !== undefined);
   return typeof value === 'number' && Number.isFinite(value) ? value : undefined;
 }

@@ -3,12 +3,12 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { readTextFile, writeFileAtomic } from '../../core/files.ts';
+import { parseJson } from '../../core/json.ts';
 import { shellCommand } from '../../core/shell.ts';
 import { RoleError } from '../../roles/errors.ts';
 import type { Context } from '../commands/context.ts';
 import type { Program, ProtocolProject } from '../project/program.ts';
 import type { Thesis } from '../state/types.ts';
-import { parseJsonText } from '../wire/events.ts';
 import type { LoopBudget } from './budget.ts';
 import { callLimitIn } from './searches.ts';
 import { cacheFolder, runShell } from './workbench.ts';
@@ -50,7 +50,7 @@ export async function growProtocol(
     const stdout = await budget.spend(command, (capped) =>
       runShell(context, { command: capped, cwd: folder, timeoutMs }),
     );
-    const result = grown.safeParse(parseJsonText(stdout)).data;
+    const result = grown.safeParse(parseJson(stdout)).data;
     const mostAccurate = result?.front.toSorted((a, b) => b.accuracy - a.accuracy)[0]?.protocol;
     const best = search.program.lowerIsBetter ? result?.protocol : mostAccurate;
     if (!best) throw new RoleError('grow found no protocol.', stdout);

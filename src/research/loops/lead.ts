@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parseJson } from '../../core/json.ts';
 import { releaseClaim } from '../commands/admin.ts';
 import { type Context, programOf, type Report } from '../commands/context.ts';
 import { askMaintainer, decide, finishCandidate, policyCheck } from '../commands/decide.ts';
@@ -17,7 +18,6 @@ import { isDecidable } from '../state/duties.ts';
 import { pendingCandidate, queueDepth } from '../state/queries.ts';
 import type { Candidate, Thesis } from '../state/types.ts';
 import { inertLine } from '../wire/comment.ts';
-import { parseJsonText } from '../wire/events.ts';
 import { type Agent, type AgentFlags, configuredAgent } from './agent.ts';
 import { proposalBrief } from './briefs.ts';
 import { LoopBudget } from './budget.ts';
@@ -42,7 +42,7 @@ function proposalsIn(answer: string): Proposal[] {
   const ends = [...text.matchAll(/\}\s*\]/g)].map((match) => match.index + match[0].length);
   for (const { index } of [...text.matchAll(/\[\s*\{/g)].reverse()) {
     for (const end of ends.filter((position) => position > index)) {
-      const parsed = proposals.safeParse(parseJsonText(text.slice(index, end)));
+      const parsed = proposals.safeParse(parseJson(text.slice(index, end)));
       if (parsed.success) return parsed.data;
     }
   }

@@ -1,18 +1,11 @@
 import { z } from 'zod';
+import { parseJson } from '../../core/json.ts';
 
 const FLOAT = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
 /** A finite decimal number, or `undefined`. `Number` alone would take "" and "0x10". */
 export function parseFloatText(text: string): number | undefined {
   return FLOAT.test(text) && Number.isFinite(Number(text)) ? Number(text) : undefined;
-}
-
-export function parseJsonText(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 const text = z.string();
@@ -55,7 +48,7 @@ export const FIELDS = {
     baseline_metric: optional(float),
     observation,
     summary: text,
-    annotations: optional(text.transform(parseJsonText).pipe(annotationList)),
+    annotations: optional(text.transform((json) => parseJson(json)).pipe(annotationList)),
     candidate_sha: text
       .regex(/^[\da-f]{40,64}$/)
       .optional()
