@@ -99,10 +99,13 @@ export function generatedRows(
 /** Throws at the place in the specification that names a field which no row has. */
 export function assertColumns(rows: readonly PlacedRow[], uses: readonly FieldUse[]): void {
   if (rows.length === 0) return;
-  for (const { path, part, source } of uses) {
+  for (const { path, part, source, alternative = '' } of uses) {
     if (rows.every(({ row }) => ownPath(row, path) === undefined)) {
       const columns = [...new Set(rows.slice(0, 100).flatMap(({ row }) => Object.keys(row)))];
-      throw source.error(`the data has no column \`${path}\``, suggest(path, columns));
+      throw source.error(
+        `the data has no column \`${path}\``,
+        `${suggest(path, columns)} ${alternative}`.trim(),
+      );
     }
     if (part && !rows.some(({ row }) => part.isIn(ownPath(row, path)))) {
       throw source.error(

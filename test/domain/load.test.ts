@@ -87,6 +87,7 @@ test.each([
   [RULE, '{ type: regex }', /line 7.*`pattern` is missing/],
   [RULE, '{ type: function, name: f }', /line 7.*no function `f`/],
   [RULE, '{ type: predicate, predicate: "output == answer" }', /line 7.*instance.answer/],
+  [RULE, '{ type: predicate, predicate: "xs.every(x => x > 0)" }', /line 7.*no column `xs`.*`output.xs`/],
   [RULE, '{ type: json_schema, schema: { typ: object } }', /line 7.*no valid JSON Schema/],
   [`\n    - ${RULE}`, ' []', /line 4.*no rule/],
   [YAML, '', /a domain is a map/],

@@ -41,11 +41,16 @@ export function predicateRule(spec: RuleOf<'predicate'>, rule: Source, { lenient
     );
   }
   const failure = wrong('PREDICATE_FAILED', `The answer must satisfy: ${spec.predicate}`);
+  const { uses, opaque } = instanceReads(
+    reads.filter(([name]) => !isAnswerName(name)),
+    source,
+  );
   return {
-    ...instanceReads(
-      reads.filter(([name]) => !isAnswerName(name)),
-      source,
-    ),
+    uses: uses.map((use) => ({
+      ...use,
+      alternative: `For a field of the answer, write \`output.${use.path}\`.`,
+    })),
+    opaque,
     test({ value }, instance) {
       const holds = evaluate((name) => {
         if (isAnswerName(name)) return value;

@@ -10,6 +10,8 @@ export type Test = (answer: Answer, instance: Instance) => MaybePromise<Verdict>
 export interface FieldUse {
   path: string;
   source: Source;
+  /** What else the writer may have meant, should the data lack the field. */
+  alternative?: string;
   /** Set if the field is an answer key. Two rows agree when this gives the same text for both. */
   identify?: (value: Json) => string;
   /** What is wrong with a row's value, if anything. */
