@@ -69,3 +69,19 @@ test('evaluations and searches share one ceiling, and the thesis is kept for the
   });
   expect([server.requests.length, await phasesOf(lead)]).toEqual([110, ['claimed', 'claimed', 'approved']]);
 });
+
+test('a search that reaches its own budget says just that, and gives its thesis back', async () => {
+  const server = await chatServer((body) => mostlyRight(body, 0.8));
+  onTestFinished(server.close);
+  const files = { 'd.json': JSON.stringify({ ...SPEC, dataset: { rows: parcels(160) } }) };
+  const { lead } = await startProject(github, { files, theses: 0 });
+  Object.assign(lead.env, server.env);
+  await lead.json('bootstrap --domain d.json --model openai:gpt-4.1-nano --target 0.9');
+  lead.commitAndPush(lead.root, {});
+  await lead.json('lead --once');
+  const { stdout } = await lead.run('contribute --once --search-budget-usd 0.00001 --json');
+  expect(JSON.parse(stdout)).toMatchObject({
+    problems: [expect.stringMatching(/finish: grow was stopped: --budget-usd 0.00001 is reached[^\n]*$/)],
+    actions: ['Claimed thesis #1.', 'Released thesis #1: infra_failure.'],
+  });
+});

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { readTextFile, writeFileAtomic } from '../../core/files.ts';
-import { parseJson } from '../../core/json.ts';
+import { ownPath, parseJson } from '../../core/json.ts';
 import { shellCommand } from '../../core/shell.ts';
 import { RoleError } from '../../roles/errors.ts';
 import type { Context } from '../commands/context.ts';
@@ -56,6 +56,9 @@ export async function growProtocol(
     if (!best) throw new RoleError('grow found no protocol.', stdout);
     writeFileAtomic(join(folder, project.file), readTextFile(resolve(folder, best)));
     return limit === undefined ? 'Grown by search' : `Grown by search, with at most ${limit} calls a task`;
+  } catch (error) {
+    const stop = error instanceof RoleError && ownPath(parseJson(error.content), 'stop.message');
+    throw stop ? new RoleError(`grow was stopped: ${stop}`, '') : error;
   } finally {
     rmSync(out, { recursive: true, force: true });
   }
