@@ -13,7 +13,7 @@ export function splitQuery(value: string): { address: string; query?: string } {
   return { address: withoutEndSlashes(address), ...(query && { query }) };
 }
 
-export function withoutEndSlashes(url: string): string {
+function withoutEndSlashes(url: string): string {
   return url.trim().replace(/\/+$/, '');
 }
 

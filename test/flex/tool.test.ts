@@ -112,6 +112,8 @@ describe('ticks', () => {
       const { frames } = listen(tool);
       for (const type of types.split(' ')) tool.sink.write({ type, content: {} });
       await sleep(30);
+      // The run yields between items, and on a busy machine the timer may come first.
+      for (let turn = 0; turn < 20; turn++) await nextTurn();
       return { learned: texts(tool.getLibrary().golden), frames: frames.map(({ type }) => type) };
     }
 

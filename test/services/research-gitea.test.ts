@@ -198,25 +198,23 @@ test('eight processes race for one thesis, 50 times, and one wins each time', as
     onTestFinished(() => void child.kill('SIGKILL'));
     return { ...racer, child, node: `${racer.login}/box-${index}`, wins: 0 };
   });
-  let withdrawn = 0;
-  for (let round = 0; round < 50; round++) {
-    const results = await Promise.all(
+  const tellAll = (message) =>
+    Promise.all(
       racers.map(
-        async ({ child }) =>
-          (await Promise.all([child.getOneMessage(), child.sendMessage(['claim', '1'])]))[0],
+        async ({ child }) => (await Promise.all([child.getOneMessage(), child.sendMessage(message)]))[0],
       ),
     );
+  for (let round = 0; round < 50; round++) {
+    expect(await tellAll(['claim', '1'])).toEqual(Array(8).fill('ready'));
+    const results = await tellAll('go');
     const winners = racers.filter((_, index) => results[index].exitCode === 0);
     expect(winners, JSON.stringify(results)).toHaveLength(1);
-    for (const { said } of results) expect(said).toMatch(/^Claimed|got thesis #1 first|is claimed by/);
+    for (const { said } of results)
+      expect(said).toMatch(/^Claimed|got thesis #1 first; this claim is withdrawn/);
     const [, ...claims] = await forge.thread(1);
     expect(claims).toMatchObject([{ body: expect.stringContaining(`node: ${winners[0].node}\n`) }]);
     winners[0].wins++;
     for (const { root, wins } of racers) expect(existsSync(join(root, '.worktrees'))).toBe(wins > 0);
-    withdrawn += results.filter(({ said }) => said.includes('withdrawn')).length;
     await forge.deleteComment(claims[0].id);
   }
-  // Unless losers got as far as posting, there was no race.
-  expect(withdrawn).toBeGreaterThan(50);
-  console.info(`${withdrawn} of 350 losers posted a claim and withdrew it.`);
 });

@@ -43,11 +43,17 @@ test('when the reply to every write is lost, running each command again posts no
 test('an evaluator is killed at twice its expected time, and the attempt is recorded as crashed', async () => {
   const github = await startGitHub();
   onTestFinished(() => github.stop());
-  const prepare =
-    'eval_command: test ! -e src/slow || sleep 3600; sh .polyresearch/evaluate.sh\neval_seconds: 2';
+  const flag = join(scratch(), 'measuring');
+  const hang = `if [ -e src/slow ]; then touch ${flag}; sleep 3600; fi`;
+  const prepare = `eval_command: ${hang}; sh .polyresearch/evaluate.sh\neval_seconds: 1000`;
   const { lead } = await startProject(github, { files: { ...scoreProject(), 'PREPARE.md': prepare } });
-  const { stderr } = await lead.run(['contribute', '--once', '--agent-command', 'touch src/slow']);
-  expect(stderr).toContain('timed out after 4000 ms');
+  const timers = vi.spyOn(globalThis, 'setTimeout');
+  onTestFinished(() => timers.mockRestore());
+  const running = lead.run(['contribute', '--once', '--agent-command', 'touch src/slow']);
+  await vi.waitFor(() => expect(existsSync(flag)).toBe(true), 120_000);
+  const [reachLimit] = timers.mock.calls.findLast(([, ms]) => ms === 2_000_000);
+  reachLimit();
+  expect((await running).stderr).toContain('timed out after 2000000 ms');
   expect((await lead.json('status')).theses[0].attempts).toMatchObject([
     { observation: 'crashed', summary: expect.stringContaining('twice its expected time') },
   ]);

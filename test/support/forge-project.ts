@@ -30,7 +30,7 @@ min_queue_depth: 0\n${settings}\n## What you CAN modify\n- \`src/\`\n## What you
 
 /** One person's clone, with their own token, home folder and node. */
 class Member {
-  /** The waits that commands asked for. Those over a few seconds are skipped. */
+  /** The waits that commands asked for. Long ones are skipped, except for Gitea, which really works meanwhile. */
   waits = [];
   /** Added to the real time. */
   skewMs = 0;
@@ -58,7 +58,7 @@ class Member {
       now: () => Date.now() + this.skewMs,
       sleep: async (ms) => {
         this.waits.push(ms);
-        if (ms < 2500) await sleep(ms);
+        if (ms < 2500 || this.env.GITEA_URL) await sleep(ms);
       },
       note,
     };

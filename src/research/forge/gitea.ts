@@ -7,7 +7,7 @@ import type { Forge } from './types.ts';
 
 const PAGE_SIZE = 50;
 /** After a push, Gitea updates a pull request's files and mergeability in the background. */
-const SETTLING_WAITS_MS = [250, 500, 1000, 2000, 4000];
+const SETTLING_WAITS_MS = [250, 500, 1000, 2000, 4000, 8000, 16_000];
 const label = z.object({ id: z.int(), name: z.string() });
 
 export function createGitea(http: Http, name: string, sleep: (ms: number) => Promise<void>): Forge {
