@@ -95,6 +95,9 @@ test.each([
   ['a JSON list', (set) => set],
   ['JSON text', JSON.stringify],
   ['a Python list', (set) => `['${set.join("', '")}']`],
+  ['a Python tuple', (set) => `('${set.join("', '")}',)`],
+  ['a Python set', (set) => `{'${set.join("', '")}'}`],
+  ['a Postgres array', (set) => `{${set}}`],
   ...[',', ', ', ';', '|'].map((mark) => [`"${mark}"`, (set) => set.join(mark)]),
 ])('reads several labels in %s', async (_, cellOf) => {
   const { labels, passes } = await init(jsonLines((at) => ({ text: said(at), tags: cellOf(SETS[at % 4]) })));

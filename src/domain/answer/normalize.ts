@@ -47,7 +47,8 @@ export function plainText(text: string): string {
 const isEmpty = (text: string) => text.trim() === '';
 
 const BOLD_LIST = /^\*\*([^*]+)\*\*\.?$/;
-const BRACKETED_LIST = /^\[([^[\]]+)\]\.?$/;
+const BRACKETED_LIST = /^(?:\[([^[\]]+)\]|\{([^{}:]+)\})\.?$/;
+const PYTHON_TUPLE_OR_SET = /^[({](['"].*)[)}]$/s;
 /** A list is cut at the first of these that it has, so a comma may be part of a member: `Doe, Jo; Roe, Al`. */
 const SEPARATORS = [/[,;]?[ \r]{0,8}\n/, /[;；|]/];
 /** Where spaces follow the commas between members, one between digits groups them: `1,200, 5`. */
@@ -71,11 +72,12 @@ function rejoined(pieces: string[], isLabel: (text: string) => boolean): string[
   return members;
 }
 
-/** The members of a JSON array, a Python list, or a list in words. */
+/** The members of a JSON array, a Python list, tuple or set, or a list in words. */
 export function membersOf(list: string, isLabel?: (text: string) => boolean): string[] {
-  const json = wholeJson(list) ?? wholeJson(canonicalPython(list) ?? '') ?? embeddedJson(list, true);
+  const python = list.replace(PYTHON_TUPLE_OR_SET, '[$1]');
+  const json = wholeJson(list) ?? wholeJson(canonicalPython(python) ?? '') ?? embeddedJson(list, true);
   if (Array.isArray(json)) return json.map(asText).filter((member) => !isEmpty(member));
-  const words = list.replace(BRACKETED_LIST, '$1').replace(/;$/, '');
+  const words = list.replace(BRACKETED_LIST, '$1$2').replace(/;$/, '');
   const pieces = words
     .split(SEPARATORS.find((separator) => separator.test(words)) ?? commaIn(words))
     .map((piece) => piece.replace(BULLET, '').trim())
