@@ -6,7 +6,7 @@ import type { Fallback } from '../protocol/types.ts';
 import { type Cover, type Runner, State } from './state.ts';
 import type { Environment } from './types.ts';
 
-class MissedDeadline extends ProviderError {}
+class MissedDeadline extends TimedOut {}
 
 /**
  * What a model did, if that is a reason to fall back. A spent budget or a wrong API key is the user's to mend.

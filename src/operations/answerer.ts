@@ -5,6 +5,7 @@ import type { Domain } from '../domain/types.ts';
 import { compileProtocol } from '../engine/program.ts';
 import type { Environment, Result, Task } from '../engine/types.ts';
 import { traceOf } from '../measure/traces.ts';
+import { withBreaker } from '../model/breaker.ts';
 import type { NamedModel } from '../model/types.ts';
 import type { Protocol } from '../protocol/types.ts';
 import type { Session } from '../session/session.ts';
@@ -53,12 +54,18 @@ export const inProduction = (session: Session): Pick<Environment, 'spans' | 'onF
 
 /** The session must have loaded the protocol. */
 export function answererOf(session: Session, options: AnswererOptions): Answerer {
-  const { protocol, domain, certificate, keepsTraces, adapt } = options;
+  const { protocol, domain, certificate, keepsTraces, adapt = (model) => model } = options;
   const subject = subjectOf(protocol, domain, session.defaultModel);
+  const models = new Map<string, NamedModel>();
   const program = compileProtocol(protocol, {
     domain,
     ...session.reach(false),
-    ...(adapt && { model: (name) => adapt(session.liveModel(name)) }),
+    model(name) {
+      const live = session.liveModel(name);
+      const model = models.get(live.name) ?? adapt(withBreaker(live));
+      models.set(live.name, model);
+      return model;
+    },
     ...inProduction(session),
     trace: keepsTraces,
   });

@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { InputError, ProviderError, StoppedError } from '../../src/core/errors.ts';
 import { scriptedModel } from '../../src/model/scripted.ts';
 import { certify, evaluate } from '../../src/operations/evaluate.ts';
+import { openProtocol } from '../../src/operations/open.ts';
 import { run } from '../../src/operations/run.ts';
 import { parseProtocol } from '../../src/protocol/parse.ts';
 import { printProtocol } from '../../src/protocol/print.ts';
@@ -28,6 +29,7 @@ function setUp(root, scripts, settingsOfA = []) {
     protocol: protocolOf(root, actions),
     domain: domainWith(),
     models,
+    concurrency: 20,
     store: false,
     onWarning: (warning) => warnings.push(warning),
   };
@@ -104,6 +106,35 @@ test('a spent budget, a wrong key and an abort are no reasons to fall back', asy
     await expect(rows(more)).rejects.toMatchObject(error);
     expect(warnings).toEqual([]);
   }
+});
+
+test('a service stops waiting for a model that is down, and one answer at intervals tries it', async () => {
+  vi.useFakeTimers({ toFake: ['performance', 'setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  let reply = hangs;
+  const root = 'fallback(deadline: 1s) { vote(ahead: 2, max: 2) { action a }  action b }';
+  const a = (_, { instance }) => (instance.fields.text === 'easy' ? says('yes') : reply)();
+  const { options, calls } = setUp(root, { a, b: says('no') });
+  const { answer, close } = await openProtocol(options);
+  onTestFinished(close);
+  async function lapsesOf(...texts) {
+    const answering = Promise.all(texts.map((text) => answer(text)));
+    await vi.advanceTimersByTimeAsync(1000);
+    return (await answering).map(({ fallback }) => fallback);
+  }
+  const [missed, down] = ['a missed the deadline of 1s.', 'a is down.'];
+  const five = Array(5).fill('hard');
+  await lapsesOf('easy', ...five);
+  expect(await lapsesOf(...five)).toEqual(Array(5).fill(missed));
+
+  const [asked] = calls();
+  expect([await lapsesOf('hard'), calls()[0]]).toEqual([[down], asked]);
+  await vi.advanceTimersByTimeAsync(5000);
+  expect(await lapsesOf('hard', 'hard')).toEqual([missed, down]);
+
+  reply = says('yes');
+  await vi.advanceTimersByTimeAsync(5000);
+  expect([await lapsesOf('hard'), await lapsesOf('hard')]).toEqual([[undefined], [undefined]]);
 });
 
 test('a file of answers marks them in a column', async () => {
