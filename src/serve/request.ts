@@ -51,7 +51,7 @@ const ROLES = new Map<unknown, Turn['role']>([
   ['assistant', 'assistant'],
 ]);
 
-/** The messages up to the last of the user's, which must be text. Of the others, only the text is kept. */
+/** The messages up to the last of the user's, which must be text, and any system message after it. Only text is kept. */
 export function turnsIn(messages: unknown, param: string, textTypes: readonly unknown[]): Turn[] {
   const textOfPart = (part: unknown): string => {
     const text = own(part, 'text');
@@ -59,12 +59,14 @@ export function turnsIn(messages: unknown, param: string, textTypes: readonly un
     throw invalid(param, `A protocol reads only text. Send only parts of the type \`${textTypes[0]}\`.`);
   };
   const list: unknown[] = Array.isArray(messages) ? messages : [];
-  const sent = list.slice(0, list.findLastIndex((message) => own(message, 'role') === 'user') + 1);
-  const content = own(sent.pop(), 'content');
+  const roleOf = (message: unknown) => ROLES.get(own(message, 'role'));
+  const last = list.findLastIndex((message) => roleOf(message) === 'user');
+  const sent = list.filter((message, at) => at < last || roleOf(message) === 'system');
+  const content = own(list[last], 'content');
   if (typeof content !== 'string' && !(Array.isArray(content) && content.length > 0))
     throw invalid(param, `\`${param}\` must hold a user message with content. The last one is the task.`);
   const earlier = sent.flatMap((message): Turn[] => {
-    const role = ROLES.get(own(message, 'role'));
+    const role = roleOf(message);
     const texts = [own(message, 'content')].flat().map((part) => own(part, 'text') ?? part);
     const text = texts.filter((part) => typeof part === 'string').join('\n');
     return role && text ? [{ role, content: text }] : [];

@@ -129,3 +129,14 @@ test("the domain's own system message and format raise no warning, and a stored 
   const { espalier } = await client.responses.create({ ...request, previous_response_id: 'resp_1' });
   expect(espalier.warnings).toEqual([expect.stringContaining('stored response')]);
 });
+
+test('a system message after the last user message is not ignored in silence', async () => {
+  const { ask } = await serving(() => 'happy');
+  const messages = [
+    { role: 'user', content: 'sun' },
+    { role: 'system', content: 'Reply in French.' },
+  ];
+  expect((await ask('', { messages })).espalier.warnings).toEqual([
+    expect.stringContaining('system message'),
+  ]);
+});
