@@ -1,4 +1,4 @@
-import { type Memory, memoryIn } from '../../store/served.ts';
+import { allWatched, type Memory, memoryIn } from '../../store/served.ts';
 import { openStore } from '../../store/store.ts';
 
 export interface Place {
@@ -9,10 +9,12 @@ export interface Place {
 }
 
 export async function openMemory({ name, store, queue }: Place): Promise<Memory> {
-  const local = memoryIn(openStore(store), name);
+  const database = openStore(store);
+  const local = memoryIn(database, name);
   if (queue === undefined) return local;
+  const mirrored = () => allWatched(database).find((state) => state.name === name);
   try {
-    return await (await import('./redis-memory.ts')).redisMemory(queue, name, local);
+    return await (await import('./redis-memory.ts')).redisMemory(queue, name, local, mirrored);
   } catch (error) {
     local.close();
     throw error;

@@ -24,24 +24,54 @@ if #ARGV > 3 then
   redis.call('PEXPIRE', requests, age)
 end`;
 
-/** A memory that processes on any machine can share. `mirror` gets a copy of the state, for the report. */
-export async function redisMemory(url: string, name: string, mirror: Memory): Promise<Memory> {
+/**
+ * A memory that processes on any machine can share. `mirror` keeps what passes through this one, and `mirrored` reads
+ * its state. A Redis that has no state, because it is new or has lost its data, is filled from there.
+ */
+export async function redisMemory(
+  url: string,
+  name: string,
+  mirror: Memory,
+  mirrored: () => Watched | undefined,
+): Promise<Memory> {
   const address = parseAddress(url);
   const redis = await connect(await loadLibraries(), address);
   const keyOf = (part: string) => `espalier:served:{${name}}:${part}`;
+  let lacksRequests = false;
+
+  async function put(file: string, text: string): Promise<void> {
+    await Promise.all([redis.hset(keyOf('files'), file, text), mirror.put(file, text)]);
+  }
+
+  async function get(file: string): Promise<string | undefined> {
+    const text = (await redis.hget(keyOf('files'), file)) ?? (await mirror.get(file));
+    if (text !== undefined) await put(file, text);
+    return text;
+  }
+
+  async function restored(): Promise<Watched | undefined> {
+    const state = mirrored();
+    for (const { number, hash } of state?.versions ?? []) if (number === state?.serving) await get(hash);
+    lacksRequests = true;
+    return state;
+  }
+
   return {
+    put,
+    get,
     async update(change) {
       for (;;) {
         const before = (await redis.get(keyOf('state'))) ?? '';
-        const state = change(before ? (JSON.parse(before) as Watched) : undefined);
+        const state = change(before ? (JSON.parse(before) as Watched) : await restored());
         const [after, digest] = [JSON.stringify(state), createHash('sha1').update(before).digest('hex')];
         if (after === before || (await redis.eval(REPLACE_IF_UNCHANGED, 1, keyOf('state'), digest, after)))
           return mirror.update(() => state);
       }
     },
     async keep(requests, { maxRows, maxAgeMs }) {
-      const keepKind = (kind: KeptRequest['kind']) => {
-        const added = requests.flatMap((each) =>
+      await mirror.keep(requests, { maxRows, maxAgeMs });
+      const keepKind = async (kind: KeptRequest['kind']) => {
+        const added = (lacksRequests ? await mirror.requests(kind) : requests).flatMap((each) =>
           each.kind === kind ? [each.at, each.id, JSON.stringify(each)] : [],
         );
         const keys = [keyOf(`${kind}:order`), keyOf(kind)];
@@ -55,7 +85,9 @@ export async function redisMemory(url: string, name: string, mirror: Memory): Pr
           ...added,
         ]);
       };
-      await Promise.all(REQUEST_KINDS.map(keepKind));
+      const keeping = REQUEST_KINDS.map(keepKind);
+      lacksRequests = false;
+      await Promise.all(keeping);
     },
     async requests(kind) {
       const all = (await redis.hvals(keyOf(kind))).map((json) => JSON.parse(json) as KeptRequest);
@@ -67,8 +99,6 @@ export async function redisMemory(url: string, name: string, mirror: Memory): Pr
       );
       return found ? (JSON.parse(found) as KeptRequest) : undefined;
     },
-    put: async (file, text) => void (await redis.hset(keyOf('files'), file, text)),
-    get: async (file) => (await redis.hget(keyOf('files'), file)) ?? undefined,
     close() {
       redis.disconnect();
       mirror.close();
