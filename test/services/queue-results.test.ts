@@ -111,7 +111,7 @@ test('eval, certify and run print what they print locally', async () => {
 test('a budget holds across workers, also over calls that are made again', async () => {
   let victim;
   const site = await cluster(async (body, { request }) => {
-    if (!request.headers.authorization.endsWith('victim')) return { text: parityOf(body), delayMs: 200 };
+    if (!request.headers.authorization.endsWith('victim')) return victim.ended.then(() => parityOf(body));
     victim.kill('SIGKILL');
   });
   [victim] = await Promise.all([

@@ -104,3 +104,5 @@ export async function open({ domain, store, teacher, next }, options = {}) {
 
 export const LEARN = { learn: true, target: 0.8 };
 export const isCertified = ({ state }) => state === 'certified';
+/** The trainer's own process yields to all other work, so on a busy machine it can take minutes. */
+export const YIELDING_MS = 600_000;
