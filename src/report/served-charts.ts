@@ -82,8 +82,8 @@ export function servedCharts(state: Watched): Markup {
   const { history, target, teacher } = state;
   const timeline = timelineOf(state);
   const busy = history.periods.filter(({ totals }) => totals.requests > 0);
-  const pointsOf = (measure: (totals: Totals) => number) =>
-    busy.map(({ start, totals }) => ({ at: start + history.periodMs / 2, value: measure(totals) }));
+  const pointsOf = (measure: (totals: Totals) => number, periods = busy) =>
+    periods.map(({ start, totals }) => ({ at: start + history.periodMs / 2, value: measure(totals) }));
   const figure = (
     title: string,
     caption: Markup | string,
@@ -106,7 +106,7 @@ export function servedCharts(state: Watched): Markup {
   const savings = pointsOf((totals) => {
     saved += saving?.of(totals) ?? 0;
     return saved;
-  });
+  }, history.periods);
   return html`<div class="charts">
 ${figure('Answered locally', 'The share of requests that called no language model.', [{ kind: 'chosen', points: local }], { span: [0, 1], format: formatShare })}
 ${agreement.length > 0 && figure('Agreement with the teacher', `In ${formatCount(totalOf(history.periods).audits)} audits, with 95% intervals.`, [{ kind: 'front', points: agreement }], { span: [Math.max(0, lowest), 1], format: formatShare, target })}

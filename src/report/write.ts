@@ -25,7 +25,7 @@ function noSearch(folder: string): InputError {
   return new InputError(
     folder,
     'no finished search is stored here',
-    'Run `espalier grow`, or give its folder with --store.',
+    'Run `espalier grow`, or `serve` with --audit or --learn, or give its folder with --store.',
   );
 }
 
@@ -57,6 +57,13 @@ export function writeReport({
     const found = findRun<GrowRecord>(store, 'grow', run);
     if (!found) {
       const newest = findRun(store, 'grow');
+      const names = allWatched(store).map(({ name }) => name);
+      if (run !== undefined && names.length > 0)
+        throw new InputError(
+          run,
+          `${folder} holds no such search or served name`,
+          `It has ${names.join(', ')}.`,
+        );
       if (!newest) throw noSearch(folder);
       throw new InputError(
         `run ${run}`,

@@ -62,6 +62,10 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
   const checkAccess = accessCheckFor(host, options.apiKey);
   const maxRequests = requireCount('--max-requests', options.maxRequests ?? DEFAULT_MAX_REQUESTS);
   const maxBodyBytes = requireCount('--max-body-bytes', options.maxBodyBytes ?? DEFAULT_MAX_BODY_BYTES);
+  // Loading may take over the stored state from the very server that has the port, so the port is tried first.
+  const trial = createServer();
+  await listen(trial, host, port);
+  trial.close().closeAllConnections();
   // The session gets no signal, because a drain must leave the calls in flight running.
   const session = new Session({
     ...options,

@@ -26,7 +26,7 @@ export interface KeptRequest {
 export interface Version {
   number: number;
   at: number;
-  /** Of its protocol. */
+  /** Of its certificate, which holds that of its protocol. */
   hash: string;
   /** The folder of its protocol and certificate, from the store's. */
   folder: string;
@@ -67,6 +67,11 @@ export interface Progress {
   recent: Totals;
 }
 
+export interface WatchEvent {
+  kind: 'note' | 'promotion' | 'warning' | 'alarm';
+  text: string;
+}
+
 /** All that the servers of one model name share, apart from requests and protocols. It holds no customer's text. */
 export interface Watched {
   name: string;
@@ -76,7 +81,9 @@ export interface Watched {
   teacher: string | null;
   learns: boolean;
   target: number | null;
-  /** The certificate of a protocol that is only audited, in a sentence. */
+  /** The hash of the certificate of the protocol that was given. */
+  given: string | null;
+  /** What the certificate of a protocol that is only audited says, and what of that the audits do not check. */
   statement: string | null;
   versions: Version[];
   /** The number of the version that answers. */
@@ -84,10 +91,12 @@ export interface Watched {
   /** Rises whenever something else begins to answer, so that a late audit never counts against it. */
   epoch: number;
   hasAlarm: boolean;
+  /** The hash of the certificate on which the last alarm fired. */
+  refuted: string | null;
   suspicion: Record<string, number[]>;
   /** By model, the names under which its service has answered, the newest last. */
   servedBy: Record<string, string[]>;
-  events: { number: number; at: number; kind: 'note' | 'promotion' | 'warning' | 'alarm'; text: string }[];
+  events: (WatchEvent & { number: number; at: number })[];
   history: History;
   progress: Progress;
 }

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { ProviderError } from '../../src/core/errors.ts';
 import { writeReport } from '../../src/report/write.ts';
 import { domainText, isCertified, LEARN, open, site, TEACHER } from '../serve/learning/fixture.ts';
 
@@ -39,4 +40,16 @@ it('exports the audited requests of a server that has no teacher', async () => {
     `reply_id,served_at,text,served_answer\r\n${id},'=refund(1),billing\r\n`,
   );
   expect(readFileSync(out, 'utf8')).toContain('kept for people to label');
+});
+
+it('counts no failed request as a saving, and lists the served names for one that it lacks', async () => {
+  const place = site();
+  const server = await open(place, LEARN);
+  await server.send(10);
+  place.world.answer = () => Promise.reject(new ProviderError('refused', { retryable: false, status: 400 }));
+  await server.send(20);
+  const options = { store: place.store, out: join(place.folder, 'report.html') };
+  writeReport(options);
+  expect(readFileSync(options.out, 'utf8')).toContain('of 10 requests');
+  expect(() => writeReport({ ...options, run: 'ticket' })).toThrow('It has tickets.');
 });

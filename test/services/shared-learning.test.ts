@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { openMemory } from '../../src/serve/learning/memory.ts';
 import { inProcess, isCertified, LEARN, open, site } from '../serve/learning/fixture.ts';
+import { eventually } from '../support/background.ts';
 import { startRedis } from '../support/redis.ts';
 
 async function redisFor() {
@@ -23,7 +24,12 @@ it('pools the keys, feedback, promotions and alarms of servers that share only a
   const otherStore = join(place.folder, 'other');
   const [one, other] = [await open(place, options), await open({ ...place, store: otherStore }, options)];
   await Promise.all([one.send(100), other.send(100)]);
-  await one.until(isCertified, 200);
+  // Either server may hold the job, and each waits only for its own.
+  for (let sent = 0; !isCertified(await one.status()); sent += 10) {
+    expect(sent).toBeLessThan(200);
+    await other.settled();
+    await one.send(10);
+  }
   await other.settled();
   expect([await other.status(), jobs]).toMatchObject([{ state: 'certified', version: 1 }, 2]);
   expect(existsSync(join(otherStore, 'versions/tickets'))).toBe(true);
@@ -39,7 +45,26 @@ it('pools the keys, feedback, promotions and alarms of servers that share only a
 
   await redis.stop();
   expect((await one.ask('About my invoice 1')).choices[0].message.content).toBe('account');
+  await eventually(() => expect(one.warnings.join()).toContain('out of reach'));
+  await redis.start();
+  await one.settled();
+  expect((await one.status()).state).toBe('alarm');
+  await redis.stop();
   await Promise.all([one.close(), other.close()]);
+});
+
+it('fills a new Redis with what a server had learned alone, for others to share', async () => {
+  const place = site();
+  const alone = await open(place, LEARN);
+  await alone.until(isCertified);
+  const { id } = await alone.ask('About my invoice 1');
+  await alone.close();
+
+  const options = { ...LEARN, queue: (await redisFor()).url };
+  await (await open(place, options)).settled();
+  const other = await open({ ...place, store: join(place.folder, 'other') }, options);
+  expect(await other.status()).toMatchObject({ state: 'certified', version: 1 });
+  expect((await other.post('feedback', { id, answer: 'billing' })).status).toBe(200);
 });
 
 it('bounds the requests in Redis by rows and by age', async () => {

@@ -4,12 +4,13 @@ import { InputError } from '../../core/errors.ts';
 import { formatCount, formatGoal } from '../../core/format.ts';
 import { fingerprint } from '../../core/json.ts';
 import type { Domain } from '../../domain/types.ts';
+import { withTiming } from '../../model/timing.ts';
 import type { NamedModel } from '../../model/types.ts';
 import { type Answerer, answererOf } from '../../operations/answerer.ts';
 import type { Protocol } from '../../protocol/types.ts';
 import { requireCount, requireShare, type SharedOptions } from '../../session/options.ts';
 import { nameOf, type Session } from '../../session/session.ts';
-import type { Memory, Version, Watched } from '../../store/served.ts';
+import type { Memory, Version, WatchEvent, Watched } from '../../store/served.ts';
 import { Auditor } from './auditor.ts';
 import { Learner } from './learner.ts';
 import { openMemory } from './memory.ts';
@@ -18,7 +19,7 @@ import { type Brief, resumed, switchTo, tell } from './state.ts';
 import { LiveTeacher } from './teacher.ts';
 import { factsOf, type Trainer, trainApart } from './trainer.ts';
 import { addVersion, openVersion, saveVersion } from './versions.ts';
-import { Watch } from './watch.ts';
+import { claimsIn, Watch } from './watch.ts';
 
 const DEFAULT_AUDIT = 0.02;
 const DEFAULT_MAX_ROWS = 20_000;
@@ -94,17 +95,26 @@ function requireFit({ domain, domainPath }: Subject, { learn, queue, store }: Wa
 }
 
 /** With `--learn`, a given protocol becomes the version that answers. The same command again does not repeat that. */
-async function firstState(memory: Memory, brief: Brief, start: Answerer | undefined): Promise<Watched> {
+async function firstState(
+  memory: Memory,
+  brief: Brief,
+  start: Answerer | undefined,
+  onEvent: (event: WatchEvent) => void,
+): Promise<Watched> {
   const draft = start?.certificate && (await saveVersion(memory, start.protocol, start.certificate));
-  return memory.update((stored) => {
+  let heard = 0;
+  const first = await memory.update((stored) => {
+    heard = stored?.events.at(-1)?.number ?? 0;
     const isNew = stored?.promise !== brief.promise;
     const state = resumed(stored, brief);
-    if (!draft || !isNew) return state;
+    if (!draft || !isNew || state.hasAlarm) return state;
     const version = addVersion(state, draft);
     switchTo(state, version);
     tell(state, 'promotion', `Version ${version.number} now answers, because it was given to \`serve\`.`);
     return state;
   });
+  for (const event of first.events) if (event.number > heard) onEvent(event);
+  return first;
 }
 
 function requireCertified(path: string, { certificate }: Answerer, target: number): void {
@@ -114,6 +124,15 @@ function requireCertified(path: string, { certificate }: Answerer, target: numbe
     `it is not certified for this domain at ${formatGoal(target)} of all requests`,
     'Certify it, or leave it out to start from the teacher.',
   );
+}
+
+/** A sentence for each claim of a given protocol that the server does not keep up. */
+function lapsesOf(certificate: Certificate | undefined, learns: boolean): string[] {
+  const watched = claimsIn(certificate).map(({ name }) => name);
+  return (certificate?.claims ?? []).flatMap(({ name, statement }) => {
+    if (!watched.includes(name)) return `Audits do not check that it ${statement}, so that raises no alarm.`;
+    return learns && name !== 'accuracy' ? `No later version is tested on whether it ${statement}.` : [];
+  });
 }
 
 /** Starts to audit one model name, or to learn for it. The session must have loaded its protocol. */
@@ -141,24 +160,34 @@ export async function startWatch(session: Session, subject: Subject, options: Wa
   // Traces have no bound, so a server that learns keeps its own bounded record in their place.
   const keepsTraces = Boolean(store) && !learns;
   const answererFor = ({ protocol, certificate }: { protocol: Protocol; certificate?: Certificate }) =>
-    answererOf(session, { protocol, domain, certificate, keepsTraces, adapt });
+    answererOf(session, {
+      protocol,
+      domain,
+      certificate,
+      keepsTraces,
+      // A model object need not say how long it took, and would then meet any claim about time.
+      adapt: certificate?.latencyP95 ? (each) => adapt(withTiming(each)) : adapt,
+    });
   const given = subject.given && answererFor(subject.given);
   if (learns && subject.given && given) requireCertified(subject.given.path, given, target);
+  const certificate = given?.certificate;
+  const lapses = teacher ? lapsesOf(certificate, learns) : [];
+  for (const lapse of lapses) warn(lapse);
   if (!teacher)
     warn(
       `There is no teacher, so no alarm can fire. \`espalier report --export FILE\` gives the audited requests to label.`,
     );
-  else if (given && !given.certificate)
-    warn('It has no certificate, so audits are counted and no alarm can fire.');
+  else if (given && !certificate) warn('It has no certificate, so audits are counted and no alarm can fire.');
 
   const brief: Brief = {
     name,
     domain: domain.hash,
-    promise: fingerprint([domain.hash, learns, target, given?.certificate ?? null]),
+    promise: fingerprint([domain.hash, learns, target, certificate ?? null]),
     teacher: domain.teacher?.model ?? null,
     learns,
-    target: target || given?.certificate?.target || null,
-    statement: (!learns && given?.certificate && describeCertificate(given.certificate)[0]) || null,
+    target: target || certificate?.target || null,
+    given: certificate ? fingerprint(certificate) : null,
+    statement: !learns && certificate ? [describeCertificate(certificate)[0], ...lapses].join(' ') : null,
   };
   const place = { name, store, queue };
   const facts = models.map((each) => factsOf(session.liveModel(each)));
@@ -186,13 +215,13 @@ export async function startWatch(session: Session, subject: Subject, options: Wa
         await session.load([], [opened.protocol]);
         return answererFor(opened);
       },
-      onEvent: ({ kind, text }: Watched['events'][number]) =>
+      onEvent: ({ kind, text }: WatchEvent) =>
         kind === 'alarm' || kind === 'warning'
           ? options.onWarning?.(`${name}: ${text}`)
           : session.announce(`${name}: ${text}`),
       warn,
     };
-    const state = await firstState(memory, brief, learns ? given : undefined);
+    const state = await firstState(memory, brief, learns ? given : undefined, parts.onEvent);
     if (state.hasAlarm) warn('An alarm has fired, so requests go to the teacher.');
     const watch = new Watch(parts, state);
     await watch.start();

@@ -1,8 +1,9 @@
 import { type Finding, noteAudit } from '../../certify/alarm.ts';
 import type { Claim } from '../../certify/claims/claim.ts';
-import { excerpt } from '../../core/format.ts';
+import { excerpt, formatGoal } from '../../core/format.ts';
+import type { Answerer } from '../../operations/answerer.ts';
 import { addTotals, extended, noHistory, noTotals, type Totals } from '../../store/history.ts';
-import type { KeptRequest, Version, Watched } from '../../store/served.ts';
+import type { KeptRequest, Version, WatchEvent, Watched } from '../../store/served.ts';
 import { rowsFor } from './schedule.ts';
 
 const MOST_EVENTS = 60;
@@ -11,8 +12,19 @@ const MOST_SERVICE_NAMES = 8;
 /** What a process was told to serve. */
 export type Brief = Pick<
   Watched,
-  'name' | 'domain' | 'promise' | 'teacher' | 'learns' | 'target' | 'statement'
+  'name' | 'domain' | 'promise' | 'teacher' | 'learns' | 'target' | 'given' | 'statement'
 >;
+
+/** What answers now, and what is promised of it. */
+export interface Incumbent {
+  answerer: Answerer;
+  epoch: number;
+  claims: readonly Claim[];
+  /** The hash of the certificate that makes them. */
+  hash: string | null;
+  /** Whether it is the teacher's plain call, which needs no audit. */
+  isTeacher: boolean;
+}
 
 /** What one process has seen since it last wrote to the memory. */
 export interface News {
@@ -24,7 +36,7 @@ export interface News {
 
 export const noNews = (): News => ({ requests: [], findings: [], totals: noTotals(), servedBy: new Map() });
 
-export function tell(state: Watched, kind: Watched['events'][number]['kind'], text: string): void {
+export function tell(state: Watched, kind: WatchEvent['kind'], text: string): void {
   const number = (state.events.at(-1)?.number ?? 0) + 1;
   state.events = [...state.events, { number, at: Date.now(), kind, text }].slice(-MOST_EVENTS);
 }
@@ -51,6 +63,7 @@ export function resumed(stored: Watched | undefined, brief: Brief): Watched {
     serving: null,
     epoch: 0,
     hasAlarm: false,
+    refuted: null,
     suspicion: {},
     servedBy: {},
     events: [],
@@ -73,21 +86,34 @@ export function resumed(stored: Watched | undefined, brief: Brief): Watched {
   const incumbent = state.versions.find(({ number }) => number === state.serving);
   const stays = isSameDomain && incumbent && incumbent.target >= (brief.target ?? 0);
   switchTo(state, stays ? incumbent : undefined);
-  if (isSameDomain) state.progress.searchAt = Math.max(searchAt, state.progress.keys);
+  // Other flags do not mend what an alarm found. Only another certificate does.
+  state.hasAlarm =
+    stored.hasAlarm && isSameDomain && (brief.given === null ? brief.learns : brief.given === stored.refuted);
+  if (brief.learns && isSameDomain && incumbent && !stays) {
+    const target = formatGoal(brief.target ?? 0);
+    tell(
+      state,
+      'warning',
+      `Version ${incumbent.number} is not certified at ${target}, so it no longer answers.`,
+    );
+  }
+  const { progress } = state;
+  if (isSameDomain)
+    progress.searchAt = Math.max(searchAt, state.hasAlarm ? progress.searchAt : progress.keys);
   else {
     startAfresh(state);
-    state.progress.forgetBefore = state.progress.since;
+    progress.forgetBefore = progress.since;
     if (brief.learns) tell(state, 'warning', 'The domain has changed, so learning begins again.');
   }
   return state;
 }
 
-function raiseAlarm(state: Watched, claim: Claim): void {
+function raiseAlarm(state: Watched, claim: Claim, refuted: string | null): void {
   const subject = state.learns ? `version ${state.serving}` : 'the protocol';
   const remedy = state.learns ? 'a new version is certified' : 'you serve a newly certified protocol';
   switchTo(state, undefined);
   startAfresh(state);
-  state.hasAlarm = true;
+  Object.assign(state, { hasAlarm: true, refuted });
   tell(
     state,
     'alarm',
@@ -111,12 +137,8 @@ function noteService(state: Watched, model: string, servedBy: string): void {
   if (progress.test) Object.assign(progress, { test: null, lease: null, searchAt: progress.keys });
 }
 
-/** Adds a process's news to the state. `claims` are those of what answers in `epoch`. */
-export function absorb(
-  state: Watched,
-  news: News,
-  watching: { epoch: number; claims: readonly Claim[] },
-): void {
+/** Adds a process's news to the state. */
+export function absorb(state: Watched, news: News, watching: Incumbent): void {
   const { progress } = state;
   const { requests, totals } = news;
   if (totals.requests + totals.audits + totals.overhead.tokens + totals.teacher.calls > 0) {
@@ -130,6 +152,6 @@ export function absorb(
   for (const { epoch, finding } of news.findings) {
     const isCurrent = epoch === state.epoch && epoch === watching.epoch;
     const broken = isCurrent && noteAudit(state.suspicion, watching.claims, finding);
-    if (broken) raiseAlarm(state, broken);
+    if (broken) raiseAlarm(state, broken, watching.hash);
   }
 }

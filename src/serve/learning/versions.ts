@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { type Certificate, describeCertificate, writeCertificate } from '../../certify/certificate.ts';
 import { InputError } from '../../core/errors.ts';
 import { writeFileAtomic } from '../../core/files.ts';
+import { fingerprint } from '../../core/json.ts';
 import { parseProtocol } from '../../protocol/parse.ts';
 import { printProtocol } from '../../protocol/print.ts';
 import type { Protocol } from '../../protocol/types.ts';
@@ -16,14 +17,15 @@ export async function saveVersion(
   protocol: Protocol,
   certificate: Certificate,
 ): Promise<Draft> {
-  const { target, n, correct, hashes } = certificate;
-  await memory.put(hashes.protocol, JSON.stringify({ text: printProtocol(protocol), certificate }));
-  return { hash: hashes.protocol, target, statement: describeCertificate(certificate)[0] ?? '', n, correct };
+  const { target, n, correct } = certificate;
+  const hash = fingerprint(certificate);
+  await memory.put(hash, JSON.stringify({ text: printProtocol(protocol), certificate }));
+  return { hash, target, statement: describeCertificate(certificate)[0] ?? '', n, correct };
 }
 
 /** Gives a version its number. One that was served before keeps its own. */
 export function addVersion(state: Watched, draft: Draft): Version {
-  const known = state.versions.find(({ hash, target }) => hash === draft.hash && target === draft.target);
+  const known = state.versions.find(({ hash }) => hash === draft.hash);
   if (known) return known;
   const number = state.versions.length + 1;
   // The hash keeps a folder from being reused, should the memory be lost and the numbers begin again.

@@ -2,18 +2,21 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Certificate } from '../../certify/certificate.ts';
 import { claimsOf } from '../../certify/claims/index.ts';
 import { messageOf } from '../../core/errors.ts';
+import { fingerprint } from '../../core/json.ts';
 import type { Domain } from '../../domain/types.ts';
 import type { Result, Task } from '../../engine/types.ts';
 import type { Answerer } from '../../operations/answerer.ts';
-import type { Bounds, KeptRequest, Memory, Version, Watched } from '../../store/served.ts';
-import type { Auditor, Incumbent } from './auditor.ts';
+import type { Bounds, KeptRequest, Memory, Version, WatchEvent, Watched } from '../../store/served.ts';
+import type { Auditor } from './auditor.ts';
 import type { Learner } from './learner.ts';
-import { absorb, type Brief, resumed } from './state.ts';
+import { absorb, type Brief, type Incumbent, resumed } from './state.ts';
 
 /** How often a process writes its news and reads that of others. A kill loses no more than this. */
 const SYNC_MS = 500;
 /** How long a stopping server waits for its audits, and then for the memory. */
 const CLOSING_MS = 2000;
+/** A memory that takes this long is out of reach. */
+const SILENCE_MS = 5000;
 
 export interface WatchStatus {
   state: 'learning' | 'certified' | 'uncertified' | 'alarm';
@@ -35,12 +38,13 @@ interface WatchParts {
   /** The teacher's plain call. There is one wherever there is no `given`. */
   plain: Answerer | undefined;
   open(version: Version): Promise<Answerer>;
-  onEvent(event: Watched['events'][number]): void;
+  /** Logs something every time, where `warn` logs it once. */
+  onEvent(event: WatchEvent): void;
   warn(warning: string): void;
 }
 
 /** The claims that audits can watch. One that compares with a baseline is not among them. */
-function claimsIn(certificate: Certificate | undefined) {
+export function claimsIn(certificate: Certificate | undefined) {
   if (!certificate) return [];
   const { target, minCoverage, confidence, agreesWith, recall, precision, latencyP95 } = certificate;
   return claimsOf({ target, minCoverage, confidence, agreesWith, recall, precision, latencyP95 });
@@ -91,16 +95,17 @@ export class Watch {
   }
 
   answer(task: Task, signal: AbortSignal, id: string): Promise<Result> {
-    return this.parts.auditor.answer(this.incumbent, this.state.progress.test, id, task, signal);
+    const { incumbent, state, parts } = this;
+    if (state.promise !== parts.brief.promise) return incumbent.answerer.answer(task, signal);
+    return parts.auditor.answer(incumbent, state.progress.test, id, task, signal);
   }
 
   /** A request that any process has answered, if it is still kept. */
   async request(id: string): Promise<KeptRequest | undefined> {
     const { auditor, memory } = this.parts;
-    const found = auditor.news.requests.find((each) => each.id === id) ?? (await memory.request(id));
+    const found = auditor.find(id) ?? (await memory.request(id));
     if (found) return found;
     // The process that answered it may not have written it yet.
-    await auditor.settled();
     await sleep(2 * SYNC_MS);
     return memory.request(id);
   }
@@ -148,8 +153,11 @@ export class Watch {
   }
 
   private async exchangeNews(): Promise<void> {
-    const { brief, memory, bounds, auditor, learner } = this.parts;
+    const { brief, memory, bounds, auditor, learner, onEvent } = this.parts;
     const news = auditor.takeNews();
+    const text =
+      'The shared state is out of reach. Until it returns, nothing is learned and no alarm can fire.';
+    const silence = setTimeout(() => onEvent({ kind: 'warning', text }), SILENCE_MS).unref();
     try {
       if (this.state.promise === brief.promise) await memory.keep(news.requests, bounds);
       const state = await memory.update((stored = resumed(undefined, brief)) => {
@@ -158,9 +166,11 @@ export class Watch {
         learner?.edit(stored);
         return stored;
       });
+      clearTimeout(silence);
       learner?.follow(state);
       await this.adopt(state);
     } finally {
+      clearTimeout(silence);
       auditor.recorded(news);
     }
   }
@@ -171,7 +181,7 @@ export class Watch {
       warn(
         'Another server with other settings has taken over the stored state, so this one no longer audits or learns.',
       );
-      this.state = { ...this.state, promise: state.promise, progress: { ...state.progress, test: null } };
+      this.state = { ...this.state, promise: state.promise };
       return;
     }
     if (state.epoch !== this.incumbent.epoch) {
@@ -185,7 +195,13 @@ export class Watch {
   }
 
   private incumbentOf(answerer: Answerer | undefined, epoch: number): Incumbent {
-    const claims = claimsIn(answerer?.certificate);
-    return { answerer: answerer ?? (this.parts.plain as Answerer), epoch, claims, isTeacher: !answerer };
+    const certificate = answerer?.certificate;
+    return {
+      answerer: answerer ?? (this.parts.plain as Answerer),
+      epoch,
+      claims: claimsIn(certificate),
+      hash: certificate ? fingerprint(certificate) : null,
+      isTeacher: !answerer,
+    };
   }
 }

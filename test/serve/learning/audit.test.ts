@@ -1,12 +1,13 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { writeCertificate } from '../../../src/certify/certificate.ts';
-import { ProviderError } from '../../../src/core/errors.ts';
+import { InputError, ProviderError } from '../../../src/core/errors.ts';
 import { loadDomain } from '../../../src/domain/load.ts';
-import { scriptedModel } from '../../../src/model/scripted.ts';
 import { certify } from '../../../src/operations/evaluate.ts';
-import { domainText, open, site, TEACHER, tickets, topicOf } from './fixture.ts';
+import { writeReport } from '../../../src/report/write.ts';
+import { domainText, LEARN, open, site, TEACHER, tickets, topicOf } from './fixture.ts';
 
 const CHEAP = `--- ACTIONS ---
 ask (action):
@@ -20,10 +21,16 @@ root = action ask
 /** A cheap model's single call, certified to agree with the teacher, and a function that serves it. */
 async function certified(goal = { target: 0.9 }) {
   const place = site({ 'protocol.bt': CHEAP });
-  const pupil = { answer: topicOf };
-  const cheap = scriptedModel((_, { instance }) => pupil.answer(instance.fields.text), {
+  const pupil = { answer: topicOf, ms: 0 };
+  const cheap = {
     name: 'openai:cheap',
-  });
+    call: async (_, { instance }) => ({
+      text: await pupil.answer(instance.fields.text),
+      finish: 'stop',
+      usage: { inputTokens: 9, outputTokens: 1 },
+      ms: pupil.ms,
+    }),
+  };
   const [protocol, next] = [join(place.folder, 'protocol.bt'), tickets('sealed')];
   const rows = Array.from({ length: 150 }, () => ({ text: next() }));
   const domain = { ...(await loadDomain(place.domain)), instances: async () => rows };
@@ -34,6 +41,7 @@ async function certified(goal = { target: 0.9 }) {
     split: 'all',
     store: false,
     ...goal,
+    baseline: goal.within && protocol,
   });
   writeCertificate(join(place.folder, 'certificate.json'), certificate);
   place.teacher.requests.length = 0;
@@ -81,6 +89,46 @@ it('sends requests to the teacher after an alarm, even over a restart', async ()
   const again = await serve({ audit: 1 });
   expect((await again.ask('About my invoice')).choices[0].message.content).toBe('billing');
   expect(await (await fetch(new URL('/metrics', again.url))).text()).toContain('state="alarm"} 1');
+  await again.close();
+
+  const learning = await serve(LEARN);
+  expect(await learning.status()).toMatchObject({ state: 'alarm', version: null });
+});
+
+it('says in the log and in the report that it does not watch a claim about a baseline', async () => {
+  const { serve, store, folder } = await certified({ within: 0.1 });
+  const server = await serve({ audit: 1 });
+  const admission = /Audits do not check that it is at most 10 points lower/;
+  expect(server.warnings).toEqual([expect.stringMatching(admission)]);
+  const out = join(folder, 'report.html');
+  writeReport({ store, out });
+  expect(readFileSync(out, 'utf8')).toMatch(admission);
+});
+
+it('says that learning gives up a claim about one class', async () => {
+  const { serve } = await certified({ target: 0.9, recall: { billing: 0.85 } });
+  expect((await serve(LEARN)).warnings).toEqual([expect.stringMatching(/No later version.*"billing"/)]);
+});
+
+it('watches a claim about time, even if the model does not say how long it took', async () => {
+  const { serve, pupil } = await certified({ latencyP95: 5 });
+  const server = await serve({ audit: 1 });
+  Object.assign(pupil, { ms: undefined, answer: (text) => sleep(20, topicOf(text)) });
+  await server.until(({ state }) => state === 'alarm', 60);
+  expect(server.warnings.join()).toContain('takes at most 5 ms');
+});
+
+it('stops auditing once another server has taken over, but not for one that could not start', async () => {
+  const { serve, teacher } = await certified();
+  const server = await serve({ audit: 1 });
+  await expect(serve({ ...LEARN, port: Number(new URL(server.url).port) })).rejects.toThrow('in use');
+  await server.send(10);
+  expect([teacher.requests.length, server.warnings]).toEqual([10, []]);
+
+  await serve(LEARN);
+  await server.settled();
+  await server.send(10);
+  expect([teacher.requests.length, server.warnings]).toEqual([10, [expect.stringContaining('taken over')]]);
 });
 
 it('watches a claim about one class, which the overall agreement would hide', async () => {
@@ -91,12 +139,16 @@ it('watches a claim about one class, which the overall agreement would hide', as
   expect(server.warnings.join()).toMatch(/finds at least 85% of the tasks that are "billing"/);
 });
 
-it('takes no failure of the teacher for a disagreement', async () => {
+it.each([
+  [new ProviderError('private', { retryable: false, status: 400 }), 'A call to the teacher failed.'],
+  [new InputError('OPENAI_API_KEY', 'it is wrong', 'Set it.'), 'OPENAI_API_KEY: it is wrong. Set it.'],
+])('takes no failure of the teacher for a disagreement, and logs it (%#)', async (error, cause) => {
   const { serve, world } = await certified();
   const server = await serve({ audit: 1 });
-  world.answer = () => Promise.reject(new ProviderError('refused', { retryable: false, status: 400 }));
+  world.answer = () => Promise.reject(error);
   await server.send(30);
   expect(await server.status()).toMatchObject({ state: 'certified', audits: 0, disagreements: 0 });
+  expect(server.warnings).toEqual([`tickets: Some audits were left out. ${cause}`]);
 });
 
 it('keeps audits within the budget', async () => {

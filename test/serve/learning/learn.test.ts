@@ -1,7 +1,8 @@
-import { readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { readCertificate } from '../../../src/certify/certificate.ts';
+import { readCertificate, writeCertificate } from '../../../src/certify/certificate.ts';
+import { StoppedError } from '../../../src/core/errors.ts';
 import { fingerprint } from '../../../src/core/json.ts';
 import { scriptedModel } from '../../../src/model/scripted.ts';
 import { protocolFrom } from '../../../src/operations/inputs.ts';
@@ -20,6 +21,7 @@ import {
   site,
   TEACHER,
   topicOf,
+  YIELDING_MS,
 } from './fixture.ts';
 
 function stored({ store }) {
@@ -180,30 +182,69 @@ it('starts again when the domain changes', async () => {
   await server.close();
   writeFileSync(place.domain, domainText(undefined, 'File'));
   const again = await open(place, LEARN);
+  expect(again.warnings).toEqual([expect.stringContaining('The domain has changed')]);
   expect(await again.until(isCertified)).toBeGreaterThanOrEqual(300);
   expect((await again.status()).version).toBe(2);
+  await again.close();
+
+  const stricter = await open(place, { ...LEARN, target: 0.9 });
+  expect(stricter.warnings).toEqual([expect.stringContaining('Version 2 is not certified at 90%')]);
 });
 
-it('pays for a cheaper model and a hosted embedder through the server, from a process of its own', async () => {
-  const { batches } = await embeddingServer();
+it('keeps a protocol that is certified again as a new version, with its new certificate', async () => {
   const place = site();
-  const price = { input: 1, output: 4 };
-  const cheap = scriptedModel((_, { instance }) => topicOf(instance.fields.text), {
-    name: 'openai:cheap',
-    price,
-  });
-  const server = await open(place, { ...LEARN, model: cheap, embedder: 'openai:tiny', train: undefined });
+  const server = await open(place, LEARN);
   await server.until(isCertified);
-  const taught = place.teacher.requests.length;
-  await server.send(40);
-  const { answeredLocally, audits } = await server.status();
-  expect(place.teacher.requests.length - taught).toBe(audits);
-  expect([answeredLocally > 0, cheap.requests.length > 0]).toEqual([true, true]);
-  const spent = await server.close();
-  expect(spent.calls).toBe(place.teacher.requests.length + cheap.requests.length);
-  // Only the embedder has no price.
-  expect([batches.flat().length >= 200, spent.usd]).toEqual([true, null]);
+  await server.close();
+  const [first] = versionsOf(place);
+  const copy = join(place.folder, 'copy');
+  cpSync(first, copy, { recursive: true });
+  const renewed = { ...readCertificate(join(first, 'certificate.json')), looks: 2 };
+  writeCertificate(join(copy, 'certificate.json'), renewed);
+  await open(place, { ...LEARN, protocols: [join(copy, 'protocol.bt')] });
+  const looks = versionsOf(place).map((folder) => readCertificate(join(folder, 'certificate.json')).looks);
+  expect(looks).toEqual([1, 2]);
 });
+
+it('takes feedback on a reply whose audit has failed, or still waits for the teacher', async () => {
+  const place = site();
+  const server = await open(place, { ...LEARN, audit: 1 });
+  await server.until(isCertified);
+  const statusFor = async ({ id }) => (await server.post('feedback', { id, answer: 'account' })).status;
+  place.world.answer = () => Promise.reject(new StoppedError('quota', 'It is out of credit.'));
+  const unaudited = await server.ask('About my invoice 1');
+  await server.settled();
+  place.world.answer = () => new Promise(() => {});
+  const waiting = await server.ask('About my invoice 1');
+  expect(await Promise.all([unaudited, waiting, { id: 'chatcmpl-0' }].map(statusFor))).toEqual([
+    200, 200, 404,
+  ]);
+});
+
+it(
+  'pays for a cheaper model and a hosted embedder through the server, from a process of its own',
+  async () => {
+    const { batches } = await embeddingServer();
+    const place = site();
+    const price = { input: 1, output: 4 };
+    const cheap = scriptedModel((_, { instance }) => topicOf(instance.fields.text), {
+      name: 'openai:cheap',
+      price,
+    });
+    const server = await open(place, { ...LEARN, model: cheap, embedder: 'openai:tiny', train: undefined });
+    await server.until(isCertified);
+    const taught = place.teacher.requests.length;
+    await server.send(40);
+    const { answeredLocally, audits } = await server.status();
+    expect(place.teacher.requests.length - taught).toBe(audits);
+    expect([answeredLocally > 0, cheap.requests.length > 0]).toEqual([true, true]);
+    const spent = await server.close();
+    expect(spent.calls).toBe(place.teacher.requests.length + cheap.requests.length);
+    // Only the embedder has no price.
+    expect([batches.flat().length >= 200, spent.usd]).toEqual([true, null]);
+  },
+  YIELDING_MS,
+);
 
 it.each([
   [{}, /no protocol was given.*--learn/],
