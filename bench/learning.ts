@@ -1,11 +1,14 @@
 // Usage: npm run bench -- learning [espalier] [jevstiller] [--orders 5] [--from 1] [--store DIR]
 // `serve --learn` from nothing, on a stream of Banking77 requests with DeepSeek's recorded answers.
 // The stream waits for each search and test, so the figures do not depend on the machine's speed.
+
 import { parseArgs } from 'node:util';
 import { NO_COST } from '../src/core/cost.ts';
 import { formatCount, formatPercent } from '../src/core/format.ts';
 import { seededRandom } from '../src/core/random.ts';
+import { loadDomain } from '../src/domain/load.ts';
 import { taskOf } from '../src/measure/sample.ts';
+import { labelNamesOf } from '../src/measure/teaching.ts';
 import type { EmbeddingSource } from '../src/model/embed/types.ts';
 import { withPrice } from '../src/model/prices.ts';
 import type { Model } from '../src/model/types.ts';
@@ -46,7 +49,10 @@ const vectors = new Map<string, Float32Array>();
 /** The real embeddings, which are made once and then replayed. */
 const embeddings = await inSession({ store: EMBEDDING_STORE }, async (session): Promise<EmbeddingSource> => {
   const embedder = await session.embedder(EMBEDDER);
-  for (const { text } of bankingStream(0)) vectors.set(text.normalize(), (await embedder.embed(text)).vector);
+  const stream = bankingStream(0);
+  const names = labelNamesOf(await loadDomain(streamDomain(stream, TEACHER)));
+  for (const { text } of [...stream, ...names])
+    vectors.set(text.normalize(), (await embedder.embed(text)).vector);
   return {
     fingerprint: embedder.fingerprint,
     reads: 'all',

@@ -6,6 +6,7 @@ import { queryOf } from '../experience/examples.ts';
 import { wordsOf } from '../experience/retrieve.ts';
 import { needsBuying } from '../measure/keys.ts';
 import type { Row } from '../measure/split.ts';
+import { labelNamesOf } from '../measure/teaching.ts';
 import { estimateUsage, worstUsage } from '../model/tokens.ts';
 import type { ModelRequest, NamedModel } from '../model/types.ts';
 import { judgeCap } from '../patterns/ask.ts';
@@ -148,6 +149,7 @@ function likelyCost(plan: Plan, teacher: Teacher): Cost {
 
 /** Each text is embedded once, whichever moves use it. */
 function costOfEmbedding({
+  measurer,
   embedder,
   scoring,
   training,
@@ -160,7 +162,8 @@ function costOfEmbedding({
   const texts = [...scoring, ...training, ...siblings, ...picked, ...sealed].map(({ task }) =>
     queryOf(task.fields),
   );
-  return total([...texts, ...learned.lessons.map(wordsOf)].map(embedder.mostCost));
+  const names = labelNamesOf(measurer.domain).map(({ text }) => text);
+  return total([...texts, ...names, ...learned.lessons.map(wordsOf)].map(embedder.mostCost));
 }
 
 /** What the run may cost, with no call made. Retries of failed calls come on top. */

@@ -1,20 +1,9 @@
-import { personsLabelsOf } from '../domain/sheets.ts';
-import type { Domain } from '../domain/types.ts';
-import { studentInputOf } from '../engine/insight.ts';
-import { TEXTS_AT_ONCE } from '../experience/meaning.ts';
 import type { CarriedStudent, Protocol } from '../protocol/types.ts';
 import { fitStudent } from '../student/fit.ts';
 import type { Prediction } from '../student/predict.ts';
 import type { Measurer } from './measurer.ts';
-import { runRows } from './row-runner.ts';
 import { type Row, type Split, sourcesOf, unseenBy } from './split.ts';
-
-/** A person's labels outrank a teacher's. Where labels alone make no answer, as with several fields, each whole answer is one label. */
-export function labelsOf(domain: Domain, { instance }: Row): string[] | undefined {
-  if (domain.classes?.isWholeAnswer) return personsLabelsOf(instance) ?? domain.keyLabelsOf(instance);
-  const solution = domain.solutionOf(instance);
-  return solution === undefined ? undefined : [solution];
-}
+import { labelledAmong, trainingOn } from './teaching.ts';
 
 /**
  * Makes a student's own rows measurable as the search measured them: it is fitted again in folds, and each row is
@@ -24,26 +13,20 @@ async function refitInFolds(measurer: Measurer, student: CarriedStudent, split: 
   const { domain, session } = measurer;
   const { features, embedder: wanted } = student.classifier;
   const sources = new Set(student.sources);
-  const taught = [...split.sides.unsealed, ...split.picked].filter(
-    (row) => sources.has(row.task.key) && labelsOf(domain, row),
+  const unsealed = [...split.sides.unsealed, ...split.picked];
+  const taught = labelledAmong(
+    domain,
+    unsealed.filter(({ task }) => sources.has(task.key)),
   );
   const embedder = wanted && (await session.embedder(wanted.name));
-  const read = async (row: Row) => ({
-    input: await studentInputOf(row.task, embedder),
-    labels: labelsOf(domain, row) ?? [],
-    group: row.group ?? row.task.key,
-  });
   const { outOfFold } = await fitStudent({
-    rows: await runRows(session, taught, read, { activity: 'Reading rows', atOnce: TEXTS_AT_ONCE }),
-    several: domain.classes?.isWholeAnswer && domain.classes.several,
+    ...(await trainingOn({ domain, session, embedder }, taught)),
     features,
-    seed: session.seed,
-    signal: session.signal,
     onProgress: (done, total) => session.progress('Fitting the student in folds', done, total),
   });
-  const predictions = taught.map(({ task }, index) => [task.key, outOfFold[index] as Prediction] as const);
+  const predictions = taught.map(({ row }, index) => [row.task.key, outOfFold[index] as Prediction] as const);
   measurer.outOfFold.set(student, new Map(predictions));
-  return taught;
+  return taught.map(({ row }) => row);
 }
 
 /**

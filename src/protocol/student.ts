@@ -12,6 +12,12 @@ export interface StoredMatrix {
   scales: string;
 }
 
+/** A column for each vector, and a row for each dimension. */
+export interface StoredCentres extends StoredMatrix {
+  /** The index of each vector's label. */
+  owners: number[];
+}
+
 /** A fitted student as plain JSON. It holds no training text. Binary numbers are little-endian. */
 export interface StoredStudent {
   /** Fixes how inputs become features, as well as this layout. */
@@ -33,10 +39,10 @@ export interface StoredStudent {
   rarities: string;
   /** A column for each label. A row for the bias, then for each dimension, then for each n-gram. */
   weights: StoredMatrix;
-  /** The means of clusters of the training vectors: a column for each, and a row for each dimension. */
-  centres: StoredMatrix;
-  /** The index of each cluster's label. */
-  centreOwners: number[];
+  /** The means of clusters of the training vectors. */
+  centres: StoredCentres;
+  /** The vectors of the labels' names. */
+  names: StoredCentres;
   /** The log-odds that an answer is right, as weights on the signs of that. */
   confidenceWeights: number[];
   /** Added to those log-odds, by the likeliest label. */

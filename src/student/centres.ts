@@ -29,6 +29,19 @@ function dot(a: Float32Array, b: Float32Array): number {
   return total;
 }
 
+function directionOf(space: FeatureSpace, { reading }: Example): Float32Array {
+  const direction = new Float32Array(reading.vector.length);
+  space.writeDirection(reading.vector, direction, 0);
+  return direction;
+}
+
+function matrixOf(columns: readonly Float32Array[], dimensions: number): Matrix {
+  const matrix = new Matrix(dimensions, columns.length);
+  for (let index = 0; index < dimensions; index++)
+    matrix.row(index).set(columns.map((column) => column[index]!));
+  return matrix;
+}
+
 /** Takes a vector and its nearest neighbours out of `pool`, or all that is left, and gives their direction. */
 function takeCentre(pool: Float32Array[], size: number): Float32Array {
   const centre = pool.pop()!;
@@ -62,21 +75,22 @@ export async function centresOf(
   const centres: Float32Array[] = [];
   const owners: number[] = [];
   for (const [owner, own] of byOwner) {
-    const pool = own.slice(0, Math.max(size, own.length * share)).map(({ reading }) => {
-      const direction = new Float32Array(dimensions);
-      space.writeDirection(reading.vector, direction, 0);
-      return direction;
-    });
+    const pool = own.slice(0, Math.max(size, own.length * share)).map((each) => directionOf(space, each));
     while (pool.length > 0) {
       centres.push(takeCentre(pool, size));
       owners.push(owner);
       await yieldIfBusy();
     }
   }
-  const matrix = new Matrix(dimensions, centres.length);
-  for (let index = 0; index < dimensions; index++)
-    matrix.row(index).set(centres.map((centre) => centre[index]!));
-  return { matrix, owners };
+  return { matrix: matrixOf(centres, dimensions), owners };
+}
+
+/** The labels' names, each as a centre of its own. There are none if they would outgrow the centres. */
+export function namesOf(space: FeatureSpace, names: readonly Example[]): Centres {
+  const dimensions = space.meanVector.length;
+  const kept = dimensions > 0 && dimensions * names.length <= MOST_CELLS ? names : [];
+  const directions = kept.map((name) => directionOf(space, name));
+  return { matrix: matrixOf(directions, dimensions), owners: kept.map(({ key }) => key[0]!) };
 }
 
 /** For each label, the cosine of `vector` with its nearest centre, and at least 0. */

@@ -34,6 +34,7 @@ export interface Classifier {
   space: FeatureSpace;
   weights: Matrix;
   centres: Centres;
+  names: Centres;
 }
 
 /** A guess, with what its confidence and novelty are made from. */
@@ -46,11 +47,13 @@ export interface Calibration extends ConfidenceModel {
   unlikeness: number[];
 }
 
-export const SIGNS = 6;
+export const SIGNS = 8;
 const RANKED_LABELS = 10;
 const LONGEST_LEAD = 30;
 /** What a label's score gains for each unit of cosine with its nearest centre. */
 const NEARNESS_WEIGHT = 4;
+/** Brings cosines with names to the size of the other signs, which share one penalty. */
+const NAME_SCALE = 2;
 
 function probabilitiesOf(scores: readonly number[], several: boolean): number[] {
   if (several) return scores.map(logistic);
@@ -96,7 +99,18 @@ export function evidenceOf(classifier: Classifier, reading: Reading): Evidence {
     ? probabilities.reduce((product, each) => product * Math.max(each, 1 - each), 1)
     : Math.max(...probabilities);
   const logOdds = Math.log((chance + 1e-9) / (1 - chance + 1e-9));
-  const signs = [1, guess.lead, logOdds, best, distance, unknown];
+  const likeNames = nearnessOf(classifier.space, classifier.names, reading.vector, classifier.labels.length);
+  const [likeOwnName = 0] = likeNames.splice(label, 1);
+  const signs = [
+    1,
+    guess.lead,
+    logOdds,
+    best,
+    distance,
+    unknown,
+    NAME_SCALE * likeOwnName,
+    NAME_SCALE * Math.max(0, ...likeNames),
+  ];
   return { guess, label, signs, unlikeness: Math.max(distance, unknown) };
 }
 

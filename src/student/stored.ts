@@ -1,6 +1,7 @@
 import { InputError } from '../core/errors.ts';
 import { fingerprint, isRecord } from '../core/json.ts';
-import type { StoredMatrix, StoredStudent } from '../protocol/student.ts';
+import type { StoredCentres, StoredMatrix, StoredStudent } from '../protocol/student.ts';
+import type { Centres } from './centres.ts';
 import { FeatureSpace, read, type StudentInput } from './features.ts';
 import { Matrix } from './matrix.ts';
 import {
@@ -53,8 +54,16 @@ function loadMatrix(stored: StoredMatrix, emptyMatrix: (columns: number) => Matr
   return matrix;
 }
 
+const storeCentres = ({ matrix, owners }: Centres): StoredCentres => ({ ...storeMatrix(matrix), owners });
+
+function loadCentres(stored: StoredCentres, dimensions: number): Centres {
+  const matrix = loadMatrix(stored, (columns) => new Matrix(dimensions, columns));
+  if (matrix.columns !== stored.owners.length) throw new RangeError('bad centres');
+  return { matrix, owners: stored.owners };
+}
+
 export function storeStudent(
-  { labels, several, mayBeEmpty, space, weights, centres }: Classifier,
+  { labels, several, mayBeEmpty, space, weights, centres, names }: Classifier,
   calibration: Calibration,
   { features, embedder }: Pick<StoredStudent, 'features' | 'embedder'>,
 ): StoredStudent {
@@ -71,8 +80,8 @@ export function storeStudent(
     hashes: toBase64(space.hashes),
     rarities: toBase64(space.rarities),
     weights: storeMatrix(weights),
-    centres: storeMatrix(centres.matrix),
-    centreOwners: centres.owners,
+    centres: storeCentres(centres),
+    names: storeCentres(names),
   };
   return { ...content, checksum: fingerprint(content) };
 }
@@ -86,10 +95,8 @@ function unpack({ checksum, ...stored }: StoredStudent): Student {
     new Float32Array(fromBase64(stored.rarities)),
   );
   const weights = loadMatrix(stored.weights, (columns) => space.emptyWeights(columns));
-  const matrix = loadMatrix(stored.centres, (columns) => new Matrix(space.meanVector.length, columns));
   const partsFit =
     weights.columns === labels.length &&
-    matrix.columns === stored.centreOwners.length &&
     space.meanVector.length === dimensions &&
     space.rarities.length === space.hashes.length + 1 &&
     stored.confidenceWeights.length === SIGNS &&
@@ -102,7 +109,8 @@ function unpack({ checksum, ...stored }: StoredStudent): Student {
     mayBeEmpty,
     space,
     weights,
-    centres: { matrix, owners: stored.centreOwners },
+    centres: loadCentres(stored.centres, dimensions),
+    names: loadCentres(stored.names, dimensions),
   };
   return {
     predict: (input) =>

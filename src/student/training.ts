@@ -1,8 +1,9 @@
 import { yieldIfBusy } from '../core/async.ts';
 import { InputError } from '../core/errors.ts';
+import type { JsonObject } from '../core/json.ts';
 import { seededRandom, shuffled } from '../core/random.ts';
 import type { StudentFeatures } from '../protocol/student.ts';
-import { centresOf } from './centres.ts';
+import { centresOf, namesOf } from './centres.ts';
 import { FeatureSpace, read, type StudentInput } from './features.ts';
 import type { Classifier } from './predict.ts';
 import { type Example, solve } from './solver.ts';
@@ -15,8 +16,20 @@ export interface TrainingRow {
   group?: string;
 }
 
+/** What a label is called, in plain words. */
+export interface LabelName {
+  label: string;
+  text: string;
+  vector?: Float32Array;
+}
+
 export interface TrainingOptions {
   rows: readonly TrainingRow[];
+  /**
+   * Each name is one more example of its label in every fit, and is never scored. A teacher picks labels by their
+   * names, so an input that is like its answer's name also raises the confidence, by as much as the folds bear out.
+   */
+  names?: readonly LabelName[];
   /** Whether any number of labels may hold at once. */
   several?: boolean;
   features: StudentFeatures;
@@ -29,8 +42,9 @@ export interface TrainingExample extends Example {
 }
 
 /** Rows that were checked and read, once for all the fits that use them. */
-export interface Training extends Required<Omit<TrainingOptions, 'rows' | 'signal'>> {
+export interface Training extends Required<Omit<TrainingOptions, 'rows' | 'names' | 'signal'>> {
   examples: TrainingExample[];
+  names: Example[];
   labels: string[];
   dimensions: number;
   signal: AbortSignal | undefined;
@@ -57,6 +71,12 @@ function labelsOf(rows: readonly TrainingRow[], several: boolean): string[] {
   return labels;
 }
 
+/** An input whose every text field holds the name, since n-grams are told apart by their field. */
+function inputNamed({ text, vector }: LabelName, like: JsonObject): StudentInput {
+  const texts = Object.keys(like).filter((field) => typeof like[field] === 'string');
+  return { fields: Object.fromEntries(texts.map((field) => [field, text])), vector };
+}
+
 export async function prepare(options: TrainingOptions): Promise<Training> {
   const { rows, several = false, features, seed = 0, signal } = options;
   const labels = labelsOf(rows, several);
@@ -73,7 +93,14 @@ export async function prepare(options: TrainingOptions): Promise<Training> {
     await yieldIfBusy();
     signal?.throwIfAborted();
   }
-  return { examples, labels, several, features, dimensions, seed, signal };
+  const names = (options.names ?? []).flatMap((name) => {
+    const column = columns.get(name.label);
+    const input = inputNamed(name, rows[0]?.input.fields ?? {});
+    return column === undefined
+      ? []
+      : { key: [column], reading: read(input, features, dimensions, name.label) };
+  });
+  return { examples, names, labels, several, features, dimensions, seed, signal };
 }
 
 /** Deals whole groups into at most `count` folds of about one size. Labels play no part in it. */
@@ -107,32 +134,33 @@ export const freedomFor = (labels: number, several: boolean) =>
 /** What a fit leaves for a later one to start from. */
 export type Residuals = Map<TrainingRow, Float32Array>;
 
-/** Fits to `examples` alone. It starts from `residuals`, and leaves its own there. */
+/** Fits to `examples` and the labels' names alone. It starts from `residuals`, and leaves its own there. */
 export async function train(
-  { labels, several, dimensions, seed, signal }: Training,
+  { names, labels, several, dimensions, seed, signal }: Training,
   examples: readonly TrainingExample[],
   residuals: Residuals = new Map(),
 ): Promise<Classifier> {
-  const readings = examples.map(({ reading }) => reading);
+  const all = [...examples, ...names];
+  const readings = all.map(({ reading }) => reading);
   const space = FeatureSpace.of(readings, dimensions, labels.length);
   // Each example gets its own copy, since one row may be given twice.
   const own = examples.map(({ row }) => residuals.get(row)?.slice() ?? new Float32Array(labels.length));
   const weights = await solve({
-    examples,
+    examples: all,
     space,
     labels: labels.length,
     several,
     freedom: freedomFor(labels.length, several),
-    residuals: own,
+    residuals: [...own, ...names.map(() => new Float32Array(labels.length))],
     random: seededRandom(seed, 'order'),
     signal,
   });
   examples.forEach(({ row }, index) => {
     residuals.set(row, own[index] as Float32Array);
   });
-  const centres = await centresOf(space, examples, several, seededRandom(seed, 'centres'));
+  const centres = await centresOf(space, all, several, seededRandom(seed, 'centres'));
   const mayBeEmpty = examples.some(({ key }) => key.length === 0);
-  return { labels, several, mayBeEmpty, space, weights, centres };
+  return { labels, several, mayBeEmpty, space, weights, centres, names: namesOf(space, names) };
 }
 
 export function isRight({ row, key }: TrainingExample, answer: readonly string[]): boolean {

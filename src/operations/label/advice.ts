@@ -4,12 +4,10 @@ import { embeddingOf, studentInputOf } from '../../engine/insight.ts';
 import { TEXTS_AT_ONCE } from '../../experience/meaning.ts';
 import { runRows } from '../../measure/row-runner.ts';
 import { inputOf, type Row } from '../../measure/sample.ts';
-import type { Embedder } from '../../model/embed/types.ts';
-import type { Session } from '../../session/session.ts';
+import { type Teaching, trainingOn } from '../../measure/teaching.ts';
 import { fitDraft } from '../../student/draft.ts';
 import { fitStudent } from '../../student/fit.ts';
 import type { Guess } from '../../student/predict.ts';
-import type { TrainingOptions } from '../../student/training.ts';
 import { typicalAmong } from '../../student/typical.ts';
 
 const FEWEST_ROWS = 20;
@@ -28,10 +26,7 @@ export function currentLabelsOf(domain: Domain, { instance }: Row): string[] | u
   return personsLabelsOf(instance) ?? (domain.teacher ? ofTeacher() : domain.keyLabelsOf(instance));
 }
 
-interface Advising {
-  domain: Domain;
-  session: Session;
-  embedder: Embedder | undefined;
+interface Advising extends Teaching {
   /** The rows to learn from. All have labels. */
   taught: readonly Row[];
   /** The rows to guess at. They may be among those. */
@@ -39,28 +34,16 @@ interface Advising {
 }
 
 /** A student's guess at each input, by a fit that never saw it. Empty if there is too little to learn from. */
-export async function guessesAt({
-  domain,
-  session,
-  embedder,
-  taught,
-  asked,
-}: Advising): Promise<Map<string, Guess>> {
-  const labels = taught.map((row) => currentLabelsOf(domain, row) ?? []);
-  if (taught.length < FEWEST_ROWS || new Set(labels.flat()).size < 2) return new Map();
-  const pace = (activity: string) => ({ activity, atOnce: TEXTS_AT_ONCE });
-  const read = async (row: Row, at: number) => ({
-    input: await studentInputOf(row.task, embedder),
-    labels: labels[at] ?? [],
-    group: row.group ?? inputOf(row),
-  });
-  const options: TrainingOptions = {
-    rows: await runRows(session, taught, read, pace('Reading labelled rows')),
-    several: domain.classes?.several,
-    features: embedder ? 'both' : 'ngrams',
-    seed: session.seed,
-    signal: session.signal,
-  };
+export async function guessesAt({ taught, asked, ...teaching }: Advising): Promise<Map<string, Guess>> {
+  const { domain, session, embedder } = teaching;
+  // The repeats of an input share a fold, or each would vouch for the others' label.
+  const labelled = taught.map((row) => ({
+    row: { ...row, group: row.group ?? inputOf(row) },
+    labels: currentLabelsOf(domain, row) ?? [],
+  }));
+  if (taught.length < FEWEST_ROWS || new Set(labelled.flatMap(({ labels }) => labels)).size < 2)
+    return new Map();
+  const options = await trainingOn(teaching, labelled);
   session.progress('Fitting a student');
   const places = new Map(taught.map((row, at) => [inputOf(row), at]));
   const outOfFold = asked.some((row) => places.has(inputOf(row)))
@@ -71,7 +54,7 @@ export async function guessesAt({
     inputOf(row),
     outOfFold[places.get(inputOf(row)) ?? -1] ?? draft.guess(await studentInputOf(row.task, embedder)),
   ];
-  return new Map(await runRows(session, asked, guess, pace('Guessing')));
+  return new Map(await runRows(session, asked, guess, { activity: 'Guessing', atOnce: TEXTS_AT_ONCE }));
 }
 
 /** The rows whose labels are probably wrong, the likeliest first. */

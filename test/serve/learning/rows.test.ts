@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { loadDomain } from '../../../src/domain/load.ts';
-import { labelsOf } from '../../../src/measure/out-of-fold.ts';
 import { sampleOf } from '../../../src/measure/sample.ts';
+import { labelsOf } from '../../../src/measure/teaching.ts';
 import { domainOver, teachingOf } from '../../../src/serve/learning/rows.ts';
 import { site } from './fixture.ts';
 

@@ -1,12 +1,12 @@
 import { yieldIfBusy } from '../../../core/async.ts';
-import { labelsOf } from '../../../measure/out-of-fold.ts';
 import type { Row } from '../../../measure/split.ts';
+import { inputsOf, labelledAmong, trainingOn } from '../../../measure/teaching.ts';
 import { mean } from '../../../stats/summary.ts';
 import { type CurvePoint, type Draft, fitDraft } from '../../../student/draft.ts';
 import type { StudentInput } from '../../../student/features.ts';
 import type { TrainingRow } from '../../../student/training.ts';
 import type { StudyView } from '../../study.ts';
-import { inputsOf, spelt, trainingOptions } from './rows.ts';
+import { spelt, teachingIn } from './rows.ts';
 
 const SMALLEST_BATCH = 100;
 /** Each batch adds this share to the keys that have been bought. */
@@ -60,32 +60,33 @@ export async function buyWhereUnsure(
   if (unlogged.length === 0) return undefined;
   const { plan, measurer, odds } = study;
   const { domain, session } = measurer;
-  const inputs = await inputsOf(plan, [...plan.scoring, ...plan.training, ...plan.siblings]);
-  const taughtBy = (rows: readonly Row[]) =>
-    rows.flatMap((row): TrainingRow[] => {
-      const [input, labels] = [inputs.get(row), labelsOf(domain, row)];
-      return input && labels ? [{ input, labels }] : [];
-    });
-  const held = taughtBy(plan.scoring);
-  const taught = taughtBy([...plan.training, ...plan.siblings]);
+  const teaching = teachingIn(plan);
+  const trainingWith = (rows: readonly Row[]) => trainingOn(teaching, labelledAmong(domain, rows));
+  const { rows: held } = await trainingWith(plan.scoring);
+  const options = await trainingWith([...plan.training, ...plan.siblings]);
+  const taught = [...options.rows];
+  const inputs = await inputsOf(teaching, unlogged);
   const history: Progress[] = [];
-  const paybackRows = Math.max(PAYBACK_ROWS, inputs.size);
-  const pool = [...unlogged];
+  const paybackRows = Math.max(
+    PAYBACK_ROWS,
+    plan.scoring.length + plan.training.length + plan.siblings.length,
+  );
+  const pool = unlogged.map((row, at) => ({ row, input: inputs[at] as StudentInput, lead: 0 }));
   let draft: Draft | undefined;
   while (taught.length > 0) {
     session.progress('Choosing what to ask the teacher');
-    draft = await fitDraft({ ...trainingOptions(plan), rows: taught, warmStart: draft });
+    draft = await fitDraft({ ...options, rows: taught, warmStart: draft });
     history.push(progressOf(draft, held, odds.aim, taught.length));
     if (pool.length === 0 || !isWorthMore(history, paybackRows)) break;
-    const leads = new Map<Row, number>();
-    for (const row of pool) {
-      leads.set(row, draft.guess(inputs.get(row) as StudentInput).lead);
+    for (const each of pool) {
+      each.lead = draft.guess(each.input).lead;
       await yieldIfBusy();
     }
-    pool.sort((a, b) => (leads.get(a) ?? 0) - (leads.get(b) ?? 0));
-    const batch = pool.splice(0, Math.max(SMALLEST_BATCH, Math.round(GROWTH * taught.length)));
+    pool.sort((a, b) => a.lead - b.lead);
+    const count = Math.max(SMALLEST_BATCH, Math.round(GROWTH * taught.length));
+    const batch = pool.splice(0, count).map(({ row }) => row);
     await buy(batch);
-    for (const row of taughtBy(batch)) taught.push(row);
+    for (const row of (await trainingWith(batch)).rows) taught.push(row);
   }
   return history.map(({ saving, ...point }) => point);
 }

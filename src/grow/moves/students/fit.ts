@@ -1,8 +1,8 @@
 import { formatPercent } from '../../../core/format.ts';
+import { type Labelled, trainingOn } from '../../../measure/teaching.ts';
 import { pValueAbove } from '../../../stats/binomial.ts';
 import { countsOf } from '../../../stats/summary.ts';
 import { learningCurve } from '../../../student/draft.ts';
-import type { StudentInput } from '../../../student/features.ts';
 import { fitStudent } from '../../../student/fit.ts';
 import type { Prediction } from '../../../student/predict.ts';
 import type { TrainingOptions } from '../../../student/training.ts';
@@ -10,7 +10,7 @@ import { singleCall } from '../../build.ts';
 import { type Move, noCalls } from '../../move.ts';
 import type { StudyView } from '../../study.ts';
 import { STUDENT_ACTION } from './gates.ts';
-import { inputsOf, type Labelled, spelt, teachingRows, trainingOptions } from './rows.ts';
+import { spelt, teachingIn, teachingRows } from './rows.ts';
 
 /** A student may be of use on just its surest rows, so it is judged on each of these shares of them. */
 const SUREST_SHARES = [0.1, 0.3, 1];
@@ -64,18 +64,7 @@ async function fitted(study: StudyView, rows: readonly Labelled[], options: Trai
 
 /** The student that does best out of fold. On a tie, the one that needs no embedder. */
 async function bestFit(study: StudyView, rows: readonly Labelled[]) {
-  const inputs = await inputsOf(
-    study.plan,
-    rows.map(({ row }) => row),
-  );
-  const options: TrainingOptions = {
-    ...trainingOptions(study.plan),
-    rows: rows.map(({ row, labels }) => ({
-      input: inputs.get(row) as StudentInput,
-      labels,
-      group: row.group ?? row.task.key,
-    })),
-  };
+  const options = await trainingOn(teachingIn(study.plan), rows);
   const usual = await fitted(study, rows, options);
   if (options.features === 'ngrams' || usual.classifier.labels.length > FEW_LABELS) return usual;
   const plainer = await fitted(study, rows, { ...options, features: 'ngrams' });
