@@ -11,6 +11,9 @@ const WORTH_A_TRY = 0.15;
 const LEAST_SAVING = 0.05;
 const MOST_RUNGS = 12;
 
+/** Gates that differ only in their threshold share their draws and their errors, so one seldom fails where the next would pass. */
+const isSameGate = (a: Candidate, b: Candidate) => a.fallback !== undefined && a.fallback === b.fallback;
+
 /** The protocols to test on the sealed rows, safest first. Empty when the target is out of reach. */
 export function ladderOf(study: StudyView, front: readonly Candidate[]): Candidate[] {
   const rungs = front.map((candidate) => {
@@ -31,7 +34,9 @@ export function ladderOf(study: StudyView, front: readonly Candidate[]): Candida
   for (const rung of hopeful) {
     // The cheapest stands in no other's way, so a wide step must not pass over it.
     const least = rung === hopeful.at(-1) ? 1 + LEAST_SAVING : step;
-    if (rung.price * least <= (ladder.at(-1)?.price ?? Infinity)) ladder.push(rung);
+    const above = ladder.at(-1);
+    if (!above || rung.price * least <= above.price || isSameGate(rung.candidate, above.candidate))
+      ladder.push(rung);
   }
   return ladder.map(({ candidate }) => candidate);
 }

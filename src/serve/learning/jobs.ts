@@ -40,6 +40,16 @@ interface Bench {
   domain: Domain;
 }
 
+/**
+ * The requests from the start of a test on, or all if none of its own is kept. Earlier ones taught the version that
+ * answers, which has since handed over few that are like them. So a fit that leaves one out does worse on it than on
+ * new traffic, and would make a good student look not worth its test.
+ */
+function sinceTest(requests: readonly KeptRequest[], number: number): KeptRequest[] {
+  const first = requests.findIndex(({ test }) => test === number);
+  return requests.slice(Math.max(0, first));
+}
+
 /** The search of `grow`. Only the newest random requests score candidates. All the others only teach. */
 async function search({ job, memory, session, domain }: Bench): Promise<JobResult> {
   const { target, progress, embedder, maxRows } = job;
@@ -52,7 +62,9 @@ async function search({ job, memory, session, domain }: Bench): Promise<JobResul
   ];
   const isFresh = ({ at }: KeptRequest) => at >= progress.since;
   const learnedFrom = [...random, ...picked, ...feedback].filter(isFresh).length;
-  const sample = new Set(random.filter(isFresh).slice(-rowsFor('mostScoring', target)));
+  const sample = new Set(
+    sinceTest(random, progress.tests).filter(isFresh).slice(-rowsFor('mostScoring', target)),
+  );
   if (sample.size < rowsFor('fewestScoring', target))
     return { learnedFrom, failure: `Only ${plural(sample.size, 'random request')} could score a search.` };
 
