@@ -125,10 +125,15 @@ export function writeRecorded(task: RecordedTask, folder: string): string[] {
   return [write('domain.json', [{ ...spec, dataset: { path: 'rows.jsonl' } }]), ...flags];
 }
 
+const temporaryFolders: string[] = [];
+process.on('exit', () => {
+  for (const folder of temporaryFolders) rmSync(folder, { recursive: true, force: true });
+});
+
 /** A folder that is removed at exit. */
 export function temporaryFolder(): string {
   const folder = mkdtempSync(join(tmpdir(), 'espalier-bench-'));
-  process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
+  temporaryFolders.push(folder);
   return folder;
 }
 

@@ -193,3 +193,62 @@ test('the learning curve rises with the rows, even if they come sorted', async (
   expect(curve[2].accuracy).toBeGreaterThan(0.8);
   expect(await learningCurve({ rows: rows.slice(0, 1), features: 'ngrams' })).toEqual([]);
 });
+
+describe("the labels' names", () => {
+  const noise = (random) => Array.from({ length: 30 }, () => random() - 0.5);
+
+  /** Keys by a teacher that picks the label whose name is nearest. */
+  function byName(count, seed) {
+    const naming = seededRandom('names');
+    const names = Array.from({ length: 20 }, (_, at) => ({
+      label: `${at}`,
+      text: `${at}`,
+      vector: unit(noise(naming)),
+    }));
+    const random = seededRandom(seed);
+    const rows = Array.from({ length: count }, () => {
+      const vector = unit(noise(random));
+      const likeness = names.map((name) => name.vector.reduce((total, x, at) => total + x * vector[at], 0));
+      return { input: { fields: {}, vector }, labels: [`${likeness.indexOf(Math.max(...likeness))}`] };
+    });
+    return { names, rows };
+  }
+
+  async function figuresWith(names) {
+    const { student } = await fitStudent({ rows: byName(300, 1).rows, names, features: 'embedding' });
+    const { predict } = reloaded(student);
+    const graded = byName(2000, 2).rows.map(({ input, labels }) => {
+      const { confidence, labels: given } = predict(input);
+      return { confidence, correct: given[0] === labels[0] };
+    });
+    return { right: mean(graded.map(({ correct }) => Number(correct))), auroc: auroc(graded) };
+  }
+
+  test('help where the keys follow them, and cost little where they mean nothing', async () => {
+    const { names } = byName(0);
+    const random = seededRandom('unrelated');
+    const without = await figuresWith([]);
+    const helped = await figuresWith(names);
+    const misled = await figuresWith(names.map((name) => ({ ...name, vector: unit(noise(random)) })));
+    expect(helped.right).toBeGreaterThan(without.right + 0.03);
+    expect(helped.auroc).toBeGreaterThan(without.auroc + 0.05);
+    expect(misled.right).toBeGreaterThan(without.right - 0.04);
+    expect(misled.auroc).toBeGreaterThan(without.auroc - 0.03);
+  });
+
+  test('teach words with n-grams alone, add no label, and are not scored', async () => {
+    const rows = [
+      textRow('my invoice', 'billing'),
+      textRow('my parcel', 'shipping'),
+      textRow('billing parcel', 'shipping'),
+    ];
+    const names = ['billing', 'shipping', 'unused'].map((label) => ({ label, text: label }));
+    const { student, outOfFold } = await fitStudent({ rows, names, features: 'ngrams' });
+    expect([student.labels, outOfFold.length]).toEqual([['billing', 'shipping'], 3]);
+    const answer = (fitted) => fitted.predict({ fields: { text: 'billing' } }).labels;
+    expect([answer(reloaded(student)), answer(await ngramStudent(rows))]).toEqual([
+      ['billing'],
+      ['shipping'],
+    ]);
+  });
+});

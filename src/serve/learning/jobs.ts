@@ -18,7 +18,7 @@ import { inSession, type Session } from '../../session/session.ts';
 import { inTeacherAnswers } from '../../store/history.ts';
 import type { KeptRequest, Memory, Test } from '../../store/served.ts';
 import { openMemory } from './memory.ts';
-import { domainOver, teachingOf } from './rows.ts';
+import { domainOver, sinceTest, teachingOf } from './rows.ts';
 import { riskOfTest, rowsFor, rowsOfTest } from './schedule.ts';
 import { type Host, type Job, type JobResult, standIn } from './trainer.ts';
 import { saveVersion } from './versions.ts';
@@ -38,16 +38,6 @@ interface Bench {
   memory: Memory;
   session: Session;
   domain: Domain;
-}
-
-/**
- * The requests from the start of a test on, or all if none of its own is kept. Earlier ones taught the version that
- * answers, which has since handed over few that are like them. So a fit that leaves one out does worse on it than on
- * new traffic, and would make a good student look not worth its test.
- */
-function sinceTest(requests: readonly KeptRequest[], number: number): KeptRequest[] {
-  const first = requests.findIndex(({ test }) => test === number);
-  return requests.slice(Math.max(0, first));
 }
 
 /** The search of `grow`. Only the newest random requests score candidates. All the others only teach. */

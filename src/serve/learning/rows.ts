@@ -26,6 +26,16 @@ export function domainOver(domain: Domain, requests: readonly KeptRequest[]): Do
   };
 }
 
+/**
+ * The requests from the start of a test on, or all if none of its own is kept. Earlier ones taught the version that
+ * answers, which has since handed over few that are like them. So a fit that leaves one out does worse on it than on
+ * new traffic, and would make a good student look not worth its test.
+ */
+export function sinceTest(requests: readonly KeptRequest[], number: number): KeptRequest[] {
+  const first = requests.findIndex(({ test }) => test === number);
+  return requests.slice(Math.max(0, first));
+}
+
 /** What feedback teaches a model that reads prompts. These lessons are made in code, with no call. */
 function lessonsFrom(domain: Domain, { fields, key = '', output }: KeptRequest): FrozenLesson[] {
   const given = output === null ? key : asText(output);
