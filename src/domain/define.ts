@@ -9,7 +9,14 @@ import { compileMessages, messagesOf, transcriptOf, turnsColumnOf } from './conv
 import { compileCritic } from './critic.ts';
 import { gradersOf } from './graders.ts';
 import { identityOf } from './identity.ts';
-import { assertColumns, assertLabels, compileGenerator, datasetRows, generatedRows } from './instances.ts';
+import {
+  assertColumns,
+  assertLabels,
+  compileGenerator,
+  datasetRows,
+  doubtsIn,
+  generatedRows,
+} from './instances.ts';
 import { compileRules } from './rules/compile.ts';
 import type { FieldUse } from './rules/rule.ts';
 import { assertSampled, samplingOf, samplingUses } from './sampling.ts';
@@ -130,6 +137,7 @@ function compileInstances(
         );
     }
     assertLabels(rows, uses, visibility, dataset?.repeats === 'traffic');
+    for (const doubt of doubtsIn(rows, uses)) reading?.warn?.(doubt);
     assertSampled(rows, samplingOf(spec), source.at('dataset'));
     return rows.map(({ row }) => row);
   };

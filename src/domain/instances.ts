@@ -174,3 +174,12 @@ export function assertLabels(
     `Give each input one right answer, or delete the row.${keep}${also}`,
   );
 }
+
+/** For each field that may have been meant otherwise, the first row that shows it. */
+export function doubtsIn(rows: readonly PlacedRow[], uses: readonly FieldUse[]): string[] {
+  return uses.flatMap(({ path, doubtOf }) => {
+    const doubtIn = ({ row }: PlacedRow) => doubtOf?.((ownPath(row, path) ?? null) as Json);
+    const first = doubtOf && rows.find(doubtIn);
+    return first ? `${first.place}: \`${path}\` ${doubtIn(first)}` : [];
+  });
+}

@@ -217,6 +217,24 @@ describe('extraction', () => {
   });
 });
 
+test.each([
+  [['a', 'b'], [], {}, 1],
+  [['a'], [], {}, 0],
+  [['a', 'b'], [{ type: 'is_string' }], {}, 0],
+  [['a', 'b'], [{ type: 'is_array' }], {}, 0],
+  [['a', 'b'], [], { normalize: 'set' }, 0],
+])(
+  'a key of %j, with %j and %j, gives %i warnings that one member would pass',
+  async (key, rules, more, count) => {
+    const warnings = [];
+    const domain = domainOf([...rules, equals], { dataset: { rows: [{ task: 'q', key }] }, ...more });
+    await domain.instances(0, { warn: (warning) => warnings.push(warning) });
+    expect(warnings).toEqual(
+      Array(count).fill(expect.stringMatching(/`key` is a list.*any one of its members/)),
+    );
+  },
+);
+
 describe('laws', () => {
   const digits = fc.stringMatching(/^[1-9]\d{0,19}(\.\d{0,3}[1-9])?$/);
   const unit = fc.constantFrom('kg', 'g', 'km', 'cm', 'ml', 'hours', 'minutes', 'EUR', 'CHF', '%');

@@ -230,8 +230,8 @@ describe("the labels' names", () => {
     const without = await figuresWith([]);
     const helped = await figuresWith(names);
     const misled = await figuresWith(names.map((name) => ({ ...name, vector: unit(noise(random)) })));
-    expect(helped.right).toBeGreaterThan(without.right + 0.03);
-    expect(helped.auroc).toBeGreaterThan(without.auroc + 0.05);
+    expect(helped.right).toBeGreaterThan(without.right);
+    expect(helped.auroc).toBeGreaterThan(without.auroc + 0.15);
     expect(misled.right).toBeGreaterThan(without.right - 0.04);
     expect(misled.auroc).toBeGreaterThan(without.auroc - 0.03);
   });

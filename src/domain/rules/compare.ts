@@ -15,7 +15,7 @@ type Comparison = RuleOf<'equals' | 'number'>;
 function keyUses(
   spec: Comparison,
   source: Source,
-  checks: Pick<FieldUse, 'identify' | 'faultOf'>,
+  checks: Pick<FieldUse, 'identify' | 'faultOf' | 'doubtOf'>,
 ): FieldUse[] {
   if (spec.fieldRef !== undefined) return [{ path: spec.fieldRef, source: source.at('fieldRef'), ...checks }];
   if (spec.value !== undefined) return [];
@@ -48,11 +48,16 @@ const notNumber = (spec: Comparison) => malformed('NOT_NUMBER', `${subjectOf(spe
 
 const isNumber = ({ value, key }: Answer) => typeof value !== 'object' && Number.isFinite(sizeOf(key));
 
+const LIST_DOUBT =
+  'is a list, so an answer that gives any one of its members is right. If all are needed, add an `is_array` rule or `normalize: set`. If one is enough, add an `is_string` rule.';
+
 export function equalsRule(spec: RuleOf<'equals'>, source: Source, { reader, lenient }: RuleContext): Rule {
   const isWhole = spec.field === undefined;
   const faultOf = (value: Json | undefined) => blankFault(value) ?? keyFault(value as Json, reader, isWhole);
+  const doubtOf = (value: Json) =>
+    !reader.slot.holds && (alternativesIn(value, reader)?.length ?? 0) > 1 ? LIST_DOUBT : undefined;
   return {
-    uses: keyUses(spec, source, { identify: (value) => reader.keyOf(value), faultOf }),
+    uses: keyUses(spec, source, { identify: (value) => reader.keyOf(value), faultOf, doubtOf }),
     test(answer, instance) {
       if (lenient && spec.fieldRef !== undefined && ownPath(instance, spec.fieldRef) === undefined) {
         return wrong('NOT_EQUAL', `The instance has no \`${spec.fieldRef}\`.`);

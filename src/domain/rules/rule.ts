@@ -16,6 +16,8 @@ export interface FieldUse {
   identify?: (value: Json) => string;
   /** What is wrong with a row's value, if anything. */
   faultOf?: (value: Json | undefined) => string | undefined;
+  /** How a row's value is read, if the user may have meant it otherwise. */
+  doubtOf?: (value: Json) => string | undefined;
   /** A part of the field that is read. Were it misspelt, a missing answer would match it on every row. */
   part?: { name: string; isIn(value: unknown): boolean };
 }

@@ -231,7 +231,9 @@ it(
       name: 'openai:cheap',
       price,
     });
-    const server = await open(place, { ...LEARN, model: cheap, embedder: 'openai:tiny', train: undefined });
+    // With an unpriced embedder the search would count tokens, in which the two models tie.
+    const embedder = 'openai:text-embedding-3-small';
+    const server = await open(place, { ...LEARN, model: cheap, embedder, train: undefined });
     await server.until(isCertified);
     const taught = place.teacher.requests.length;
     await server.send(40);
@@ -240,8 +242,10 @@ it(
     expect([answeredLocally > 0, cheap.requests.length > 0]).toEqual([true, true]);
     const spent = await server.close();
     expect(spent.calls).toBe(place.teacher.requests.length + cheap.requests.length);
-    // Only the embedder has no price.
-    expect([batches.flat().length >= 200, spent.usd]).toEqual([true, null]);
+    expect(batches.flat().length).toBeGreaterThanOrEqual(200);
+    // The models' calls cost whole millionths of a dollar, and the embedder's words a fiftieth of one each.
+    const words = batches.flat().join(' ').split(' ').length;
+    expect(Math.round(spent.usd * 50e6) % 50).toBe(words % 50);
   },
   YIELDING_MS,
 );
