@@ -94,7 +94,7 @@ function requireFit({ domain, domainPath }: Subject, { learn, queue, store }: Wa
   }
 }
 
-/** With `--learn`, a given protocol becomes the version that answers. The same command again does not repeat that. */
+/** With `--learn`, a given protocol becomes the version that answers. A restart that gives it again does not repeat that. */
 async function firstState(
   memory: Memory,
   brief: Brief,
@@ -105,9 +105,9 @@ async function firstState(
   let heard = 0;
   const first = await memory.update((stored) => {
     heard = stored?.events.at(-1)?.number ?? 0;
-    const isNew = stored?.promise !== brief.promise;
+    const isNew = !stored?.learns || stored.given !== brief.given;
     const state = resumed(stored, brief);
-    if (!draft || !isNew || state.hasAlarm) return state;
+    if (!draft || state.hasAlarm || !(isNew || state.serving === null)) return state;
     const version = addVersion(state, draft);
     switchTo(state, version);
     tell(state, 'promotion', `Version ${version.number} now answers, because it was given to \`serve\`.`);
@@ -182,7 +182,8 @@ export async function startWatch(session: Session, subject: Subject, options: Wa
   const brief: Brief = {
     name,
     domain: domain.hash,
-    promise: fingerprint([domain.hash, learns, target, certificate ?? null]),
+    // A test that was begun with other models must be dropped, since a job can reach only these through the budget.
+    promise: fingerprint([domain.hash, learns, target, certificate, models, embedder]),
     teacher: domain.teacher?.model ?? null,
     learns,
     target: target || certificate?.target || null,

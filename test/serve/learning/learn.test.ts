@@ -88,9 +88,30 @@ it('goes to the teacher on an alarm, learns the new answers, and can go back to 
   expect((await server.ask('About my invoice 7')).choices[0].message.content).toBe('shipping');
   await server.close();
 
-  const back = await open(place, { ...LEARN, protocols: [join(versionsOf(place)[0], 'protocol.bt')] });
+  const protocols = [join(versionsOf(place)[0], 'protocol.bt')];
+  const back = await open(place, { ...LEARN, audit: 0.5, protocols });
   expect(await back.status()).toMatchObject({ state: 'certified', version: 1 });
   expect((await back.ask('About my invoice 7')).choices[0].message.content).toBe('billing');
+  await back.until(({ version }) => version > 1);
+  await back.close();
+
+  const laxer = await open(place, { ...LEARN, target: 0.75, protocols });
+  expect((await laxer.status()).version).toBeGreaterThan(1);
+});
+
+it('drops a test when it is restarted without a model that the test may need', async () => {
+  const place = site();
+  const model = scriptedModel((_, { instance }) => topicOf(instance.fields.text), {
+    name: 'openai:cheap',
+    price: { input: 1, output: 4 },
+  });
+  const server = await open(place, { ...LEARN, model });
+  await server.send(200);
+  await server.close();
+  const { state } = stored(place);
+  expect(state().progress.test).toMatchObject({ number: 1 });
+  await (await open(place, LEARN)).settled();
+  expect(state().progress.test).toMatchObject({ number: 2 });
 });
 
 it('promotes nothing that later traffic refutes, and spends the risk of that test', async () => {
