@@ -6,11 +6,14 @@ import { type Amount, type BudgetLimits, Ledger } from './ledger.ts';
 import { callsOf, costOfReply } from './prices.ts';
 import { worstUsage } from './tokens.ts';
 import type { CallContext, Model, ModelRequest, NamedModel, Reply, Usage } from './types.ts';
+import { WaitingLine } from './waiting.ts';
 
 /** What a model's replies have shown about the bound on its calls. */
 interface Calibration {
   /** Until a first reply shows how the service counts, its calls go one at a time. */
   status: 'unknown' | 'probing' | 'known';
+  /** The calls that wait for that reply. In the ledger's line they would hold up other models. */
+  line: WaitingLine<true>;
   /** The most by which a call has exceeded its computed worst case. */
   overshoot: { tokens: number; usd: number };
 }
@@ -77,15 +80,12 @@ function capped(model: NamedModel, ledger: Ledger, calibration: Calibration): Mo
   const { overshoot } = calibration;
 
   function reserve(worst: Cost): Amount | undefined {
-    if (calibration.status === 'probing') return undefined;
     const amount = {
       calls: worst.calls,
       tokens: worst.tokens + overshoot.tokens,
       usd: (worst.usd ?? 0) + overshoot.usd,
     };
-    if (!ledger.reserve(amount, model.name)) return undefined;
-    if (calibration.status === 'unknown') calibration.status = 'probing';
-    return amount;
+    return ledger.reserve(amount, model.name) ? amount : undefined;
   }
 
   function settleReply(reservation: Amount, worst: Cost, cost: Cost, reply: Reply): void {
@@ -104,7 +104,6 @@ function capped(model: NamedModel, ledger: Ledger, calibration: Calibration): Mo
   }
 
   function settleFailure(reservation: Amount, worst: Cost, known: Cost | undefined): void {
-    if (calibration.status === 'probing') calibration.status = 'unknown';
     ledger.record(
       known ?? { ...worst, tokens: reservation.tokens, usd: worst.usd === null ? null : reservation.usd },
     );
@@ -137,6 +136,25 @@ function capped(model: NamedModel, ledger: Ledger, calibration: Calibration): Mo
   };
 }
 
+/** Lets calls through one at a time until the calibration is known. */
+function calibrating(model: Model, calibration: Calibration): Model {
+  function takeTurn(): true | undefined {
+    if (calibration.status === 'probing') return undefined;
+    if (calibration.status === 'unknown') calibration.status = 'probing';
+    return true;
+  }
+
+  return async (request, context) => {
+    if (!takeTurn()) await calibration.line.join(takeTurn, context?.signal);
+    try {
+      return await model(request, context);
+    } finally {
+      if (calibration.status === 'probing') calibration.status = 'unknown';
+      calibration.line.advance();
+    }
+  };
+}
+
 /** Takes over a hosted model's resends, so that each request to the service passes the budget. */
 function metered(model: Model): Model {
   return async (request, context) => {
@@ -156,6 +174,7 @@ function calibrationOf(model: NamedModel, { calibrations, ledger }: Budget): Cal
   const found = calibrations.get(model.name) ?? {
     // A batch of one call could take a day.
     status: dependsOnUsage && model.tier !== 'batch' ? 'unknown' : 'known',
+    line: new WaitingLine<true>(),
     overshoot: { tokens: 0, usd: 0 },
   };
   calibrations.set(model.name, found);
@@ -173,6 +192,9 @@ export function withBudget(model: NamedModel, budget: Budget): Model {
     );
   }
   const limited = Object.values(ledger.limits).some((limit) => limit !== undefined);
-  const call = limited ? capped(model, ledger, calibrationOf(model, budget)) : counted(model, ledger);
+  const calibration = calibrationOf(model, budget);
+  const call = limited
+    ? calibrating(capped(model, ledger, calibration), calibration)
+    : counted(model, ledger);
   return (model.source ?? 'live') === 'live' ? metered(call) : call;
 }

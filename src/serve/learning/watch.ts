@@ -148,7 +148,10 @@ export class Watch {
   private sync(): Promise<void> {
     this.syncing = this.syncing
       .then(() => this.exchangeNews())
-      .catch((error) => this.parts.warn(`Some audits and keys were not stored. ${messageOf(error)}`));
+      .catch((error) => {
+        const cause = this.isClosed ? 'The server stopped first.' : messageOf(error);
+        this.parts.warn(`Some audits and keys were not stored. ${cause}`);
+      });
     return this.syncing;
   }
 

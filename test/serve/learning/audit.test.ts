@@ -62,18 +62,19 @@ it('audits about the share that was asked for, and stays quiet while the claim h
   expect([teacher.requests.length, server.warnings]).toEqual([audits, []]);
 });
 
-it('answers without waiting for the audit', async () => {
+it.each([{}, { tokens: 1e6 }])('answers without waiting for audits, under the budget %j', async (budget) => {
   const { serve, world } = await certified();
-  const server = await serve({ audit: 1 });
+  const server = await serve({ audit: 1, budget });
   let release;
   const held = new Promise((resolve) => {
     release = resolve;
   });
   world.answer = () => held;
-  expect((await server.ask('About my invoice')).choices[0].message.content).toBe('billing');
+  for (let sent = 0; sent < 4; sent++)
+    expect((await server.ask('About my invoice')).choices[0].message.content).toBe('billing');
   release('account');
   await server.settled();
-  expect(await server.status()).toMatchObject({ audits: 1, disagreements: 1 });
+  expect(await server.status()).toMatchObject({ audits: 4, disagreements: 4 });
 });
 
 it('sends requests to the teacher after an alarm, even over a restart', async () => {
