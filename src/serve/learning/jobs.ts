@@ -155,6 +155,10 @@ async function certify({ job, memory, session, domain }: Bench, test: Test): Pro
 /** Runs the test that is under way, or else a search. Its session keeps nothing, so the store stays within its bounds. */
 export async function runJob(job: Job, host: Host): Promise<JobResult> {
   const domain = await loadDomain(job.domain);
+  if (domain.hash !== job.domainHash)
+    throw new EspalierError(
+      'The domain file has changed since the server started. Restart it, or undo the change.',
+    );
   const { test } = job.progress;
   const models = job.models.map((facts) => {
     const isTeacher = facts.name === domain.teacher?.model;

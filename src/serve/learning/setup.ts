@@ -193,7 +193,16 @@ export async function startWatch(session: Session, subject: Subject, options: Wa
   const place = { name, store, queue };
   const facts = models.map((each) => factsOf(session.liveModel(each)));
   const learner = new Learner({
-    job: { place, domain: subject.domainPath, target, models: facts, embedder, seed: session.seed, maxRows },
+    job: {
+      place,
+      domain: subject.domainPath,
+      domainHash: domain.hash,
+      target,
+      models: facts,
+      embedder,
+      seed: session.seed,
+      maxRows,
+    },
     session,
     train: options.train ?? trainApart,
     onCost(cost) {

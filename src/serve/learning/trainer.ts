@@ -21,8 +21,9 @@ interface ModelFacts
 /** A search, or the test that `progress` has under way. It is plain data. */
 export interface Job {
   place: Place;
-  /** The path of the domain. */
+  /** The path of the domain, and its hash as the server loaded it. */
   domain: string;
+  domainHash: string;
   target: number;
   models: ModelFacts[];
   embedder: string | undefined;

@@ -212,6 +212,16 @@ it('starts again when the domain changes', async () => {
   expect(stricter.warnings).toEqual([expect.stringContaining('Version 2 is not certified at 90%')]);
 });
 
+it('certifies nothing for a domain file that was edited while it ran', async () => {
+  const place = site();
+  const server = await open(place, LEARN);
+  await server.send(200);
+  writeFileSync(place.domain, domainText(undefined, 'File'));
+  await server.send(100);
+  expect(await server.status()).toMatchObject({ state: 'learning', version: null });
+  expect(server.notes.at(-1)).toContain('The domain file has changed');
+});
+
 it('keeps a protocol that is certified again as a new version, with its new certificate', async () => {
   const place = site();
   const server = await open(place, LEARN);
