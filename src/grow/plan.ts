@@ -30,6 +30,8 @@ const AMPLE_SEARCH_ROWS = 400;
 const AMPLE_ERRORS = 40;
 /** Other claims get this many times the rows on which a perfect score would pass. */
 const AMPLE_MULTIPLE = 4;
+/** Free measurements stop here, where an accuracy is known to within a point. A student still learns from every row. */
+export const AMPLE_FREE_ROWS = 20_000;
 /** The first batch of every race. */
 export const FIRST_BATCH = 16;
 /** The most examples in one prompt. */
@@ -136,7 +138,7 @@ export async function makePlan(session: Session, options: GrowOptions): Promise<
         : 'Add rows, or seal a smaller share.',
     );
   }
-  const ampleRows = isPaid ? ampleRowsFor(goal, scorable, domain) : Infinity;
+  const ampleRows = Math.max(ampleRowsFor(goal, scorable, domain), isPaid ? 0 : AMPLE_FREE_ROWS);
   const scoring = shuffled(seededRandom('race', session.seed), scorable.slice(0, ampleRows));
   if (baseline && goal.within !== undefined) measurer.pairWith(baseline, [...scoring, ...sealed]);
   const training = apartFrom(scoring, [...reserved, ...scorable.slice(ampleRows)]);

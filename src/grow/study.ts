@@ -16,7 +16,7 @@ import { markSearched } from '../store/looks.ts';
 import { type Candidate, frontOf, type Proposal, type RowScore, type Standing } from './candidate.ts';
 import { type Findings, noFindings } from './findings.ts';
 import { LIKELY, Odds, SAFE } from './odds.ts';
-import type { SearchPlan } from './plan.ts';
+import { AMPLE_FREE_ROWS, type SearchPlan } from './plan.ts';
 import { Pricing, pricingEveryReply } from './pricing.ts';
 import { rememberingChecks } from './replay.ts';
 
@@ -33,7 +33,7 @@ export class Study {
   readonly goal: FullGoal;
   readonly models: readonly NamedModel[];
   readonly rows: readonly Row[];
-  /** The search rows, and then the others if they all have keys. A candidate that learned from none may be scored on them all. */
+  /** The search rows, and then enough of the others if they all have keys. A candidate that learned from none may be scored on them all. */
   readonly allRows: readonly Row[];
   readonly maxCalls: number;
   odds: Odds;
@@ -53,7 +53,9 @@ export class Study {
     this.models = plan.models;
     this.rows = plan.scoring;
     const unsealed = [...plan.scoring, ...plan.training, ...plan.siblings];
-    this.allRows = plan.buysKeys ? plan.scoring : unsealed;
+    this.allRows = plan.buysKeys
+      ? plan.scoring
+      : unsealed.slice(0, Math.max(plan.scoring.length, AMPLE_FREE_ROWS));
     this.maxCalls = plan.maxCalls;
     this.odds = new Odds(plan.goal, Math.max(plan.sealedCount, sealedRowsNeeded(plan.goal)));
     this.pricing = new Pricing(plan);
