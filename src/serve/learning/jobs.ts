@@ -40,6 +40,19 @@ interface Bench {
   domain: Domain;
 }
 
+function whyOnlyTeacher({ findings: { student, objectionToStudent }, models }: Study): string {
+  return [
+    'Nothing cheaper than the teacher is likely to pass yet.',
+    objectionToStudent && `A student was set aside: ${objectionToStudent}.`,
+    !student &&
+      !objectionToStudent &&
+      'No student was fitted, because the answers are no closed set of two or more labels.',
+    !student && models.length === 1 && 'To try a cheaper model, name it with --model.',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
 /** The search of `grow`. Only the newest random requests score candidates. All the others only teach. */
 async function search({ job, memory, session, domain }: Bench): Promise<JobResult> {
   const { target, progress, embedder, maxRows } = job;
@@ -52,9 +65,8 @@ async function search({ job, memory, session, domain }: Bench): Promise<JobResul
   ];
   const isFresh = ({ at }: KeptRequest) => at >= progress.since;
   const learnedFrom = [...random, ...picked, ...feedback].filter(isFresh).length;
-  const sample = new Set(
-    sinceTest(random, progress.tests).filter(isFresh).slice(-rowsFor('mostScoring', target)),
-  );
+  const unseen = Math.max(sinceTest(random, progress.tests).length, rowsFor('shortestTest', target));
+  const sample = new Set(random.filter(isFresh).slice(-Math.min(unseen, rowsFor('mostScoring', target))));
   if (sample.size < rowsFor('fewestScoring', target))
     return { learnedFrom, failure: `Only ${plural(sample.size, 'random request')} could score a search.` };
 
@@ -94,6 +106,7 @@ async function search({ job, memory, session, domain }: Bench): Promise<JobResul
     const failure = [`No protocol is likely to reach ${formatGoal(target)}.`, ...study.findings.explanation];
     return { learnedFrom, failure: failure.join(' ') };
   }
+  if (likely === plain) return { learnedFrom, failure: whyOnlyTeacher(study) };
   const text = JSON.stringify({
     student: study.learned.student,
     rungs: ladder.map(({ protocol: { student, ...protocol } }) => ({
@@ -133,11 +146,13 @@ async function certify({ job, memory, session, domain }: Bench, test: Test): Pro
     goal,
   );
   const learnedFrom = test.learnedFrom + rows.length;
-  if (!certificate.certified)
-    return {
-      learnedFrom,
-      failure: `Its safest protocol agreed on ${certificate.correct} of ${plural(certificate.n, 'request')}.`,
-    };
+  if (!certificate.certified) {
+    const keyless = drawn.filter(({ key }) => key === undefined).length;
+    const cause =
+      keyless > 0 ? ` The teacher gave no usable answer to ${keyless}, and nothing can agree there.` : '';
+    const score = `${certificate.correct} of ${plural(certificate.n, 'request')}`;
+    return { learnedFrom, failure: `Its safest protocol agreed on ${score}.${cause}` };
+  }
 
   const plain = plainProtocol(session.liveModel(domain.teacher?.model), domain);
   const alone = await measurer.measure(plain, rows, { activity: 'Replaying the teacher' });

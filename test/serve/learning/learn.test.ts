@@ -125,6 +125,24 @@ it('promotes nothing that later traffic refutes, and spends the risk of that tes
   expect(stored(place).state()).toMatchObject({ versions: [], progress: { tests: 1, test: null } });
 });
 
+it('says when it is the teacher that failed a test', async () => {
+  const place = site();
+  const server = await open(place, LEARN);
+  await server.send(200);
+  let asked = 0;
+  place.world.answer = (text) => (asked++ % 2 ? topicOf(text) : 'I cannot tell.');
+  await server.send(100);
+  expect(server.notes.at(-1)).toMatch(/Test 1 gave no new version.*no usable answer to 50,/);
+});
+
+it('says why it cannot learn answers that are free text', async () => {
+  const place = site({ 'domain.yaml': domainText().replace(/.*one_of.*\n/, '') });
+  place.world.answer = (text) => `Thank you for ${text}`;
+  const server = await open(place, LEARN);
+  await server.send(200);
+  expect(server.notes.at(-1)).toMatch(/no closed set.*--model/);
+});
+
 it('lets handed-over requests teach, but never score', async () => {
   const place = site();
   const results = [];
