@@ -1,5 +1,6 @@
 // What 1,000 labels teach a student when `label` picks the rows, and when they are random. The gold column plays the person.
 // Usage: npm run bench -- label [--splits 5] [--rounds 1,5]
+
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -12,6 +13,7 @@ import { writeTable } from '../src/data/write.ts';
 import { defineDomain } from '../src/domain/define.ts';
 import { SHEET } from '../src/domain/sheets.ts';
 import { splitDomain } from '../src/measure/split.ts';
+import { trainingOn } from '../src/measure/teaching.ts';
 import { label } from '../src/operations/label/label.ts';
 import { inSession } from '../src/session/session.ts';
 import { mean } from '../src/stats/summary.ts';
@@ -30,39 +32,41 @@ const byText = new Map(linesOf<LabelledRow>('banking77-answers', 'rows.jsonl').m
 const byId = new Map([...byText.values()].map((row) => [row.id, row]));
 const classes = [...new Set([...byId.values()].map((row) => row.label))];
 
+const domainWith = (sheets: readonly string[]) =>
+  defineDomain({
+    dataset: { labels: [...sheets] },
+    taskTemplate: '{{text}}',
+    verifier: {
+      rules: [
+        { type: 'one_of', values: classes },
+        { type: 'equals', fieldRef: 'label' },
+      ],
+    },
+  });
+
 const sheetsFolder = temporaryFolder();
 const vectors = new Map<string, Float32Array>();
-await inSession({ store: EMBEDDING_STORE }, async (session) => {
+const { names } = await inSession({ store: EMBEDDING_STORE }, async (session) => {
   const embedder = await session.embedder(EMBEDDER);
   for (const { id, text } of byId.values()) vectors.set(id, (await embedder.embed(text)).vector);
+  return trainingOn({ domain: domainWith([]), session, embedder }, []);
 });
 const inputOf = ({ id, text }: LabelledRow) => ({ fields: { text }, vector: vectors.get(id) });
 
 async function accuracyOf(taught: readonly LabelledRow[], heldOut: readonly LabelledRow[]): Promise<number> {
   const rows = taught.map((row) => ({ input: inputOf(row), labels: [row.label] }));
-  const { guess } = await fitDraft({ rows, features: 'both' });
+  const { guess } = await fitDraft({ rows, names, features: 'both' });
   return mean(heldOut.map((row) => Number(guess(inputOf(row)).labels[0] === row.label)));
 }
 
 /** Starts with no labels and the default settings. Gives the rows that `grow` would learn from: none that is sealed. */
 async function taughtBySheets(pool: readonly LabelledRow[], sheets: number): Promise<LabelledRow[]> {
   const [folder, labels] = [mkdtempSync(join(sheetsFolder, 'run-')), [] as string[]];
-  const domain = () =>
-    defineDomain({
-      dataset: { labels: [...labels] },
-      taskTemplate: '{{text}}',
-      verifier: {
-        rules: [
-          { type: 'one_of', values: classes },
-          { type: 'equals', fieldRef: 'label' },
-        ],
-      },
-    });
   const input = pool.map(({ id, text }) => ({ id, text }));
   while (labels.length < sheets) {
     const out = join(folder, `${labels.length}.csv`);
     await label({
-      domain: domain(),
+      domain: domainWith(labels),
       input,
       count: LABELS / sheets,
       out,
@@ -75,7 +79,7 @@ async function taughtBySheets(pool: readonly LabelledRow[], sheets: number): Pro
     writeTable(out, { names: Object.keys(rows[0] ?? {}), rows: rows.map(Object.values) });
     labels.push(out);
   }
-  const { sides, picked } = await splitDomain(domain(), {});
+  const { sides, picked } = await splitDomain(domainWith(labels), {});
   return [...sides.unsealed, ...picked].flatMap(({ task }) => byId.get(task.id ?? '') ?? []);
 }
 
