@@ -6,7 +6,9 @@ import { seededRandom, shuffled } from '../../core/random.ts';
 import { loadDomain } from '../../domain/load.ts';
 import type { Domain } from '../../domain/types.ts';
 import { plainProtocol } from '../../engine/plain-call.ts';
+import type { Candidate } from '../../grow/candidate.ts';
 import { explore } from '../../grow/explore.ts';
+import { everyGate } from '../../grow/moves/students/gates.ts';
 import { makePlan } from '../../grow/plan.ts';
 import { ladderOf } from '../../grow/select.ts';
 import { Study } from '../../grow/study.ts';
@@ -26,6 +28,13 @@ import { saveVersion } from './versions.ts';
 const LADDER = 'ladder';
 /** The rows that will test the result have yet to arrive, so none of these is sealed. */
 const NONE_SEALED = Number.MIN_VALUE;
+
+/** A test is expected to reach a rung with this chance. It is under a half because figures from folds run low. */
+const FAIR_CHANCE = 0.25;
+
+/** A test begins with a gate that hands over this much more than the safest that the search found, which may be luck. */
+const MARGIN = 0.2;
+const WIDEST_GATE = 0.9;
 
 /** The protocols of a ladder share one student, which is stored once. */
 interface StoredLadder {
@@ -100,23 +109,26 @@ async function search({ job, memory, session, domain }: Bench): Promise<JobResul
   await explore(study);
 
   const ladder = ladderOf(study, study.front());
-  const likely = ladder.findLast((rung) => study.odds.chance(study.standing(rung)) >= 0.5) ?? ladder[0];
+  const likely =
+    ladder.findLast((rung) => study.odds.chance(study.standing(rung)) >= FAIR_CHANCE) ?? ladder[0];
   const plain = study.findings.plainCalls.find(({ action }) => action?.model === domain.teacher?.model);
   if (!likely || !plain) {
     const failure = [`No protocol is likely to reach ${formatGoal(target)}.`, ...study.findings.explanation];
     return { learnedFrom, failure: failure.join(' ') };
   }
   if (likely === plain) return { learnedFrom, failure: whyOnlyTeacher(study) };
+  const costOf = (rung: Candidate) => study.standing(rung).price / study.standing(plain).price;
+  const { student: alone } = study.findings;
+  const protocols =
+    alone && models.length === 1
+      ? everyGate(study, alone, plain, Math.min(WIDEST_GATE, costOf(ladder[0] ?? likely) + MARGIN))
+      : ladder.map(({ protocol }) => protocol);
   const text = JSON.stringify({
     student: study.learned.student,
-    rungs: ladder.map(({ protocol: { student, ...protocol } }) => ({
-      protocol,
-      hasStudent: Boolean(student),
-    })),
+    rungs: protocols.map(({ student, ...protocol }) => ({ protocol, hasStudent: Boolean(student) })),
   } satisfies StoredLadder);
   await memory.put(LADDER, text);
-  const cost = study.standing(likely).price / study.standing(plain).price;
-  return { learnedFrom, cost, test: { risk, ladder: sha256(text), rows, learnedFrom } };
+  return { learnedFrom, cost: costOf(likely), test: { risk, ladder: sha256(text), rows, learnedFrom } };
 }
 
 /** The ordinary test of a ladder, on the requests that were drawn for it after it was frozen. */

@@ -58,6 +58,21 @@ export function gateOn(
   };
 }
 
+/** Each of a run of gates hands over this share of the rows that the one before it does. */
+const NARROWING = 0.975;
+const NARROWEST_SHARE = 0.005;
+
+/**
+ * Every gate to a teacher that hands over at most `share` of the rows, the safest first, and then the student alone.
+ * Each makes all the errors of those before it, so a test that takes them in turn loses nothing by their number.
+ */
+export function everyGate(study: StudyView, alone: Candidate, teacher: Candidate, share: number): Protocol[] {
+  const shares: number[] = [];
+  for (let next = share; next >= NARROWEST_SHARE; next *= NARROWING) shares.push(next);
+  const thresholds = [...new Set(thresholdsAt(alone, shares))];
+  return [...thresholds.map((each) => gate(study, alone, each, teacher).protocol), alone.protocol];
+}
+
 /** The scores that a gate would get, from the student's and from those of what it hands over to. */
 export function gatedScores(
   alone: Candidate,
