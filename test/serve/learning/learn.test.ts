@@ -7,7 +7,7 @@ import { fingerprint } from '../../../src/core/json.ts';
 import { scriptedModel } from '../../../src/model/scripted.ts';
 import { protocolFrom } from '../../../src/operations/inputs.ts';
 import { prune } from '../../../src/store/prune.ts';
-import { allWatched, keptRequests } from '../../../src/store/served.ts';
+import { allWatched, keptRequests, memoryIn } from '../../../src/store/served.ts';
 import { openStore } from '../../../src/store/store.ts';
 import { loadStudent } from '../../../src/student/stored.ts';
 import { embeddingServer } from '../../support/embedding-server.ts';
@@ -123,6 +123,17 @@ it('promotes nothing that later traffic refutes, and spends the risk of that tes
   expect(await server.status()).toMatchObject({ state: 'learning', answeredLocally: 0 });
   expect(server.notes.at(-1)).toMatch(/Test 1 (gave no new version|passed nothing cheaper)/);
   expect(stored(place).state()).toMatchObject({ versions: [], progress: { tests: 1, test: null } });
+});
+
+it('tests ever lower thresholds, with no gaps from the search rows, and then the student alone', async () => {
+  const place = site();
+  await (await open(place, LEARN)).send(200);
+  const { rungs } = JSON.parse(await memoryIn(stored(place).database, 'tickets').get('ladder'));
+  const thresholds = rungs.map((rung) =>
+    Number(/confidence < ([\d.]+)/.exec(JSON.stringify(rung))?.[1] ?? 0),
+  );
+  expect(thresholds).toEqual([...new Set(thresholds)].sort((a, b) => b - a));
+  expect([thresholds.length > 24, thresholds.at(-1)]).toEqual([true, 0]);
 });
 
 it('says when it is the teacher that failed a test', async () => {
