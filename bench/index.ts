@@ -12,6 +12,7 @@ const LARGER_CAPS: Record<string, Partial<Caps>> = {
   hanoi: { minutes: 60 },
   students: { minutes: 60 },
   teachers: { minutes: 60 },
+  learning: { minutes: 60 },
   lessons: { minutes: 60 },
   live: { minutes: 180, gigabytes: 8 },
 };

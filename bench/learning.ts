@@ -1,4 +1,4 @@
-// Usage: npm run bench -- learning [espalier] [jevstiller] [--orders 5] [--from 1] [--store DIR]
+// Usage: npm run bench -- learning [espalier] [jevstiller] [--orders 10] [--from 1] [--store DIR]
 // `serve --learn` from nothing, on a stream of Banking77 requests with DeepSeek's recorded answers.
 // The stream waits for each search and test, so the figures do not depend on the machine's speed.
 
@@ -32,7 +32,7 @@ const AT_ONCE = 20;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    orders: { type: 'string', default: '5' },
+    orders: { type: 'string', default: '10' },
     from: { type: 'string', default: '1' },
     store: { type: 'string' },
   },
