@@ -9,12 +9,16 @@ const WEB_NAMES: Record<string, string> = {
   'utf-16-be': 'utf-16be',
 };
 
-/** Which of `candidates` the bytes are in, under the name that `TextDecoder` knows. */
-export function encodingOf(bytes: Uint8Array, candidates: string[]): string {
+/** Which of `candidates` the bytes are in, under the name that `TextDecoder` knows. Plain ASCII tells nothing. */
+export function encodingOf(bytes: Buffer, candidates: string[]): string | undefined {
+  const telling = bytes.toString('latin1').search(/[\0\x80-\xff]/);
+  if (telling < 0) return undefined;
   // Loaded on demand, since it takes a tenth of a second.
   const { chardet }: typeof import('jschardet') = createRequire(import.meta.url)('jschardet');
   const options = { includeEncodings: candidates, noMatchEncoding: candidates.at(-1) };
-  const name = chardet.detect(bytes, options).encoding ?? 'utf-8';
+  // It takes a header that opens like a binary format, as `BMI` does like a bitmap, for that format.
+  const shown = telling < 2 ? bytes : Buffer.concat([Buffer.from('  '), bytes]);
+  const name = chardet.detect(shown, options).encoding ?? 'utf-8';
   return name === 'UTF-16' && bytes[0] === 0xfe ? 'utf-16be' : (WEB_NAMES[name] ?? name);
 }
 

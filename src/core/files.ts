@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import {
   chmodSync,
   closeSync,
@@ -56,7 +55,7 @@ export function readTextFile(path: string): string {
   } catch (error) {
     throw fileError(path, error);
   }
-  const encoding = isUtf8(bytes) ? 'utf-8' : encodingOf(bytes, UNICODE);
+  const encoding = encodingOf(bytes, UNICODE) ?? 'utf-8';
   try {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch (cause) {

@@ -5,7 +5,8 @@ import type { PlacedRow, Reading } from './placed-row.ts';
 import { decodedText } from './text.ts';
 
 const ZIP_MARK = '504b0304';
-const PARQUET_MARK = '50415231';
+/** `PAR1`, which a header may spell too, and the control byte that opens the first record after it. */
+const PARQUET_MARK = '5041523115';
 /** Formats that people try, by their first bytes. */
 const UNREAD_FORMATS = [
   ['d0cf11e0', 'an old .xls workbook, or one with a password'],

@@ -33,9 +33,10 @@ async function* decoded(
   const { name, encoding, warn } = reading;
   let decoder = encoding === undefined ? undefined : decoderFor(encoding, name);
   function decode(chunk: Buffer, stream: boolean): string {
-    if (!decoder && isAscii(chunk) && !chunk.includes(0)) return chunk.toString();
     if (!decoder) {
-      decoder = decoderFor(encodingOf(chunk, CANDIDATES), name);
+      const found = encodingOf(chunk, CANDIDATES);
+      if (found === undefined) return chunk.toString();
+      decoder = decoderFor(found, name);
       if (!decoder.encoding.startsWith('utf'))
         warn(`${name} is not Unicode, so it is read as Windows-1252. If that garbles it, ${remedy()}.`);
     }

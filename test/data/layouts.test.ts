@@ -31,6 +31,14 @@ describe('encodings', () => {
     expect((await read('text\né\n')).warnings).toEqual([]);
   });
 
+  test.each(['BMI', 'MZ code', 'ID3', 'OTTO', 'PAR1'])(
+    'a header that opens with %s is text',
+    async (name) => {
+      for (const encoding of ['latin1', 'utf8', 'utf16le'])
+        expect((await read(Buffer.from(`${name}\ncafé\n`, encoding))).rows).toEqual([{ [name]: 'café' }]);
+    },
+  );
+
   test('UTF-32 is refused by name, and a last byte of Windows-1252 is read', async () => {
     await expect(read(Buffer.from('fffe000061000000', 'hex'))).rejects.toThrow('`UTF-32` is not supported');
     expect((await read(bytes('text\nIt costs 5\x80'))).rows).toEqual([{ text: 'It costs 5€' }]);
