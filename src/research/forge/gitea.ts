@@ -21,6 +21,11 @@ export function createGitea(http: Http, name: string, sleep: (ms: number) => Pro
     ).id;
   }
 
+  /** Every route for pull requests answers 404 until Gitea has taken in the first push, in the background. */
+  async function awaitsFirstPush(): Promise<boolean> {
+    return (await http.get(repo, z.object({ empty: z.boolean() }))).empty;
+  }
+
   async function whenSettled<T>(call: () => Promise<T>): Promise<T> {
     for (const wait of SETTLING_WAITS_MS) {
       try {
@@ -42,9 +47,13 @@ export function createGitea(http: Http, name: string, sleep: (ms: number) => Pro
     ...common,
     pulls: () =>
       common.pulls().catch(async (error) => {
-        // A repository has no listing of pull requests until Gitea has taken in its first push.
         if (!(error instanceof ForgeError && error.status === 404)) throw error;
-        return (await http.get(repo, z.object({ empty: z.boolean() }))).empty ? [] : common.pulls();
+        return (await awaitsFirstPush()) ? [] : common.pulls();
+      }),
+    createPull: (fields) =>
+      whenSettled(async () => {
+        if (!(await awaitsFirstPush())) return common.createPull(fields);
+        throw new ForgeError(`Gitea has not yet taken in the first push to ${name}. Try again later.`);
       }),
     quota: async () => undefined,
     changedPaths: (pull) =>
